@@ -1,0 +1,123 @@
+"""What the documents hold, as typed values."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Literal
+
+
+class Voice(StrEnum):
+    """Who wrote a text. Only `USER` carries the person's authority."""
+
+    USER = "user"
+    ASSISTANT = "assistant"
+    TOOL = "tool"
+    AGENT = "agent"  # a parent model briefing its subagent
+    CLIENT = "client"  # text that the client program put into a message
+
+
+@dataclass(frozen=True)
+class Source:
+    """A message in a chat, written `chat#number`."""
+
+    chat: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.chat}#{self.number}"
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Words that code found in a chat."""
+
+    text: str  # empty when the words are kept in LOGS/ alone
+    voice: Voice
+    source: Source | None  # None in an entry that a person typed into a document
+    partial: bool = False  # the message says more than `text`
+
+
+class Status(StrEnum):
+    IN_FORCE = "in force"
+    OPEN = "open"  # a question still to be decided
+    SUPERSEDED = "superseded"
+    UNDONE = "undone"  # made on a branch of the chat that the user undid
+    RETIRED = "retired"  # withdrawn by a person
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A ledger entry before it has an ID."""
+
+    text: str
+    why: str
+    passage: Passage
+    rejected: tuple[str, ...] = ()
+    replaces: str | None = None
+    lasting: bool = False
+    open: bool = False
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A ledger entry as the documents state it now."""
+
+    id: str
+    text: str
+    why: str
+    passage: Passage
+    rejected: tuple[str, ...]
+    replaces: str | None
+    lasting: bool
+    status: Status
+    superseded_by: str | None
+    when: str  # ISO 8601, UTC
+    workpaper: str  # the name of the workpaper that holds it
+    whitepapers: tuple[str, ...]  # the IDs of those that state it
+
+
+Action = Literal["read", "created", "written", "edited", "deleted"]
+
+
+@dataclass(frozen=True)
+class Touch:
+    """One thing that a client's tool did to one file."""
+
+    path: str
+    action: Action
+
+
+@dataclass(frozen=True)
+class Note:
+    """An entry that is no decision."""
+
+    id: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Workpaper:
+    name: str  # the file's stem, which a move between folders keeps
+    path: Path
+    state: Literal["open", "observe", "closed"]
+    title: str
+    ours: bool  # Baton created it
+    chats: tuple[str, ...]
+    updated: str  # ISO 8601, UTC
+    resume: str  # the exact next step, or the file's own next steps
+    notes: tuple[Note, ...]
+    words: tuple[Passage, ...]  # the user's own words, oldest first
+    files: tuple[Touch, ...]  # one per path, the most recently touched last
+
+
+@dataclass(frozen=True)
+class Whitepaper:
+    id: str  # WH-NNN
+    path: Path
+    title: str
+    notes: tuple[Note, ...]
+    decisions: tuple[str, ...]  # the IDs that it states as current
+
+
+class DocumentError(Exception):
+    """A change was refused or failed. The message names the cause and the fix; nothing was overwritten."""

@@ -1,0 +1,1 @@
+"""The logic: meter, rituals, brief, archive and session state. Knows no HTTP."""

@@ -1,0 +1,1 @@
+"""HTTP in and out: routes, dialects, providers, the command line and the dashboard."""

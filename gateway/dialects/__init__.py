@@ -1,0 +1,1 @@
+"""The APIs that clients speak, each an adapter onto chat completions."""
