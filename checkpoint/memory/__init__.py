@@ -1,0 +1,1 @@
+"""The memory that learns: rules, skills and typed facts."""
