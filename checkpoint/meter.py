@@ -1,0 +1,97 @@
+"""How many tokens a prompt will be: an estimate, corrected by what the server has reported."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import orjson
+
+from checkpoint.conversation import calls_of, text_of
+from checkpoint.model import Json
+from checkpoint.tokens import count
+
+PER_MESSAGE = 5  # the chat template's role markers
+PER_CALL = 12
+PER_ATTACHMENT = 800  # an image or a file; servers differ widely, and the next report corrects it
+SMALLEST_ANSWER = 16
+
+
+def message_tokens(message: Json) -> int:
+    tokens = PER_MESSAGE + count(text_of(message))
+    content = message.get("content")
+    if isinstance(content, list):
+        tokens += PER_ATTACHMENT * sum(isinstance(part, dict) and "text" not in part for part in content)
+    for call in calls_of(message):
+        tokens += PER_CALL + count(f"{call['function'].get('name', '')} {call['function'].get('arguments', '')}")
+    return tokens + reasoning_tokens(message)
+
+
+def reasoning_tokens(message: Json) -> int:
+    reasoning = message.get("reasoning_content") or message.get("reasoning")
+    return count(reasoning) if isinstance(reasoning, str) else 0
+
+
+def fixed_tokens(values: list[Json]) -> int:
+    """The tokens of tool schemas or of a preamble, which come again on every turn."""
+    return _fixed_tokens(orjson.dumps(values)) if values else 0
+
+
+@lru_cache(maxsize=32)
+def _fixed_tokens(dumped: bytes) -> int:
+    values = orjson.loads(dumped)
+    return sum(message_tokens(v) if "role" in v else PER_CALL + count(orjson.dumps(v).decode()) for v in values)
+
+
+@dataclass
+class Meter:
+    """A line through the server's reports: the newest one anchors it, so only what is new since is estimated."""
+
+    slope: float = 1.0  # the server's tokens for each estimated one
+    doubt: float = 0.05  # how far the server has lately exceeded a prediction, as a share of what was new
+    anchor: tuple[int, int] = (0, 0)  # (estimated, reported) of the newest report
+    base: tuple[int, int] = (0, 0)  # of the session's first
+    peak: int = 0  # the largest prompt that the server has taken
+    fresh: bool = True  # the next report is a session's first
+
+    def predict(self, estimate: int) -> int:
+        estimated, reported = self.anchor
+        return max(estimate // 4, round(reported + self.slope * (estimate - estimated)))
+
+    def at_most(self, estimate: int) -> int:
+        """A prediction that errs on the high side, for deciding what fits."""
+        doubt = self.doubt if self.anchor[0] else max(self.doubt, 0.1)
+        return self.predict(estimate) + round(doubt * self.slope * abs(estimate - self.anchor[0])) + 8
+
+    def in_estimates(self, tokens: float) -> int:
+        """A length in the server's tokens, as one in estimated tokens."""
+        return int(tokens / (self.slope * (1 + self.doubt)))
+
+    def start_session(self) -> None:
+        self.anchor, self.fresh = self.base, True
+
+    def truncated(self, least: int, reported: int, tools: int) -> bool:
+        """Whether a report shows that the server silently dropped part of the prompt.
+
+        `least` is the estimate without reasoning, and `tools` that of the schemas: templates may drop either.
+        """
+        if reported < max(1024, 0.4 * self.peak):  # some servers report only the part that wasn't cached
+            return False
+        if not self.anchor[0]:
+            return reported < 0.5 * (least - tools)
+        estimated, known = self.base
+        return reported < 0.8 * min(self.predict(least), known + max(self.slope, 0.75) * (least - estimated)) - 128
+
+    def learn(self, estimate: int, reported: int, tools: int = 0) -> None:
+        if reported < 0.4 * (estimate - tools) or estimate <= 0:
+            return  # no tokenizer is that frugal: the figure counts something else
+        new = estimate - self.anchor[0]
+        if new >= 100 and self.anchor[0]:
+            excess = (reported - self.predict(estimate)) / (self.slope * new)
+            self.doubt = min(0.4, max(0.05, excess, 0.9 * self.doubt))
+        if not self.anchor[0]:
+            self.slope = min(3.0, max(1.0, reported / estimate))
+        if self.fresh:
+            self.base, self.fresh = (estimate, reported), False
+        elif estimate - self.base[0] >= 200:
+            self.slope = min(3.0, max(0.6, (reported - self.base[1]) / (estimate - self.base[0])))
+        self.anchor = (estimate, reported)
+        self.peak = max(self.peak, reported)
