@@ -1,0 +1,182 @@
+"""A gateway on a port of its own: in a thread, which is quick, or as the real command, which can be killed."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import tomlkit
+
+from tests.support.upstream import Json
+
+REPO = Path(__file__).parents[2]
+T = TypeVar("T")
+
+
+def eventually(check: Callable[[], T], what: str = "the condition", seconds: float = 30) -> T:
+    """Wait until `check` returns something true, and return that."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"Waited {seconds} s in vain for {what}."
+        time.sleep(0.01)
+    return result
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def environment(**more: str) -> dict[str, str]:
+    """For a subprocess that imports this checkout from any folder."""
+    return {**os.environ, "PYTHONPATH": str(REPO), "PYTHONUTF8": "1", **more}
+
+
+def baton(*arguments: object, cwd: Path, timeout: float = 120) -> subprocess.CompletedProcess[str]:
+    """Run one command to its end."""
+    command = [sys.executable, "-m", "gateway", *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, env=environment(), capture_output=True, encoding="utf-8", timeout=timeout)
+
+
+def events(project: Path, event: str | None = None, chat: str | None = None) -> list[Json]:
+    """A project's log events, each chat's in the order in which they were written."""
+    found = []
+    for path in sorted(project.glob("WORKING/LOGS/**/*.jsonl")):
+        # What follows the last line end is still being written.
+        found += [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1] if line]
+    return [e for e in found if event in (None, e["event"]) and chat in (None, e["chat"])]
+
+
+def documents(project: Path, folder: str = "") -> dict[str, str]:
+    """The Markdown files that git would see, by their path under WORKING/."""
+    root = project / "WORKING"
+    paths = (path for path in sorted((root / folder).rglob("*.md")) if "LOGS" not in path.relative_to(root).parts)
+    return {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in paths}
+
+
+class Gateway:
+    """`upstream` is a URL; without one, `config` must name the providers. `settings` is the `[checkpoint]` table."""
+
+    def __init__(
+        self,
+        project: Path,
+        upstream: str | None,
+        window: int | None = None,
+        *,
+        process: bool = False,
+        projects: Sequence[Path] = (),
+        config: Mapping[str, Any] | None = None,
+        **settings: Any,
+    ) -> None:
+        config = {**(config or {}), **({"checkpoint": settings} if settings else {})}
+        assert upstream or config.get("providers"), "Name an upstream: the default one is somebody's real server."
+        self.project, self.upstream, self.window, self.process = project, upstream, window, process
+        self.projects = [project, *projects]
+        self.port = free_port()
+        self.root = f"http://127.0.0.1:{self.port}"
+        self.url = f"{self.root}/v1"
+        self._scratch = tempfile.TemporaryDirectory(prefix="baton-test-")
+        self.config = Path(self._scratch.name, "models.toml")
+        self.config.write_text(tomlkit.dumps(config), encoding="utf-8")
+        self._output = Path(self._scratch.name, "output")
+        self.child: subprocess.Popen[bytes] | None = None
+        self._stop: Callable[[], None] | None = None
+
+    def __enter__(self) -> "Gateway":
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self._scratch.cleanup()
+
+    def start(self) -> "Gateway":
+        self._stop = self._spawn() if self.process else self._serve()
+        return self
+
+    def stop(self) -> None:
+        stop, self._stop = self._stop, None
+        if stop:
+            stop()
+
+    def kill(self) -> None:
+        assert self.child, "Only a gateway launched with process=True can be killed."
+        self.child.kill()
+        self.stop()
+
+    def restart(self) -> None:
+        """Stop it if it runs, and start it again on the same port."""
+        self.stop()
+        self.start()
+
+    @property
+    def output(self) -> str:
+        """What the command has printed, over all its runs."""
+        return self._output.read_text(encoding="utf-8")
+
+    def events(self, event: str | None = None, chat: str | None = None) -> list[Json]:
+        return events(self.project, event, chat)
+
+    def rituals(self, chat: str | None = None) -> list[tuple[int, str]]:
+        return [(event["session"], event["ritual"]) for event in self.events("ritual", chat)]
+
+    def written(self, folder: str = "") -> str:
+        """The text of all documents, or of those in one folder."""
+        return "\n".join(documents(self.project, folder).values())
+
+    def _spawn(self) -> Callable[[], None]:
+        command = [sys.executable, "-m", "gateway", "serve", "--port", self.port, "--config", self.config]
+        command += ["--upstream", self.upstream] if self.upstream else []
+        command += ["--window", self.window] if self.window else []
+        command += [part for folder in self.projects for part in ("--project", folder)]
+        with self._output.open("ab") as output:
+            child = self.child = subprocess.Popen(
+                list(map(str, command)), cwd=self.project, env=environment(), stdout=output, stderr=output
+            )
+
+        def listens() -> bool:
+            assert child.poll() is None, f"The gateway ended at its start:\n{self.output}"
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+        def stop() -> None:
+            child.terminate()
+            try:
+                child.wait(20)
+            finally:
+                child.kill()
+
+        try:
+            eventually(listens, "the gateway to listen", 90)
+        except BaseException:
+            child.kill()
+            raise
+        return stop
+
+    def _serve(self) -> Callable[[], None]:
+        import uvicorn
+
+        from gateway.app import create_app
+        from gateway.config import ConfigSource
+
+        source = ConfigSource(self.config, self.upstream, self.window, self.project)
+        app = create_app(source, self.projects, "127.0.0.1")
+        options = {"log_config": None, "access_log": False, "timeout_graceful_shutdown": 2, "timeout_keep_alive": 600}
+        server = uvicorn.Server(uvicorn.Config(app, "127.0.0.1", self.port, **options))
+        thread = threading.Thread(target=server.run, daemon=True)
+        thread.start()
+        eventually(lambda: server.started or not thread.is_alive(), "the gateway to listen", 90)
+        assert server.started, "The gateway ended at its start."
+
+        def stop() -> None:
+            server.should_exit = True
+            thread.join(20)
+            assert not thread.is_alive(), "The gateway did not stop."
+
+        return stop
