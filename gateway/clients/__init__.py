@@ -1,0 +1,19 @@
+"""Which program sent a request, and what its messages are, read from structure alone."""
+
+from collections.abc import Mapping
+
+from checkpoint.conversation import Conversation
+from checkpoint.model import Json
+from gateway.clients.generic import Client
+from gateway.clients.opencode import OpenCode, OpenCodeLike
+from gateway.clients.request import Request
+
+# The first that claims a request reads it. Those that go by a header which anyone may send come last.
+CLIENTS: tuple[type[Client], ...] = (OpenCode, OpenCodeLike, Client)
+
+
+def recognise(headers: Mapping[str, str], body: Json) -> Conversation:
+    """Read a chat completion whose header names are in lower case. Only the two ends of the history are looked at."""
+    request = Request.of(headers, body)
+    client = next(client for client in CLIENTS if client.claims(request))
+    return client.read(request)

@@ -1,0 +1,137 @@
+"""The files that a shell command plainly names. Nothing is run or expanded: what can't be read off is left out."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from aams.records import Action, Touch
+from gateway.clients.patches import patched
+
+# shlex can't serve here: it doesn't say whether a `>` was quoted, and it knows no here-documents.
+_TOKEN = re.compile(
+    r"""(?P<blank>[ \t\r]+|\\\n|\#[^\n]*)
+      | (?P<redirect>[0-9&]?(?:<<<|<<-?|>>|>[|&]?|<&?))
+      | (?P<end>[;&|()\n])
+      | (?P<word>(?:[^\s;&|()<>'"\\]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+")++)""",
+    re.VERBOSE | re.DOTALL,
+)
+_QUOTING = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)""", re.DOTALL)
+_EXPANDS = re.compile(r"[$`*?{]|^~|^-|^/dev/|^\.{0,2}/?$")
+_PREFIX = re.compile(r"\w+=.*|sudo|env|time|command|then|do|else|\{", re.DOTALL)
+_EVERY_OPERAND: dict[str, Action] = {
+    **dict.fromkeys(("cat", "head", "tail", "nl", "less", "more", "bat"), "read"),
+    **dict.fromkeys(("rm", "unlink"), "deleted"),
+    "touch": "created",
+    "tee": "written",
+}
+_TAKES_VALUE = {
+    "head": ("-n", "-c"),
+    "tail": ("-n", "-c"),
+    "nl": ("-b", "-w", "-s", "-v"),
+    "touch": ("-d", "-t", "-r"),
+    "sed": ("-e", "-f", "--expression", "--file"),
+    "perl": ("-e", "-pe", "-ne"),
+}
+_DEEPEST = 3  # shells started by shells
+
+
+@dataclass
+class _Command:
+    words: list[str] = field(default_factory=list)
+    redirects: list[Touch] = field(default_factory=list)
+    document: str = ""  # its here-document
+
+
+def run_by(command: object, depth: int = 0) -> Iterator[Touch]:
+    """The touches of a command line, or of a list of arguments."""
+    if isinstance(command, list) and all(isinstance(word, str) for word in command):
+        command = shlex.join(command)
+    if not isinstance(command, str) or depth > _DEEPEST:
+        return
+    folders: list[str | None] = [""]  # one for each open subshell; None after a `cd` to somewhere unknown
+    for step in _commands(command):
+        if step == "(":
+            folders.append(folders[-1])
+        elif step == ")":
+            folders = folders[:-1] or folders
+        elif isinstance(step, _Command):
+            for touch in (*_effects(step, depth), *step.redirects):
+                if not _EXPANDS.search(touch.path) and (path := _within(folders[-1], touch.path)):
+                    yield Touch(path, touch.action)
+            if step.words[:1] == ["cd"]:
+                target = step.words[-1] if len(step.words) > 1 else "~"
+                folders[-1] = None if re.search(r"[$`*]|^[~-]", target) else _within(folders[-1], target)
+
+
+def _within(folder: str | None, path: str) -> str | None:
+    if folder is None and not path.startswith("/"):
+        return None
+    return posixpath.normpath(posixpath.join(folder or "", path))
+
+
+def _commands(line: str) -> list[_Command | str]:
+    """The simple commands of a line, and the brackets between them. Reading stops at a quote that is left open."""
+    command, redirect, position = _Command(), "", 0
+    steps: list[_Command | str] = [command]
+    awaited: list[tuple[_Command, str]] = []
+    while token := _TOKEN.match(line, position):
+        position = token.end()
+        if token["redirect"]:
+            redirect = token[0].lstrip("0123456789&")
+        elif token["end"]:
+            while token[0] == "\n" and awaited:
+                owner, mark = awaited.pop(0)
+                closing = re.compile(rf"^\t*{re.escape(mark)}\r?$", re.MULTILINE).search(line, position)
+                end = closing.end() if closing else len(line)
+                owner.document, position = line[position:end], end
+            command, redirect = _Command(), ""
+            steps += [token[0], command]
+        elif token["word"]:
+            word = _QUOTING.sub(_unquoted, token[0])
+            if redirect in ("<<", "<<-"):
+                awaited.append((command, word))
+            elif redirect in (">", ">|", ">>"):
+                command.redirects.append(Touch(word, "edited" if redirect == ">>" else "written"))
+            elif not redirect and (command.words or not _PREFIX.fullmatch(word)):
+                command.words.append(word)
+            redirect = ""
+    return steps
+
+
+def _unquoted(quoted: re.Match[str]) -> str:
+    return quoted[1] or re.sub(r'\\(["\\])', r"\1", quoted[2] or "") or quoted[3] or ""
+
+
+def _effects(command: _Command, depth: int) -> Iterator[Touch]:
+    program, *arguments = command.words or [""]
+    program = posixpath.basename(program)
+    if program == "git" and arguments[:1] in (["mv"], ["rm"], ["apply"]) and "--cached" not in arguments:
+        program, *arguments = arguments
+    options = [word for word in arguments if word.startswith("-")]
+    valued = _TAKES_VALUE.get(program, ())
+    operands = [
+        word
+        for before, word in zip(["", *arguments], arguments, strict=False)
+        if word and not word.startswith("-") and before not in valued
+    ]
+    if program in ("bash", "sh", "zsh") and operands and any(re.fullmatch(r"-[a-z]*c", o) for o in options):
+        yield from run_by(operands[0], depth + 1)
+    elif program in ("apply_patch", "apply", "patch"):
+        yield from patched(command.document or "\n".join(operands))
+    elif program in ("sed", "perl"):
+        in_place = any(re.match(r"-[Enprsz0]*i|--in-place", option) for option in options)
+        files = operands if set(options) & set(valued) else operands[1:]
+        if in_place or program == "sed":
+            yield from (Touch(path, "edited" if in_place else "read") for path in files)
+    elif program in ("mv", "cp") and len(operands) > 1 and "-t" not in options:
+        *sources, target = operands
+        into_folder = len(sources) > 1 or target.endswith("/") or target in (".", "..")
+        for source in sources:
+            if program == "mv":
+                yield Touch(source, "deleted")
+            yield Touch(posixpath.join(target, posixpath.basename(source)) if into_folder else target, "written")
+    elif action := _EVERY_OPERAND.get(program):
+        appends = program == "tee" and ("-a" in options or "--append" in options)
+        yield from (Touch(path, "edited" if appends else action) for path in operands)
