@@ -121,3 +121,7 @@ class Whitepaper:
 
 class DocumentError(Exception):
     """A change was refused or failed. The message names the cause and the fix; nothing was overwritten."""
+
+
+class FileError(DocumentError, OSError):
+    """The disk refused, or a file is in a state that only a person should resolve."""

@@ -1,0 +1,219 @@
+"""A project's `WORKING/` tree: its folders, its lock, and the one way to write into it."""
+
+import errno
+import os
+import stat
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from aams.layout import FOLDERS, STATES, child, find_root, named_folders
+from aams.markdown import conflict_line
+from aams.records import FileError
+from aams.text import decode, encode
+
+LOCK_SECONDS = 10.0
+_EDIT_ATTEMPTS = 3
+_ROOT_FILES = (".agent.json", ".aams-version", "READ-AGENT.md")
+_FIXES = {
+    errno.ENOSPC: "Free some disk space.",
+    errno.EDQUOT: "Free some disk space.",
+    errno.EROFS: "Make the project's folder writable.",
+    errno.EACCES: "Check its permissions, and that no other program holds it open.",
+    errno.EPERM: "Check its permissions.",
+    errno.EEXIST: "Move away the file that stands where a folder belongs.",
+    errno.ENOTDIR: "Move away the file that stands where a folder belongs.",
+}
+
+
+class Tree:
+    def __init__(self, project: Path) -> None:
+        self.project = project.resolve()
+        found = find_root(self.project)
+        named, self.problems = named_folders(self.project, found)
+        self.root = named.get("root", found)
+        folders = {key: named.get(key) or child(self.root, name) for key, name in FOLDERS.items()}
+        self.workpapers = folders["workpapers"]
+        self.observe, self.closed = (named.get(key) or child(self.workpapers, name) for key, name in STATES.items())
+        self.whitepapers = folders["whitepapers"]
+        self.diary = folders["diary"]
+        self.memory = folders["memory"]
+        self.guidelines = folders["guidelines"]
+        self.skills = child(folders["tools"], "skills")
+        self.logs = folders["logs"]
+        self.foreign = any(os.path.lexists(self.project / name) for name in _ROOT_FILES)
+        self.writes = 0  # counts this object's changes, for those who cache what they read
+        self._writable = [self.root, *(path for path in named.values() if not path.is_relative_to(self.root))]
+        self._threads = threading.RLock()
+        self._locked = False
+
+    def set_up(self) -> list[Path]:
+        """Add the folders that are missing, and return what was created. Nothing that exists is touched."""
+        created = []
+        folders = (self.root, self.workpapers, self.observe, self.closed, self.whitepapers, self.diary, self.memory)
+        for folder in (*folders, self.logs):
+            with self.reporting("create", folder):
+                if not self.confine(folder).is_dir():
+                    folder.mkdir(parents=True, exist_ok=True)
+                    created.append(folder)
+        return created + self.hide_logs()
+
+    def hide_logs(self) -> list[Path]:
+        """Make `LOGS/` exist and ignore itself, which comes before any chat text goes there."""
+        ignore = self.logs / ".gitignore"
+        with self.reporting("write", ignore):
+            before = _bytes(self.confine(ignore))
+            text = decode(before or b"")
+            if "*" in text.split("\n"):
+                return []
+            # Without the lock, whose file lies here. Git reads no UTF-16, and two writers would write the same.
+            rule = "# Chats, logs and Baton's database stay on this machine.\n*\n"
+            self._replace(ignore, (text + "\n" * bool(text and not text.endswith("\n")) + rule).encode(), before)
+        return [ignore] if before is None else []
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Keep other threads and processes from changing the documents. Re-entrant."""
+        from filelock import FileLock, Timeout
+
+        with self._threads:
+            if self._locked:
+                yield
+                return
+            self.hide_logs()
+            path = self.logs / "documents.lock"
+            with self.reporting("lock", path):
+                processes = FileLock(self.confine(path))
+                try:
+                    processes.acquire(LOCK_SECONDS, poll_interval=0.005)
+                except Timeout:
+                    raise FileError(
+                        f"Another process has held {self.relative(path)} for {LOCK_SECONDS:g} seconds. "
+                        "Stop the other Baton on this project if it hangs."
+                    ) from None
+            self._locked = True
+            try:
+                yield
+            finally:
+                self._locked = False
+                processes.release()
+
+    def read(self, path: Path) -> str:
+        """A file's text, with `\\n` line ends. A link that leaves the project is not followed into a prompt."""
+        if not Path(os.path.realpath(path)).is_relative_to(self.project):
+            raise FileError(f"{self.relative(path)} leads out of the project, so it is not read. Copy the file in.")
+        return decode(path.read_bytes())
+
+    def write(self, path: Path, text: str) -> None:
+        """Replace a file's text, atomically. An existing file keeps its encoding, BOM, line ends and mode."""
+        self.edit(path, lambda _: text)
+
+    def edit(self, path: Path, change: Callable[[str], str]) -> str:
+        """Apply `change` to the text as it is on disk ("" if there is no file), and return the new text.
+
+        Editors and git don't take our lock, so the change is made anew if the file moved on meanwhile.
+        """
+        with self.lock(), self.reporting("write", path):
+            target = self.confine(path)
+            for _ in range(_EDIT_ATTEMPTS):
+                before = _bytes(target)
+                old = decode(before or b"")
+                new = change(old)
+                if new == old and before is not None:
+                    return old
+                self._refuse_conflict(path, old)
+                data = encode(new, before or b"")
+                if self._replace(target, data, before):
+                    return decode(data)
+            raise FileError(f"{self.relative(path)} keeps changing, so it was left alone. Try again when it is saved.")
+
+    def move(self, path: Path, folder: Path) -> Path:
+        """Move a file into another folder of the tree, never over a file that is there."""
+        target = folder / path.name
+        with self.lock(), self.reporting("move", path):
+            self._refuse_conflict(path, self.read(self.confine(path)))
+            if os.path.lexists(self.confine(target)):
+                raise FileError(f"{self.relative(target)} exists already. Rename or remove one of the two files.")
+            folder.mkdir(parents=True, exist_ok=True)
+            path.rename(target)
+            self.writes += 1
+        return target
+
+    def documents(self) -> list[Path]:
+        """Every Markdown file of the tree that is meant for reading: not the logs, and no machine index."""
+        found: set[Path] = set()
+        for top in self._writable:
+            if not Path(os.path.realpath(top)).is_relative_to(self.project):
+                continue
+            for name, folders, files in os.walk(top):
+                folder = Path(name)
+                folders[:] = [
+                    sub for sub in folders if folder / sub != self.logs and sub[0] != "." and sub != "AGENT-MEMORY"
+                ]
+                if folder != self.logs:
+                    found.update(folder / file for file in files if file.lower().endswith(".md") and file[0] != ".")
+        return sorted(found, key=str)
+
+    def relative(self, path: Path) -> str:
+        return (path.relative_to(self.project) if path.is_relative_to(self.project) else path).as_posix()
+
+    def confine(self, path: Path) -> Path:
+        """Where `path` really lies. Raises unless that is inside the tree."""
+        real = Path(os.path.realpath(path))
+        for folder in self._writable:
+            top = Path(os.path.realpath(folder))
+            inside = self.project in top.parents and not top.is_relative_to(self.project / ".git")
+            if inside and real.is_relative_to(top):
+                return real
+        raise FileError(
+            f"{self.relative(path)} leads out of the project's {self.relative(self.root)}/, so nothing is written "
+            "there. If a link is the cause, replace it with a real file or folder."
+        )
+
+    @contextmanager
+    def reporting(self, verb: str, path: Path) -> Iterator[None]:
+        """Turn what the system says into an error that names the file, the cause and the fix."""
+        try:
+            yield
+        except FileError:
+            raise
+        except OSError as error:
+            fix = _FIXES.get(error.errno or 0, "Check the file and its disk.")
+            raise FileError(f"Can't {verb} {self.relative(path)}: {error.strerror or error}. {fix}") from error
+
+    def _refuse_conflict(self, path: Path, text: str) -> None:
+        if line := conflict_line(text):
+            raise FileError(
+                f"{self.relative(path)} has a merge conflict at line {line}, so it was left alone. Resolve it."
+            )
+
+    def _replace(self, path: Path, data: bytes, before: bytes | None) -> bool:
+        mode = None if before is None else stat.S_IMODE(path.stat().st_mode)
+        if mode is not None and not mode & stat.S_IWUSR:  # a rename would get past it
+            raise PermissionError(errno.EACCES, "the file is read-only")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".baton-{uuid.uuid4().hex[:12]}.tmp")
+        try:
+            with draft.open("xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if mode is not None:
+                draft.chmod(mode)
+            if _bytes(path) != before:
+                return False
+            draft.replace(path)
+            self.writes += 1
+            return True
+        finally:
+            with suppress(OSError):
+                draft.unlink(missing_ok=True)
+
+
+def _bytes(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
