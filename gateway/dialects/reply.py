@@ -1,0 +1,172 @@
+"""Turns chat-completion chunks into blocks that open, grow and close one at a time, as both APIs stream them."""
+
+import secrets
+from abc import abstractmethod
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from checkpoint.conversation import calls_of, text_of
+from checkpoint.model import Json
+from gateway.dialects.base import Exchange
+from gateway.dialects.encoding import parse_arguments
+
+# While a call is held back the model is at work, but the client hears nothing and would time out.
+_SILENT_CHUNKS = 32
+
+
+@dataclass
+class Block:
+    kind: Literal["reasoning", "text", "call"]
+    index: int
+    call_id: str = ""
+    name: str = ""
+    pieces: list[str] = field(default_factory=list)
+    sent: int | None = None  # how many pieces went out; None until the block is opened
+    closed: bool = False
+    cut: bool = False  # the reply ended before this block did
+
+    @property
+    def text(self) -> str:
+        return "".join(self.pieces)
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt: int = 0
+    cached: int = 0
+    completion: int = 0
+    reasoning: int = 0
+
+    @classmethod
+    def of(cls, usage: Json) -> "Usage":
+        prompt = _count(usage, "prompt_tokens")
+        cached = min(prompt, _count(usage.get("prompt_tokens_details"), "cached_tokens"))
+        reasoning = _count(usage.get("completion_tokens_details"), "reasoning_tokens")
+        return cls(prompt, cached, _count(usage, "completion_tokens"), reasoning)
+
+
+class BlockExchange(Exchange):
+    """An exchange whose reply is a list of blocks. Subclasses write the events; this decides when."""
+
+    def __init__(self, request: Json) -> None:
+        super().__init__(request)
+        self.blocks: list[Block] = []
+        self.usage = Usage()
+        self.finish: Json = {}  # the choice that carried the `finish_reason`
+        self._waiting: deque[Block] = deque()  # the first is the open one
+        self._calls: dict[int, Block] = {}
+        self._started = False
+        self._silent = 0
+
+    @abstractmethod
+    def _start(self) -> bytes: ...
+
+    @abstractmethod
+    def _open(self, block: Block) -> bytes: ...
+
+    @abstractmethod
+    def _grow(self, block: Block, text: str) -> bytes: ...
+
+    @abstractmethod
+    def _close(self, block: Block) -> bytes: ...
+
+    @property
+    def cut_short(self) -> bool:
+        return self.finish.get("finish_reason") in ("length", "content_filter")
+
+    def events(self, chunks: list[Json]) -> bytes:
+        for chunk in chunks:
+            self._take(chunk, "delta")
+        sent = self._begin() + self._advance(final=False)
+        self._silent = 0 if sent else self._silent + len(chunks)
+        if self._silent < _SILENT_CHUNKS:
+            return sent
+        self._silent = 0
+        return self.keep_alive()
+
+    def _begin(self) -> bytes:
+        """The stream's opening, the first time that it is asked for."""
+        started, self._started = self._started, True
+        return b"" if started else self._start()
+
+    def _drain(self) -> bytes:
+        """All that is still held back, once the model has finished."""
+        self._mark_cut()
+        return self._begin() + self._advance(final=True)
+
+    def _take_whole(self, completion: Json) -> None:
+        self._take(completion, "message")
+        self._mark_cut()
+
+    def _mark_cut(self) -> None:
+        for block in self._waiting if self.cut_short else ():
+            block.cut = not _is_whole(block) if block.kind == "call" else block is self.blocks[-1]
+
+    def _take(self, chunk: Json, key: str) -> None:
+        if isinstance(usage := chunk.get("usage"), dict):
+            self.usage = Usage.of(usage)
+        choices = chunk.get("choices")
+        if not (isinstance(choices, list) and choices and isinstance(choice := choices[0], dict)):
+            return
+        if choice.get("finish_reason"):
+            self.finish = choice
+        if not isinstance(delta := choice.get(key), dict):
+            return
+        # Ollama, vLLM and OpenRouter say `reasoning`; llama.cpp and LM Studio say `reasoning_content`.
+        self._write("reasoning", _string(delta, "reasoning_content") or _string(delta, "reasoning"))
+        self._write("text", text_of(delta) + _string(delta, "refusal"))
+        for position, call in enumerate(calls_of(delta)):
+            index = call.get("index") if key == "delta" else None
+            self._call(index if isinstance(index, int) else position, call)
+
+    def _write(self, kind: Literal["reasoning", "text"], text: str) -> None:
+        if text:
+            if not self.blocks or self.blocks[-1].kind != kind:
+                self._add(Block(kind, len(self.blocks)))
+            self.blocks[-1].pieces.append(text)
+
+    def _call(self, index: int, call: Json) -> None:
+        if (block := self._calls.get(index)) is None:
+            call_id = _string(call, "id")
+            if not call_id or any(other.call_id == call_id for other in self._calls.values()):
+                call_id = f"call_{secrets.token_hex(12)}"
+            block = self._calls[index] = Block("call", len(self.blocks), call_id, _string(call["function"], "name"))
+            self._add(block)
+        if not block.closed and (text := _string(call["function"], "arguments")):
+            block.pieces.append(text)
+
+    def _add(self, block: Block) -> None:
+        self.blocks.append(block)
+        self._waiting.append(block)
+
+    def _advance(self, final: bool) -> bytes:
+        sent = []
+        while self._waiting:
+            block = self._waiting[0]
+            if block.sent is None:
+                sent.append(self._open(block))
+            if text := "".join(block.pieces[block.sent :]):
+                sent.append(self._grow(block, text))
+            block.sent = len(block.pieces)
+            # Servers interleave parallel calls, so the start of the next block doesn't show that a call has ended.
+            if not final and (len(self._waiting) == 1 or (block.kind == "call" and not _is_whole(block))):
+                break
+            block.closed = True
+            sent.append(self._close(self._waiting.popleft()))
+        return b"".join(sent)
+
+
+def _is_whole(call: Block) -> bool:
+    last = next((piece for piece in reversed(call.pieces) if not piece.isspace()), "")
+    return last.rstrip().endswith("}") and parse_arguments(call.text) is not None
+
+
+def _string(source: Json, key: str) -> str:
+    value = source.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def _count(source: Any, key: str) -> int:
+    value = source.get(key) if isinstance(source, dict) else None
+    return max(value, 0) if isinstance(value, int) else 0
