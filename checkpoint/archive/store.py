@@ -1,0 +1,238 @@
+"""Everything that was said in a project, and its documents, kept searchable."""
+
+import re
+import sqlite3
+from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
+
+import orjson
+import xxhash
+
+from aams.records import DocumentError, Source, Voice
+from aams.secrets import redact
+from aams.tree import Tree
+from checkpoint.archive import index
+from checkpoint.archive.index import Lookup, Shelf
+from checkpoint.archive.passages import PASSAGE
+from checkpoint.archive.records import Hit, Said
+from checkpoint.archive.terms import terms
+from checkpoint.db import Database
+
+PASTE = 1200  # characters from which a person's message counts as pasted, not typed
+FORGOTTEN = "[forgotten]"
+QUOTED = "\x1f"  # ends the name of a chat that is known only from what the documents quote of it
+_QUERY_TERMS = 24
+_LARGEST_NUMBER = 2**62
+
+
+class Archive:
+    def __init__(self, db: Database, tree: Tree) -> None:
+        self._db = db
+        self._tree = tree
+
+    def add(self, said: Sequence[Said]) -> None:
+        """Store what isn't stored yet, without its secrets."""
+        texts = [(one, redact(_storable(one.text))) for one in said if one.text.strip()]
+        if not texts:
+            return
+        with self._db.write() as db:
+            for one, text in texts:
+                digest = xxhash.xxh3_128_digest(text.encode())
+                key = (one.source.chat, one.source.number, one.voice.value, digest)
+                known = "SELECT 1 FROM archive_said WHERE chat = ? AND number = ? AND voice = ? AND digest = ?"
+                if not db.execute(known, key).fetchone():
+                    db.execute(
+                        "INSERT INTO archive_said (chat, number, voice, digest, session, at, text)"
+                        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                        (*key, one.session, one.when, _text_id(db, text, one.voice, digest)),
+                    )
+
+    def set_undone(self, sources: Iterable[Source], undone: bool) -> None:
+        with self._db.write() as db:
+            db.executemany(
+                "UPDATE archive_said SET undone = ? WHERE chat = ? AND number = ?",
+                [(undone, source.chat, source.number) for source in sources],
+            )
+
+    def is_undone(self, source: Source) -> bool:
+        return bool(self._said("chat = ? AND number = ? AND undone", (source.chat, source.number)))
+
+    def read(self, source: Source) -> list[Said]:
+        """One message, also if it was undone."""
+        if abs(source.number) > _LARGEST_NUMBER:
+            return []
+        return self._said("chat = ? AND number = ? ORDER BY id", (source.chat, source.number))
+
+    def transcript(self, chat: str, after: int = 0, limit: int | None = None) -> list[Said]:
+        """The chat as it stands, without what was undone. `limit` counts rows."""
+        where = "chat = ? AND number > ? AND NOT undone ORDER BY number, id LIMIT ?"
+        return self._said(where, (chat, after, -1 if limit is None else limit))
+
+    def words(self, chat: str, after: int = 0) -> list[Said]:
+        """What the person said in the chat and didn't undo."""
+        return self._said(
+            "chat = ? AND voice = 'user' AND number > ? AND NOT undone ORDER BY number, id", (chat, after)
+        )
+
+    def ends(self, chat: str, voice: Voice, limit: int, newest: bool = True) -> list[tuple[Hit, Hit]]:
+        """The first and last passage of each of a voice's newest or oldest messages, from that end of the chat."""
+        with self._db.read() as db:
+            rows = db.execute(
+                "SELECT s.id, s.number, s.at, t.length, a.id, a.body, z.id, z.start, z.body"
+                " FROM archive_said s JOIN archive_texts t ON t.id = s.text"
+                " JOIN archive_passages a ON a.text = s.text AND a.start = 0"
+                " JOIN archive_passages z ON z.text = s.text"
+                "  AND z.start = (SELECT max(start) FROM archive_passages WHERE text = s.text)"
+                " WHERE s.chat = ? AND s.voice = ? AND NOT s.undone"
+                f" ORDER BY s.number {'DESC' if newest else 'ASC'} LIMIT ?",
+                (chat, voice.value, limit),
+            ).fetchall()
+        return [
+            (
+                Hit(first, head, 0, length, Source(chat, number), voice, when, order),
+                Hit(last, tail, start, length, Source(chat, number), voice, when, order),
+            )
+            for order, number, when, length, first, head, last, start, tail in rows
+        ]
+
+    def count(self, chat: str, voice: Voice) -> int:
+        """How many messages of the chat a voice has a part in."""
+        with self._db.read() as db:
+            query = "SELECT count(*) FROM archive_said WHERE chat = ? AND voice = ? AND NOT undone"
+            return int(db.execute(query, (chat, voice.value)).fetchone()[0])
+
+    def chats(self) -> dict[str, int]:
+        """The chats in which the person spoke, each with the number of their newest message."""
+        with self._db.read() as db:
+            rows = db.execute("SELECT chat, max(number) FROM archive_said WHERE voice = 'user' GROUP BY chat")
+            return {chat: number for chat, number in rows if not chat.endswith(QUOTED)}
+
+    def search(self, query: str, limit: int) -> list[Hit]:
+        """The passages of chats and documents that match best. Any query is only text."""
+        self.index_documents()
+        wanted = list(islice(dict.fromkeys(terms(_storable(query))), _QUERY_TERMS))
+        shelves = [self.look_up(shelf, wanted, stems=True) for shelf in Shelf]
+        weight = {term: min(shelf.weight(term) for shelf in shelves) + 0.5 for term in wanted}
+        ranked = sorted(
+            (-sum(weight[term] for term in held), place, rank, key)
+            for rank, shelf in enumerate(shelves)
+            for held, keys in shelf.groups().items()
+            for place, key in enumerate(keys[: 2 * limit])
+        )
+        hits = self.passages([key for *_, key in ranked[: 4 * limit]])
+        phrase = query.strip().casefold()
+        hits.sort(key=lambda hit: phrase not in hit.text.casefold())
+        return hits[:limit]
+
+    def look_up(self, shelf: Shelf, wanted: Sequence[str], stems: bool = False) -> Lookup:
+        with self._db.read() as db:
+            return index.look_up(db, shelf, wanted, stems)
+
+    def passages(self, keys: Collection[int], chat: str | None = None) -> list[Hit]:
+        """The passages with these IDs, in order. One that was said often comes as last said, in `chat` if there."""
+        if not keys:
+            return []
+        with self._db.read() as db:
+            rows = db.execute(
+                "SELECT p.id, p.body, p.start, t.length, s.chat, s.number, s.voice, s.at, s.id, s.undone, d.path"
+                " FROM json_each(?1) k CROSS JOIN archive_passages p ON p.id = k.value"
+                " JOIN archive_texts t ON t.id = p.text LEFT JOIN archive_documents d ON d.text = p.text"
+                " LEFT JOIN archive_said s ON s.id = (SELECT id FROM archive_said WHERE text = p.text"
+                "  ORDER BY undone, chat IS NOT ?2, id DESC LIMIT 1) ORDER BY k.key",
+                (orjson.dumps(list(keys)).decode(), chat),
+            ).fetchall()
+        return [
+            Hit(key, body, start, length, path=path)
+            if path
+            else Hit(key, body, start, length, Source(said_in, number), Voice(voice), when, order, bool(undone))
+            for key, body, start, length, said_in, number, voice, when, order, undone, path in rows
+        ]
+
+    def index_documents(self) -> None:
+        """Bring the index in line with the files whose size or time changed."""
+        with self._db.read() as db:
+            known = {path: (stamp, text) for path, stamp, text in db.execute("SELECT * FROM archive_documents")}
+        for file in self._tree.documents():
+            try:
+                path = _storable(file.relative_to(self._tree.project).as_posix())
+                status = file.stat()
+                stamp = f"{status.st_mtime_ns}:{status.st_size}"
+                if known.get(path, ("",))[0] != stamp:
+                    self._index_document(path, stamp, redact(_storable(self._tree.read(file))))
+            except (OSError, ValueError, DocumentError):
+                continue  # gone or unreadable: it leaves the index below
+            known.pop(path, None)
+        for path, (_, text_id) in known.items():
+            with self._db.write() as db:
+                if db.execute("DELETE FROM archive_documents WHERE path = ?", (path,)).rowcount:
+                    index.remove(db, text_id)
+
+    def forget(self, text: str) -> int:
+        """Remove `text`, in any case, from every message and from the database's files. Returns how many held it."""
+        if not text.strip():
+            return 0
+        pattern = re.compile(re.escape(_storable(text)), re.IGNORECASE)
+        messages = 0
+        with self._db.write() as db:
+            for text_id, shelf in db.execute("SELECT text, shelf FROM archive_passages WHERE start = 0").fetchall():
+                cleaned, found = pattern.subn(FORGOTTEN, index.load(db, text_id))
+                if found:
+                    index.rewrite(db, text_id, cleaned, Shelf(shelf))
+                    messages += db.execute("SELECT count(*) FROM archive_said WHERE text = ?", (text_id,)).fetchone()[0]
+        self._scrub()
+        return messages
+
+    def drop(self, chat: str) -> None:
+        """Remove a chat's messages."""
+        with self._db.write() as db:
+            texts = db.execute(
+                "SELECT DISTINCT text FROM archive_said WHERE chat = ? ORDER BY text", (chat,)
+            ).fetchall()
+            db.execute("DELETE FROM archive_said WHERE chat = ?", (chat,))
+            for (text_id,) in texts:
+                if not db.execute("SELECT 1 FROM archive_said WHERE text = ?", (text_id,)).fetchone():
+                    index.remove(db, text_id)
+
+    def _scrub(self) -> None:
+        """A removed term lives on in the index's old segments, in free pages and in the write-ahead log."""
+        with self._db.write() as db:
+            db.execute("INSERT INTO archive_index (archive_index) VALUES ('optimize')")
+        with self._db.read() as db:
+            db.execute("VACUUM")
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _index_document(self, path: str, stamp: str, text: str) -> None:
+        with self._db.write() as db:
+            row = db.execute("SELECT text FROM archive_documents WHERE path = ?", (path,)).fetchone()
+            if row:
+                index.rewrite(db, row[0], text, Shelf.DOCUMENTS)
+            text_id = row[0] if row else index.new_text(db, text, Shelf.DOCUMENTS)
+            db.execute("INSERT OR REPLACE INTO archive_documents VALUES (?, ?, ?)", (path, stamp, text_id))
+
+    def _said(self, where: str, values: tuple[str | int, ...]) -> list[Said]:
+        with self._db.read() as db:
+            rows = db.execute(f"SELECT chat, number, session, voice, text, at FROM archive_said WHERE {where}", values)
+            return [
+                Said(Source(chat, number), session, Voice(voice), index.load(db, text_id), when)
+                for chat, number, session, voice, text_id, when in rows.fetchall()
+            ]
+
+
+def shelf_for(voice: Voice, length: int) -> Shelf:
+    if voice is Voice.USER:
+        return Shelf.WORDS if length < PASTE else Shelf.PASTES
+    return Shelf.REPLIES if voice in (Voice.ASSISTANT, Voice.AGENT) else Shelf.OUTPUT
+
+
+def _text_id(db: sqlite3.Connection, text: str, voice: Voice, digest: bytes) -> int:
+    shelf = shelf_for(voice, len(text))
+    if shelf is Shelf.WORDS or len(text) <= PASSAGE:
+        return index.new_text(db, text, shelf)
+    digest += voice.encode()  # or a tool that prints the person's paste would take it over
+    row = db.execute("SELECT id FROM archive_texts WHERE digest = ?", (digest,)).fetchone()
+    return int(row[0]) if row else index.new_text(db, text, shelf, digest)
+
+
+def _storable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which SQLite can't."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
