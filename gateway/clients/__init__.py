@@ -4,12 +4,28 @@ from collections.abc import Mapping
 
 from checkpoint.conversation import Conversation
 from checkpoint.model import Json
+from gateway.clients.aider import Aider
+from gateway.clients.claude import ClaudeCode
+from gateway.clients.cline import Cline
+from gateway.clients.codex import Codex
 from gateway.clients.generic import Client
 from gateway.clients.opencode import OpenCode, OpenCodeLike
+from gateway.clients.openwebui import OpenWebUI
+from gateway.clients.qwen import QwenCode
 from gateway.clients.request import Request
 
 # The first that claims a request reads it. Those that go by a header which anyone may send come last.
-CLIENTS: tuple[type[Client], ...] = (OpenCode, OpenCodeLike, Client)
+CLIENTS: tuple[type[Client], ...] = (
+    OpenCode,
+    Codex,
+    ClaudeCode,
+    QwenCode,
+    Aider,
+    Cline,
+    OpenWebUI,
+    OpenCodeLike,
+    Client,
+)
 
 
 def recognise(headers: Mapping[str, str], body: Json) -> Conversation:

@@ -1,25 +1,18 @@
 """What is read the same way from every client. Each known client overrides what it does differently."""
 
 import re
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar
 from urllib.parse import unquote
 
 from aams.records import Touch
 from checkpoint.conversation import Conversation, Reader, calls_of
 from checkpoint.model import Json
+from gateway.clients.layout import Layout
 from gateway.clients.request import Request, parts_of, safe_id
 from gateway.clients.touches import is_absolute, touches_of, under
 
 SUMMARY = "<baton-summary"
 _FOLDER = re.compile(r"^[ \t-]*(?:Primary |Current )?[Ww]orking [Dd]irectory: *(.+)", re.MULTILINE)
-
-
-class Layout(NamedTuple):
-    """What a request is, and how the messages after its system prompt divide."""
-
-    kind: Literal["turn", "side", "compaction"] = "turn"
-    fixed: int = 0  # at the start: context that every window needs
-    once: int = 0  # at the end: sent on this turn alone
 
 
 class Client(Reader):
@@ -43,19 +36,20 @@ class Client(Reader):
 
     @classmethod
     def read(cls, request: Request) -> Conversation:
-        kind, fixed, once = cls.layout(request)
-        end = max(fixed, len(request.rest) - once)
-        named = unquote(request.header("x-baton-folder") or "") or cls.announced(request) or ""
+        layout = cls.layout(request)
+        preamble = [*request.leading, *layout.fixed]
+        messages = [*preamble, *layout.history, *layout.trailer]
+        named = unquote(request.header("x-baton-folder") or "") or cls.announced(request, layout) or ""
         folder = named if is_absolute(named) and named.isprintable() else None
         chat = safe_id(request.header("x-baton-chat") or cls.chat(request))
         parent = safe_id(request.header("x-baton-parent") or cls.parent(request))
         return Conversation(
-            body=request.body,
-            preamble=request.leading + request.rest[:fixed],
-            history=request.rest[fixed:end],
-            trailer=request.rest[end:],
+            body=request.body if layout.history is request.rest else request.body | {"messages": messages},
+            preamble=preamble,
+            history=layout.history,
+            trailer=list(layout.trailer),
             reader=cls(folder),
-            kind=kind,
+            kind=layout.kind,
             chat=chat,
             parent=parent if parent != chat else None,
             folder=folder,
@@ -63,7 +57,7 @@ class Client(Reader):
 
     @classmethod
     def layout(cls, request: Request) -> Layout:
-        return Layout()
+        return Layout(request.rest)
 
     @classmethod
     def chat(cls, request: Request) -> str | None:
@@ -74,10 +68,9 @@ class Client(Reader):
         return request.header(*cls.parent_headers)
 
     @classmethod
-    def announced(cls, request: Request) -> str | None:
-        """The working directory. The first mention counts: a project's own instructions come later in the prompt."""
-        found = _FOLDER.search(request.system)
-        return found[1].strip() if found else None
+    def announced(cls, request: Request, layout: Layout) -> str | None:
+        """The working directory, from text that the client wrote."""
+        return folder_in(request.system)
 
     def words(self, message: Json) -> str:
         parts = self.typed_parts(parts_of(message))
@@ -95,6 +88,12 @@ class Client(Reader):
         return list(dict.fromkeys(Touch(under(self.folder, touch.path), touch.action) for touch in found))
 
 
+def folder_in(prompt: str) -> str | None:
+    """The first mention counts: a project's own instructions come later in a prompt."""
+    found = _FOLDER.search(prompt)
+    return found[1].strip() if found else None
+
+
 def without(tags: tuple[str, ...], text: str) -> str:
     """Cut out the elements that begin a line. One named inside a sentence, or left open, is the person's text."""
     for tag in tags:
@@ -108,3 +107,8 @@ def without(tags: tuple[str, ...], text: str) -> str:
         if kept:
             text = "".join([*kept, text[position:]]).strip()
     return text
+
+
+def enclosed(tag: str, text: str) -> str:
+    """Put a summary in the element that a client looks for, which nothing in the text may close early."""
+    return f"<{tag}>\n{text.replace(f'</{tag}>', f'< /{tag}>')}\n</{tag}>"

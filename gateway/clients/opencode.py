@@ -3,7 +3,8 @@
 import re
 
 from checkpoint.conversation import text_of
-from gateway.clients.generic import Client, Layout
+from gateway.clients.generic import Client
+from gateway.clients.layout import Layout
 from gateway.clients.request import Request
 
 _TITLE_PROMPT = "You are a title generator"
@@ -43,14 +44,16 @@ class OpenCode(Client):
     @classmethod
     def layout(cls, request: Request) -> Layout:
         if not request.rest:
-            return Layout()
+            return Layout(request.rest)
         first, last = request.rest[0], request.rest[-1]
         if not request.has_tools:
             if request.system.startswith(_TITLE_PROMPT) or text_of(first).startswith(_TITLE_REQUEST):
-                return Layout("side")
+                return Layout(request.rest, "side")
             if request.system.startswith(_COMPACTION_PROMPT) or text_of(last).startswith(_FLATTENED):
-                return Layout("compaction", once=1)
-        return Layout(once=int(last.get("role") == "assistant" and text_of(last).startswith(_LAST_STEP)))
+                return Layout(request.rest[:-1], "compaction", trailer=[last])
+        if last.get("role") == "assistant" and text_of(last).startswith(_LAST_STEP):
+            return Layout(request.rest[:-1], trailer=[last])
+        return Layout(request.rest)
 
     def typed_parts(self, parts: list[str]) -> list[str]:
         return [

@@ -36,10 +36,10 @@ class Request:
     def has_tools(self) -> bool:
         return bool(self.body.get("tools"))
 
-    @property
-    def last_parts(self) -> list[str]:
-        """The text parts of the last message, if that is a `user` message."""
-        return parts_of(self.rest[-1]) if self.rest and self.rest[-1].get("role") == "user" else []
+    def ends_with(self, openings: tuple[str, ...]) -> bool:
+        """Whether the last `user` message, with at most a system message after it, has a part that begins so."""
+        last = next((message for message in self.rest[:-3:-1] if message.get("role") != "system"), {})
+        return last.get("role") == "user" and any(part.lstrip().startswith(openings) for part in parts_of(last))
 
     def header(self, *names: str) -> str | None:
         """The first of these headers that has a value."""

@@ -1,0 +1,24 @@
+"""Open WebUI, after its source. Its turns are plain; only its requests for titles, tags and queries need knowing."""
+
+from checkpoint.conversation import text_of
+from gateway.clients.generic import Client
+from gateway.clients.layout import Layout
+from gateway.clients.request import Request
+
+
+class OpenWebUI(Client):
+    name = "open-webui"
+    chat_headers = ("x-openwebui-chat-id", *Client.chat_headers)
+
+    @classmethod
+    def claims(cls, request: Request) -> bool:
+        return "x-openwebui-chat-id" in request.headers or _is_task(request)
+
+    @classmethod
+    def layout(cls, request: Request) -> Layout:
+        return Layout(request.rest, "side" if _is_task(request) else "turn")
+
+
+def _is_task(request: Request) -> bool:
+    text = text_of(request.rest[0]) if len(request.rest) == 1 and not request.body.get("stream") else ""
+    return text.startswith("### Task:\n") and "<chat_history>" in text
