@@ -22,6 +22,7 @@ class Codex(Client):
     synthetic = (
         *_CONTEXT,
         "Another language model started to solve this problem",
+        "<agent_message>",
         "<codex_internal_context",
         "<skill>",
         "<subagent_notification>",

@@ -35,7 +35,7 @@ def touches_of(function: Json) -> list[Touch]:
     """The touches of one function call. Arguments that can't be read give none."""
     name = _plain(function.get("name"))
     arguments = object_in(function.get("arguments"))
-    base = _text(arguments, "workdir", "cwd", "directory", "dir_path")
+    base = _text(arguments, "workdir", "cwd", "working_directory", "directory", "dir_path")
     return [
         Touch(under(base, touch.path), touch.action)
         for touch in _touches(name, arguments)
