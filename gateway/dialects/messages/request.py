@@ -21,8 +21,9 @@ def translate(request: Fields) -> Json:
     for key in _HOSTED:
         if request.raw.get(key):
             raise request.unsupported(key, "It runs on Anthropic's servers: leave it out.")
-    body: Json = {"model": request.name("model"), "messages": _messages(request)}
-    body |= request.pick(SAMPLING | {"stream": bool}) | _tools(request) | _format(request)
+    tools = [_tool(tool) for tool in request.children("tools")]
+    body: Json = {"model": request.name("model"), "messages": _messages(request, tools)}
+    body |= request.pick(SAMPLING | {"stream": bool}) | _tool_options(request, tools) | _format(request)
     if limit := request.positive("max_tokens"):
         body["max_tokens"] = limit
     if stop := request.strings("stop_sequences"):
@@ -44,16 +45,20 @@ def _user(user_id: str) -> str:
     return user_id[-_LONGEST_USER:]
 
 
-def _messages(request: Fields) -> list[Json]:
+def _messages(request: Fields, tools: list[Json]) -> list[Json]:
+    """Tools that a system message defines are added to `tools`."""
     transcript = Transcript()
-    transcript.system(_system(request.blocks("system", "text")))
+    transcript.system(_system(request.blocks("system", "text"), tools))
     if not request.need("messages", list):
         raise invalid("messages", "must hold at least one message.")
     for message in request.children("messages"):
         role = message.one_of("role", ("user", "assistant", "system"))
         blocks = message.blocks("content", "text", required=True)
         if role == "system":
-            transcript.system(_system(blocks))
+            transcript.system(_system(blocks, tools))
+            for key in ("clear_at", "output_config"):
+                if message.raw.get(key):
+                    message.omit(f"messages.{key}")
         elif role == "user":
             _user_turn(blocks, transcript)
         else:
@@ -61,13 +66,25 @@ def _messages(request: Fields) -> list[Json]:
     return transcript.messages()
 
 
-def _system(blocks: list[Fields]) -> str:
+def _system(blocks: list[Fields], tools: list[Json]) -> str:
     texts = []
     for block in blocks:
-        block.one_of("type", ("text",))
-        text = block.need("text", str)
+        kind = block.one_of("type", ("text", "tool_addition", "tool_removal"))
+        text = block.need("text", str) if kind == "text" else _tool_change(block, tools)
         texts.append(text.partition("\n")[2].lstrip("\n") if text.startswith(_BILLING) else text)
     return "\n\n".join(filter(None, texts))
+
+
+def _tool_change(block: Fields, tools: list[Json]) -> str:
+    """A removed tool stays in the list, because changing that voids the prompt cache."""
+    tool = block.child("tool")
+    if tool.one_of("type", ("tool_reference", "tool_definition")) == "tool_reference":
+        name = tool.name("name")
+    else:
+        defined = _tool(tool.child("definition"))
+        name = defined["function"]["name"]
+        tools[:] = [*(other for other in tools if other["function"]["name"] != name), defined]
+    return f"The tool {name} is {'now' if block.raw['type'] == 'tool_addition' else 'no longer'} available."
 
 
 def _user_turn(blocks: list[Fields], transcript: Transcript) -> None:
@@ -77,9 +94,8 @@ def _user_turn(blocks: list[Fields], transcript: Transcript) -> None:
             parts += _parts(block)
             continue
         result = [part for inner in block.blocks("content", "text") for part in _parts(inner)]
-        transcript.result(
-            block.name("tool_use_id"), [text_part("Error:"), *result] if block.get("is_error", bool) else result
-        )
+        failed = [text_part("Error:")] if block.get("is_error", bool) else []
+        transcript.result(block.name("tool_use_id"), failed + result)
     if parts or not blocks:
         transcript.user(parts)
 
@@ -109,7 +125,8 @@ def _parts(block: Fields) -> list[Json]:
             return _document(block)
         case "search_result":
             head = f"{block.need('title', str)} ({block.need('source', str)})"
-            return [text_part("\n".join([head, *(inner.need("text", str) for inner in block.children("content"))]))]
+            texts = [inner.need("text", str) for inner in block.children("content") if inner.one_of("type", ("text",))]
+            return [text_part("\n".join([head, *texts]))]
         case "tool_reference":  # deferred tools are all sent from the start
             return [text_part(f"The tool {block.name('tool_name')} is available.")]
     raise block.unsupported("type", "Send text, an image, a document or a tool_result.")
@@ -140,8 +157,7 @@ def _url(source: Fields) -> str:
     raise source.unsupported("type", "Send the image as base64 or as a URL.")
 
 
-def _tools(request: Fields) -> Json:
-    tools = [_tool(tool) for tool in request.children("tools")]
+def _tool_options(request: Fields, tools: list[Json]) -> Json:
     options: Json = {"tools": tools}
     if (choice := request.child("tool_choice")).raw:
         options["tool_choice"] = _CHOICES[choice.one_of("type", _CHOICES)] or _named(choice, tools)

@@ -48,20 +48,21 @@ class Tools:
         self._tools: dict[str, _Tool] = {}
         self._omitted: Fields | None = None
 
-    def declare(self, tools: list[Fields], namespace: str | None = None) -> list[str]:
-        """Add tools, and return the names that the model will see."""
-        names = []
+    def declare(self, tools: list[Fields], namespace: str | None = None, about: str = "") -> list[str]:
+        """Add tools, and return the names that the model will see. `about` describes their namespace."""
+        names: list[str] = []
         for tool in tools:
             kind = tool.need("type", str)
             if kind == "namespace" and namespace is None:
-                names += self.declare(tool.children("tools"), tool.name("name"))
+                names += self.declare(tool.children("tools"), tool.name("name"), tool.get("description", str) or "")
             elif kind.startswith(_OMITTED):
                 tool.omit(kind)
                 self._omitted = tool
             else:
                 name = tool.name("name") if kind in ("function", "custom") else kind
                 flat = _flat(name, namespace)
-                known = self._tools.setdefault(flat, _Tool(kind, name, namespace, _function(tool, kind, flat)))
+                function = _function(tool, kind, flat, "" if names else about)  # said once: windows are small
+                known = self._tools.setdefault(flat, _Tool(kind, name, namespace, function))
                 if (known.kind, known.name) != (kind, name):
                     raise invalid(tool.path, f"and another tool would both be called `{label(flat)}`. Rename one.")
                 names.append(flat)
@@ -145,8 +146,8 @@ def _flat(name: str, namespace: str | None) -> str:
     return f"{flat[: _LONGEST_NAME - 9]}_{hashlib.sha256(encode(flat)).hexdigest()[:8]}"
 
 
-def _function(tool: Fields, kind: str, name: str) -> Json:
-    description = tool.get("description", str) or ""
+def _function(tool: Fields, kind: str, name: str, about: str) -> Json:
+    description = "\n".join(filter(None, (about, tool.get("description", str))))
     if kind == "function" or (kind == "tool_search" and tool.get("execution", str) == "client"):
         return function_tool(name, description, tool.get("parameters", dict), tool.get("strict", bool))
     if kind == "local_shell":
