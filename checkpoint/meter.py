@@ -1,5 +1,6 @@
 """How many tokens a prompt will be: an estimate, corrected by what the server has reported."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -12,7 +13,6 @@ from checkpoint.tokens import count
 PER_MESSAGE = 5  # the chat template's role markers
 PER_CALL = 12
 PER_ATTACHMENT = 800  # an image or a file; servers differ widely, and the next report corrects it
-SMALLEST_ANSWER = 16
 
 
 def message_tokens(message: Json) -> int:
@@ -61,9 +61,17 @@ class Meter:
         doubt = self.doubt if self.anchor[0] else max(self.doubt, 0.1)
         return self.predict(estimate) + round(doubt * self.slope * abs(estimate - self.anchor[0])) + 8
 
+    def most_estimate(self, tokens: int) -> int:
+        """The largest estimate that is sure to stay within `tokens`."""
+        return bisect_right(range(4 * max(0, tokens)), tokens, key=self.at_most) - 1
+
     def in_estimates(self, tokens: float) -> int:
         """A length in the server's tokens, as one in estimated tokens."""
         return int(tokens / (self.slope * (1 + self.doubt)))
+
+    def forget(self) -> None:
+        """Start over, for a model with another tokenizer."""
+        vars(self).update(vars(Meter()))
 
     def start_session(self) -> None:
         self.anchor, self.fresh = self.base, True

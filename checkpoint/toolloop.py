@@ -8,6 +8,7 @@ from typing import Literal
 import orjson
 
 from checkpoint.conversation import calls_of, text_of
+from checkpoint.message import appended
 from checkpoint.meter import Meter, fixed_tokens, message_tokens
 from checkpoint.model import Json, Model, ModelError, Overflow, Purpose, Rerouted, ToolsUnsupported
 from checkpoint.prompts import render
@@ -57,13 +58,6 @@ def with_instruction(messages: list[Json], instruction: str) -> list[Json]:
     if not messages or messages[-1].get("role") not in ("user", "tool"):
         return [*messages, {"role": "user", "content": instruction}]
     return [*messages[:-1], appended(messages[-1], instruction)]
-
-
-def appended(message: Json, text: str) -> Json:
-    content = message.get("content")
-    if isinstance(content, list):
-        return {**message, "content": [*content, {"type": "text", "text": text}]}
-    return {**message, "content": f"{text_of(message)}\n\n{text}"}
 
 
 def answer_of(completion: Json) -> tuple[Json, bool]:

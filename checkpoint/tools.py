@@ -26,6 +26,7 @@ class Call:
 class Result:
     ok: bool
     text: str
+    failure: str | None = None  # the call was right, and the disk failed
 
 
 @dataclass(frozen=True)
@@ -109,4 +110,5 @@ class Toolbox:
         except ToolError as error:
             return Result(False, f"Error: {error}. Correct the call to {tool.name} and send it again.")
         except DocumentError as error:
-            return Result(False, f"Error: nothing was written. {error}")
+            failure = str(error) if isinstance(error, OSError) else None
+            return Result(False, f"Error: nothing was written. {error}", failure)

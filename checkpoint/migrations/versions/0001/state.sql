@@ -28,7 +28,6 @@ CREATE TABLE session_state (
     rituals JSON NOT NULL,
     attempts JSON NOT NULL,
     ended TEXT,
-    progress TEXT NOT NULL,
     PRIMARY KEY (chat, number)
 );
 

@@ -1,0 +1,95 @@
+"""A project's chats: finding the one that a request belongs to, and keeping the recent ones in memory."""
+
+import secrets
+import threading
+from collections import OrderedDict
+from contextlib import suppress
+
+from checkpoint.chat import Chat
+from checkpoint.conversation import Conversation, text_of
+from checkpoint.db import Database
+from checkpoint.history import kinship
+from checkpoint.marks import summarised_chat
+from checkpoint.message import Message, parse_history
+from checkpoint.state import ChatState, load_chat, load_entries, load_session, unnamed_chats
+
+MOST_CHATS = 128
+MOST_MESSAGES = 20_000  # over all chats in memory; the newest stays whatever its length
+
+
+class Chats:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._live: OrderedDict[str, Chat] = OrderedDict()
+        self._lock = threading.RLock()
+
+    def get(self, chat_id: str) -> Chat | None:
+        with self._lock:
+            if chat_id in self._live:
+                self._live.move_to_end(chat_id)
+                return self._live[chat_id]
+            # A chat that can't be read starts anew from the client's history; the failure shows when it is stored.
+            with suppress(Exception):
+                if state := load_chat(self._db, chat_id):
+                    session = load_session(self._db, chat_id, state.session)
+                    return self._keep(Chat(state, session, load_entries(self._db, chat_id)))
+            return None
+
+    def named(self, chat_id: str) -> Chat:
+        with self._lock:
+            return self.get(chat_id) or self._keep(Chat(ChatState(chat_id, named=True), None))
+
+    def forget(self, chat_id: str) -> None:
+        with self._lock:
+            self._live.pop(chat_id, None)
+
+    def identify(self, conversation: Conversation) -> tuple[Chat, list[Message]]:
+        """The request's chat, and its history parsed."""
+        chat_id = conversation.chat or self._summarised(conversation)
+        if chat_id:
+            chat = self.named(chat_id)
+            return chat, parse_history(conversation.history, conversation.reader, chat.history)
+        with self._lock:
+            candidates = [chat for chat in self._live.values() if not chat.state.named]
+        raws = conversation.history
+        known = max(
+            (c.history for c in candidates if 0 < len(c.history) <= len(raws) and c.history[0].raw == raws[0]),
+            key=lambda history: (history[-1].raw == raws[len(history) - 1], len(history)),
+            default=[],
+        )
+        history = parse_history(raws, conversation.reader, known)
+        return self._recognise(history, candidates) or self._unnamed(), history
+
+    def _summarised(self, conversation: Conversation) -> str | None:
+        """After a compaction, the summary that Baton gave is all that is left to know a chat by."""
+        for raw in conversation.history[:32]:
+            if (chat_id := summarised_chat(text_of(raw))) and (chat := self.get(chat_id)) and not chat.state.named:
+                return chat_id
+        return None
+
+    def _recognise(self, history: list[Message], candidates: list[Chat]) -> Chat | None:
+        if len(history) < 2:
+            return None
+        ranked = [(kinship(chat.live, history), chat) for chat in candidates]
+        if not any(rank == 3 for (rank, _), _ in ranked):
+            with suppress(Exception):
+                stored = unnamed_chats(self._db, [message.chain for message in history[-64:]])
+                ranked += [(kinship(chat.live, history), chat) for chat in map(self.get, stored) if chat]
+        (rank, _), best = max(ranked, key=lambda pair: pair[0], default=((0, 0), None))
+        return self.get(best.id) if rank and best else None
+
+    def _unnamed(self) -> Chat:
+        with self._lock:
+            return self._keep(Chat(ChatState(f"chat-{secrets.token_hex(6)}", named=False), None))
+
+    def _keep(self, chat: Chat) -> Chat:
+        chat.loaded_from(self._db)
+        messages = sum(len(other.live) for other in self._live.values())
+        for other in list(self._live.values()):
+            if len(self._live) < MOST_CHATS and messages < MOST_MESSAGES:
+                break
+            if not (other.turns_running or other.lock.locked()):
+                del self._live[other.id]
+                messages -= len(other.live)
+        self._live[chat.id] = chat
+        return chat

@@ -1,0 +1,96 @@
+"""Bringing a chat up to date with what its client has sent: growth, retries, edits, undo and compaction."""
+
+from aams.secrets import redact
+from checkpoint import floor, policy
+from checkpoint.chat import Chat
+from checkpoint.commands import command_in
+from checkpoint.conversation import Conversation
+from checkpoint.history import Change, Entry, reconcile, shared_prefix
+from checkpoint.message import Message, digest
+from checkpoint.rituals import run_rituals
+from checkpoint.session import Session
+from checkpoint.view import Frame, in_session, message_of
+
+TITLE = 70  # characters
+
+
+def kind_of(conversation: Conversation, chat: Chat, history: list[Message]) -> str:
+    """`turn`, `side` or `compaction`. For a client that the gateway doesn't know, the request's shape tells."""
+    if conversation.kind != "turn":
+        return conversation.kind
+    if not history:
+        return "side"
+    details = chat.state.details
+    apart = chat.live and not shared_prefix(chat.live, history) and all(m.role == "user" for m in history)
+    if not apart or conversation.body.get("tools") or chat.session.ended == "compaction":
+        return "turn"
+    if details.tools and _flattens(chat, history):
+        return "compaction"
+    other_prompt = details.preamble != digest(conversation.preamble)
+    return "side" if details.tools or (other_prompt and chat.state.turns > 1) else "turn"
+
+
+def _flattens(chat: Chat, history: list[Message]) -> bool:
+    """Whether one message holds most of the chat's own."""
+    text = max((message.text for message in history), key=len)
+    starts = [start for message in chat.history[-12:] if len(start := message.text.strip()[:60]) > 12]
+    return len(starts) > 3 and 2 * sum(start in text for start in starts) > len(starts)
+
+
+async def take_in(session: Session, conversation: Conversation, history: list[Message]) -> None:
+    project, chat = session.project, session.chat
+    change = reconcile(chat.live, chat.undone, history, compacted=chat.session.ended == "compaction")
+    if _is_compaction(chat, change):
+        await end_by_compaction(session)
+    details = chat.state.details
+    chat.frame = Frame.of(conversation)
+    details.tools, details.preamble = bool(chat.frame.tools), digest(conversation.preamble)
+    new, revived = chat.apply(change, history)
+    asked = [entry for entry in (*revived, *new) if (words := message_of(entry).words) and not command_in(words)]
+    if asked:
+        details.asked = asked[-1].number
+        if not chat.state.title or asked[0] is chat.live[0]:
+            chat.state.title = title_of(message_of(asked[0]).words)
+    with project.guarded(chat, "noting the files"):
+        floor.note_touches(project, chat, new)
+    if change.undone or revived:
+        with project.guarded(chat, "withdrawing undone decisions"):
+            _undo(session, change.undone, revived)
+    if not chat.session.ended and (not in_session(chat.live, chat.session) or _lost_its_start(chat, change)):
+        chat.update_session(ended="undo")
+
+
+async def end_by_compaction(session: Session) -> None:
+    """The history is about to go, which ends the session: the rituals that it still owes run first."""
+    chat = session.chat
+    if chat.session.number and chat.session.ended != "compaction":
+        owed = [ritual for ritual in policy.RITUALS if ritual not in chat.session.rituals]
+        await run_rituals(session, owed)
+        session.project.event(chat, "compaction")
+        chat.update_session(ended="compaction")
+
+
+def title_of(words: str) -> str:
+    line = redact(words[:2000]).strip().splitlines()[0]
+    return line if len(line) <= TITLE else line[:TITLE].rsplit(" ", 1)[0] + "…"
+
+
+def _is_compaction(chat: Chat, change: Change) -> bool:
+    """A client that sheds a message or two at a time doesn't end a session each time; recall covers those."""
+    lost = sum(entry.number > chat.session.after for entry in change.gone)
+    return lost > 2 and 3 * lost >= len(in_session(chat.live, chat.session))
+
+
+def _lost_its_start(chat: Chat, change: Change) -> bool:
+    return any(entry.number <= chat.session.after for entry in change.undone)
+
+
+def _undo(session: Session, undone: list[Entry], revived: list[Entry]) -> None:
+    project, chat = session.project, session.chat
+    withdrawn = project.documents.set_undone([chat.source(entry) for entry in undone], True) if undone else []
+    if revived:
+        project.documents.set_undone([chat.source(entry) for entry in revived], False)
+    if withdrawn or any(entry.message and entry.message.words for entry in undone):
+        project.event(chat, "undo", decisions=[decision.id for decision in withdrawn])
+    if any(decision.id in chat.session.brief for decision in withdrawn):
+        chat.update_session(ended=chat.session.ended or "undo")  # only a new session may change the brief

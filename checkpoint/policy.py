@@ -1,0 +1,115 @@
+"""What is due, what a fresh window carries, and what must be cut. Pure."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from checkpoint.settings import Settings
+
+Ritual = Literal["soft", "hard", "handoff"]
+RITUALS: tuple[Ritual, ...] = ("soft", "hard", "handoff")
+SMALLEST_ROOM = 2000  # tokens between the client's fixed prompt and HANDOFF; with less, only the floor is laid
+SMALLEST_ANSWER = 32
+SMALLEST_CUT = 80  # tokens that a shortened message keeps
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Where a window's thresholds lie, in the server's tokens."""
+
+    window: int
+    fixed: int  # the client's fixed prompt
+    soft: int
+    hard: int
+    handoff: int
+
+    @classmethod
+    def of(cls, settings: Settings, window: int, fixed: int) -> "Marks":
+        reserve = min(settings.answer_reserve, window // 2)
+        scale = min(window, (window - reserve) / settings.handoff)
+        soft, hard, handoff = (round(share * scale) for share in (settings.soft, settings.hard, settings.handoff))
+        return cls(window, fixed, soft, hard, handoff)
+
+    @property
+    def room(self) -> int:
+        return self.handoff - self.fixed
+
+    @property
+    def cramped(self) -> bool:
+        return self.room < SMALLEST_ROOM
+
+    @property
+    def window_that_works(self) -> int:
+        """The next usual window size that leaves room to work in, not merely the room that rituals need."""
+        needed = (self.fixed + 2 * SMALLEST_ROOM) * self.window / self.handoff
+        return 1 << (int(needed) - 1).bit_length()
+
+    def fits(self, tokens: int) -> bool:
+        return tokens + SMALLEST_ANSWER <= self.window
+
+
+def due(marks: Marks, tokens: int, done: Collection[str], ending: bool = False) -> list[Ritual]:
+    """The rituals to run now, in order. A session that is `ending` owes all that it hasn't had."""
+    thresholds = (marks.soft, marks.hard, marks.handoff)
+    return [r for r, at in zip(RITUALS, thresholds, strict=True) if (ending or tokens >= at) and r not in done]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """All that the policy knows of a message."""
+
+    role: str
+    tokens: int
+    request: bool = False  # the person's own
+    calls: bool = False
+
+
+@dataclass(frozen=True)
+class Carry:
+    start: int  # the fresh window holds the messages from this position on
+    pinned: int | None  # and this one
+    tokens: int  # of the earlier exchanges among them, which the next answer could do without
+
+
+def carry(shapes: Sequence[Shape], budget: int) -> Carry:
+    """The person's last request and the pending calls with their results, then earlier exchanges within `budget`."""
+    last = len(shapes) - 1
+    reply = max((n for n, shape in enumerate(shapes) if shape.role == "assistant"), default=-1)
+    request = max((n for n, shape in enumerate(shapes) if shape.request), default=None)
+    if reply >= 0 and (shapes[reply].calls or reply == last):
+        start = reply
+    else:
+        start = request if request is not None and request > reply else last
+    spent = tokens = 0
+    for position in range(start - 1, -1, -1):
+        shape = shapes[position]
+        spent += 0 if position == request else shape.tokens
+        if spent > budget:
+            break
+        # A window opens with a user message, or with a reply that follows the pinned request.
+        if shape.role == "user" or (shape.role == "assistant" and request is not None and request < position):
+            start, tokens = position, spent
+    return Carry(start, request if request is not None and request < start else None, tokens)
+
+
+def cap(sizes: Sequence[int], allowance: int) -> int | None:
+    """The size to which the largest messages must be cut for all to fit in `allowance`; None if they fit."""
+    left = allowance
+    for taken, size in enumerate(sorted(sizes)):
+        share = left // (len(sizes) - taken)
+        if size > share:
+            return max(SMALLEST_CUT, share)
+        left -= size
+    return None
+
+
+def last_prefix(shapes: Sequence[Shape], budget: int) -> int:
+    """How many messages a ritual can be shown: as many as fit, with every tool call answered."""
+    length = spent = 0
+    for position, shape in enumerate(shapes):
+        spent += shape.tokens
+        if spent > budget:
+            break
+        if not shape.calls and (position + 1 == len(shapes) or shapes[position + 1].role != "tool"):
+            length = position + 1
+    return length

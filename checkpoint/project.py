@@ -1,0 +1,112 @@
+"""A project: its documents, its database and its chats."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from aams.documents import Documents
+
+from aams.log import Log
+from aams.records import DocumentError
+from aams.tree import Tree
+from checkpoint.archive import Archive
+from checkpoint.chat import Chat
+from checkpoint.chats import Chats
+from checkpoint.db import Database
+from checkpoint.memory.store import Memory
+from checkpoint.model import Json, ModelError
+from checkpoint.settings import Settings
+
+DATABASE = "baton.db"
+T = TypeVar("T")
+logger = logging.getLogger("baton")
+
+
+class Project:
+    """Always opens. What doesn't work is in `problems`, and chats go on without it."""
+
+    def __init__(self, name: str, folder: Path, settings: Callable[[], Settings] = Settings) -> None:
+        self.name, self.folder, self.settings = name, folder, settings
+        self.tree = Tree(folder)
+        self.created: list[Path] = []
+        self._set_up_problem: str | None = None
+        try:
+            self.created = self.tree.set_up()
+        except (OSError, DocumentError) as error:
+            self._set_up_problem = f"The project's documents can't be set up: {error}"
+        self.documents = Documents(self.tree, lambda: self.settings().quotes)
+        self.log = Log(self.tree)
+        confined = self.tree.logs.resolve().is_relative_to(folder.resolve())
+        self.db = Database(self.tree.logs / DATABASE if confined else None)
+        self.archive = Archive(self.db, self.tree)
+        self.memory = Memory(self.tree, self.db, self.documents, self.archive)
+        self.chats = Chats(self.db)
+        self.listeners: list[Callable[[Json], None]] = []
+        self.toolless: set[str] = set()  # models whose server refuses tools
+        self.ignores_tools: dict[str, int] = {}  # for each model, the rituals in a row without a tool call
+        self.cold: set[str] = set()  # models that lose their prompt cache to a side turn
+
+    def close(self) -> None:
+        self.db.close()
+
+    def problems(self) -> list[str]:
+        known = [self._set_up_problem, self.db.problem, *self.documents.problems(), *self.memory.problems()]
+        return [problem for problem in known if problem]
+
+    def event(self, chat: Chat, event: str, **fields: object) -> None:
+        session = max(1, chat.session.number)
+        try:
+            self.log.event(chat.id, session, event, **fields)
+        except (OSError, DocumentError) as error:
+            if chat.tell(f"The log in {self.tree.logs} can't be written: {_cause(error)}.", once=True):
+                logger.warning("The log in %s can't be written: %s", self.tree.logs, _cause(error))
+        for listener in self.listeners:
+            listener({"chat": chat.id, "session": session, "event": event, **fields})
+
+    def notify(self, chat: Chat, notice: str, once: bool = False) -> None:
+        if chat.tell(notice, once):
+            self.event(chat, "notice", text=notice)
+
+    def fail(self, chat: Chat, what: str, cause: str) -> None:
+        logger.warning("%s: %s failed: %s", self.name, what, cause)
+        self.event(chat, "failure", what=what, cause=cause)
+        self.notify(chat, f"{what[0].upper()}{what[1:]} failed: {cause.rstrip('.')}. The chat goes on.", once=True)
+
+    @contextmanager
+    def guarded(self, chat: Chat, what: str) -> Iterator[None]:
+        """Never break the chat: a failure in here is logged and shown, and the turn goes on."""
+        try:
+            yield
+        except Exception as error:
+            logger.debug("%s failed", what, exc_info=True)
+            self.fail(chat, what, _cause(error))
+
+    def store(self, chat: Chat) -> bool:
+        """Whether all that the chat has said is now safely on disk."""
+        for last_try in (False, True):  # a damaged database is replaced by the first failure
+            with self.guarded(chat, "storing the chat") if last_try else suppress(Exception):
+                chat.store(self.db, self.archive)
+                if self.db.problem:
+                    self.notify(chat, self.db.problem, once=True)
+                return True
+        return False
+
+
+def _cause(error: Exception) -> str:
+    cause = getattr(error, "orig", None) or error  # SQLAlchemy's own message holds the statement and its values
+    if isinstance(cause, DocumentError | ModelError):
+        return str(cause)
+    return cause.strerror if isinstance(cause, OSError) and cause.strerror else f"{cause} ({type(cause).__name__})"
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Run `work` off the event loop. A cancellation waits for it, so that a lock held around it stays held."""
+    running = asyncio.get_running_loop().run_in_executor(None, work)
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        await asyncio.wait([running])
+        raise

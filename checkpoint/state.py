@@ -1,0 +1,166 @@
+"""What is remembered of a chat and its sessions, and its rows in the database."""
+
+import sqlite3
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, fields
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+from pydantic import TypeAdapter
+from sqlalchemy import JSON, Column
+from sqlmodel import Field, SQLModel, col, select
+
+from checkpoint.db import Database
+from checkpoint.history import Dress, Entry
+from checkpoint.meter import Meter
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+class SessionState(SQLModel, table=True):
+    """One context window's worth of a chat. `rituals` is what keeps each ritual from firing twice."""
+
+    __tablename__ = "session_state"
+
+    chat: str = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    started: str = Field(default_factory=now)
+    reason: str = "start"  # start, handoff, compaction or undo
+    after: int = 0  # the view holds the entries with a higher number
+    pinned: int | None = None  # and this one: the person's request, in a handoff in a tool loop
+    opened: int = 0  # the newest entry when it began; until there is a newer one, nothing is due
+    brief: str = ""
+    offers_tools: bool = False
+    rituals: dict[str, str] = Field(default_factory=dict, sa_column=Column(JSON))  # those done, with their level
+    attempts: dict[str, int] = Field(default_factory=dict, sa_column=Column(JSON))
+    ended: str | None = None  # the reason for the next session, once this one is over
+
+
+@dataclass
+class Details:
+    """The part of a chat's state that no query looks into."""
+
+    meter: Meter = field(default_factory=Meter)
+    numbered: int = 0  # the highest message number given out
+    sent: int = 0  # the newest message that has gone upstream in this session
+    asked: int = 0  # the person's newest message
+    covered: int = 0  # the person's newest message that a capture or a ritual has read
+    floored: int = 0  # the person's newest message that is in the workpaper
+    tools: bool = False  # the client offers tools
+    preamble: int = 0  # a hash of the client's fixed prompt
+    cut_short: bool = False  # the window cut an answer short, so HANDOFF is due
+    cramped_in: int = 0  # the window that the user was told is too small
+    files: dict[str, str] = field(default_factory=dict)  # path: action, the latest last
+    unlaid: list[tuple[str, str]] = field(default_factory=list)  # touches that the workpaper doesn't have yet
+    calls: list[int] = field(default_factory=list)  # hashes of earlier sessions' tool calls
+    warnings: list[str] = field(default_factory=list)  # for the model, with the next message
+    notices: list[str] = field(default_factory=list)  # for the user, with the next reply
+    told: list[int] = field(default_factory=list)  # hashes of the notices that are given once
+
+
+@dataclass
+class ChatState:
+    id: str
+    named: bool
+    client: str = ""
+    parent: str | None = None
+    model: str = ""
+    title: str = ""
+    workpaper: str | None = None
+    session: int = 0
+    fill: float = 0.0
+    window: int = 0
+    turns: int = 0
+    updated: str = field(default_factory=now)
+    details: Details = field(default_factory=Details)
+
+
+_COLUMNS = [column.name for column in fields(ChatState)]
+_DETAILS = TypeAdapter(Details)
+_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM chat_state"
+
+
+def _chat(row: tuple[Any, ...]) -> ChatState:
+    state = ChatState(*row[:-1])
+    state.details = _DETAILS.validate_json(row[-1])
+    return state
+
+
+def load_chat(db: Database, chat: str) -> ChatState | None:
+    with db.read() as connection:
+        row = connection.execute(f"{_SELECT} WHERE id = ?", (chat,)).fetchone()
+    return _chat(row) if row else None
+
+
+def recent_chats(db: Database, limit: int = 50, offset: int = 0) -> list[ChatState]:
+    with db.read() as connection:
+        rows = connection.execute(f"{_SELECT} ORDER BY updated DESC LIMIT ? OFFSET ?", (limit, offset))
+        return [_chat(row) for row in rows]
+
+
+def unnamed_chats(db: Database, chains: list[int]) -> list[str]:
+    """The chats without a client's ID that hold the deepest of `chains` that any of them holds."""
+    with db.read() as connection:
+        for chain in reversed(chains):
+            found = connection.execute(
+                "SELECT chat FROM chat_entry JOIN chat_state ON id = chat"
+                " WHERE chain = ? AND state = 'live' AND NOT named LIMIT 8",
+                (chain,),
+            ).fetchall()
+            if found:
+                return [chat for (chat,) in found]
+    return []
+
+
+def load_session(db: Database, chat: str, number: int) -> SessionState | None:
+    with db.orm() as session:
+        return session.get(SessionState, (chat, number))
+
+
+def sessions_of(db: Database, chat: str) -> list[SessionState]:
+    with db.orm() as session:
+        query = select(SessionState).where(SessionState.chat == chat).order_by(col(SessionState.number))
+        return list(session.exec(query))
+
+
+def load_entries(db: Database, chat: str) -> list[Entry]:
+    with db.read() as connection:
+        rows = connection.execute(
+            "SELECT number, key, chain, state, dress FROM chat_entry"
+            " WHERE chat = ? AND state != 'gone' ORDER BY number",
+            (chat,),
+        )
+        return [Entry(number, key, chain, state, _dress(dress)) for number, key, chain, state, dress in rows]
+
+
+def _dress(stored: bytes | None) -> Dress:
+    values = orjson.loads(stored) if stored else {}
+    return Dress(**{**values, "hidden": tuple(values.get("hidden", ()))})
+
+
+def save_chat(connection: sqlite3.Connection, state: ChatState, entries: Iterable[Entry]) -> None:
+    """Plain SQL, because this runs on every turn, where the ORM would cost more than the rest of the turn."""
+    values = [getattr(state, name) for name in _COLUMNS[:-1]] + [orjson.dumps(state.details).decode()]
+    connection.execute(f"REPLACE INTO chat_state VALUES ({', '.join('?' * len(values))})", values)
+    connection.executemany(
+        "REPLACE INTO chat_entry VALUES (?, ?, ?, ?, ?, ?)",
+        [
+            (state.id, e.number, e.key, e.chain, e.state, None if e.dress == Dress() else orjson.dumps(asdict(e.dress)))
+            for e in entries
+        ],
+    )
+
+
+def save_sessions(db: Database, sessions: Iterable[SessionState]) -> None:
+    with db.orm() as session:
+        for state in sessions:
+            session.merge(SessionState(**state.model_dump()))
+
+
+def delete_chat(connection: sqlite3.Connection, chat: str) -> None:
+    connection.execute("DELETE FROM chat_entry WHERE chat = ?", (chat,))
+    connection.execute("DELETE FROM session_state WHERE chat = ?", (chat,))
+    connection.execute("DELETE FROM chat_state WHERE id = ?", (chat,))

@@ -1,0 +1,66 @@
+"""The gateway as an ASGI application."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from checkpoint.tokens import encoding
+from gateway import api, steering
+from gateway.access import Access
+from gateway.config import ConfigSource
+from gateway.errors import refusal
+from gateway.hub import Hub
+from gateway.wire import json_response
+
+VERSION = version("baton-gateway")
+
+
+def create_app(
+    source: ConfigSource, folders: list[Path], host: str = "127.0.0.1", ready: Callable[[Hub], None] | None = None
+) -> FastAPI:
+    """`folders` are the projects, the default first; `host` is the address that the server is bound to."""
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        encoding()
+        async with Hub(source, folders) as hub:
+            app.state.hub = hub
+            if ready:
+                ready(hub)
+            yield
+
+    app = FastAPI(lifespan=lifespan, openapi_url=None, exception_handlers={HTTPException: _no_route})
+    api.add_routes(app.router)
+    steering.add_routes(app.router)
+    app.router.add_route("/healthz", _health, ["GET"])
+    app.router.add_route("/metrics", _metrics, ["GET"])
+    app.add_middleware(Access, source=source, host=host)
+    return app
+
+
+async def _health(request: Request) -> Response:
+    allowed = api.allowed_projects(request)
+    folders = {name: str(f) for name, f in api.hub_of(request).folders().items() if allowed is None or name in allowed}
+    return json_response({"status": "ok", "version": VERSION, "projects": folders})
+
+
+async def _metrics(request: Request) -> Response:
+    body, media_type = api.hub_of(request).upstreams.metrics.render()
+    return Response(body, media_type=media_type)
+
+
+async def _no_route(request: Request, raised: Exception) -> Response:
+    assert isinstance(raised, HTTPException)
+    fix = "Set the client's base URL to http://HOST:PORT/v1, or to http://HOST:PORT/p/PROJECT/v1."
+    if raised.status_code == 405:
+        fix = f"It takes {(raised.headers or {}).get('Allow', 'another method')}."
+    error = refusal(
+        raised.status_code, "unknown_route", f"Baton doesn't serve {request.method} {request.url.path}. {fix}"
+    )
+    return json_response(error.body, error.status, raised.headers)

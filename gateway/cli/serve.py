@@ -1,0 +1,49 @@
+"""`baton serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gateway.cli.options import ConfigFile, Upstream, Window
+from gateway.cli.terminal import say
+from gateway.errors import SetupError
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(serve)
+
+
+def serve(
+    upstream: Upstream = None,
+    window: Window = None,
+    config: ConfigFile = None,
+    project: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="A project to serve; repeat it for more. Default: the current folder."),
+    ] = None,
+    host: Annotated[str, typer.Option(metavar="H", help="Beyond loopback, client keys are required.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")] = 7090,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Log the details of failures.")] = False,
+) -> None:
+    """Run the gateway.
+
+    \b
+    Examples:
+      baton serve
+      baton serve --upstream http://127.0.0.1:8080 --window 32k
+      baton serve --project ~/shop --project ~/blog
+    """
+    from gateway.config import ConfigSource
+    from gateway.projects import may_be_project
+
+    folders = [folder.expanduser().resolve() for folder in project or filter(may_be_project, [Path.cwd()])]
+    for folder in folders:
+        if not folder.is_dir():
+            raise SetupError(f"The project {folder} is not a folder. Create it, or correct --project.")
+    here = Path.cwd() if not folders or (Path.cwd() / "models.toml").exists() else folders[0]
+    source = ConfigSource(config, upstream, window, here)
+
+    from gateway import serving
+
+    serving.serve(source, folders, host, port, say, verbose)

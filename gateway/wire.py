@@ -1,0 +1,79 @@
+"""Reading a request's body within the limits, and answering in JSON."""
+
+import json
+from collections.abc import Mapping
+
+import orjson
+from starlette.requests import Request
+from starlette.responses import Response
+
+from aams.text import decode
+from checkpoint.model import Json
+from gateway.config import Limits
+from gateway.errors import refusal
+from gateway.providers.codec import dumps, loads
+
+DEEPEST = 240  # orjson writes no more than 254 levels, and the gateway adds a few
+
+
+def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(dumps(value), status, headers, "application/json")
+
+
+async def read_body(request: Request, limits: Limits) -> bytes:
+    declared = request.headers.get("content-length", "")
+    parts, size = [], int(declared[:18]) if declared.isdecimal() else 0
+    if size <= limits.body_bytes:
+        size = 0
+        async for part in request.stream():
+            parts.append(part)
+            if (size := size + len(part)) > limits.body_bytes:
+                break
+    if size > limits.body_bytes:
+        message = f"The request is larger than {limits.body_bytes:,} bytes. Send less, or raise `[limits] body_bytes`."
+        raise refusal(413, "request_too_large", message, {"connection": "close"})
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise refusal(415, "unsupported_encoding", "A compressed request can't be read. Turn that off in the client.")
+    return b"".join(parts)
+
+
+def parse_body(data: bytes, limits: Limits) -> Json:
+    # Parsed, a value takes up to a hundred times its size in the text; no real request has more than a few per message.
+    if len(data) > 1 << 22 and data.count(b",") + data.count(b"[") > 20 * limits.messages:
+        raise refusal(
+            413, "request_too_large", "The request holds too many values. Send less, or raise `[limits] messages`."
+        )
+    value = loads(data)
+    if not isinstance(value, dict):
+        raise refusal(400, "invalid_json", f"{_why_not_an_object(data)} Send one JSON object, in UTF-8.")
+    deepest = min(limits.json_depth, DEEPEST)
+    if _deeper_than(value, deepest):
+        message = f"The request's JSON is nested deeper than {deepest} levels (`[limits] json_depth`). Flatten it."
+        raise refusal(400, "json_too_deep", message)
+    return value
+
+
+def _deeper_than(value: Json, levels: int) -> bool:
+    """orjson refuses to write past a fixed depth. Wrapped up to that depth, `value` is measured at orjson's speed."""
+    wrapped: object = value
+    for _ in range(255 - levels):
+        wrapped = [wrapped]
+    try:
+        orjson.dumps(wrapped)
+    except orjson.JSONEncodeError:
+        return True
+    return False
+
+
+def _why_not_an_object(data: bytes) -> str:
+    if not data.strip():
+        return "The request has no body."
+    try:
+        json.loads(decode(data))
+    except json.JSONDecodeError as error:
+        return f"The request is not valid JSON: {error.msg}, at line {error.lineno}, column {error.colno}."
+    except RecursionError:
+        return "The request's JSON is nested too deep (`[limits] json_depth`)."
+    except ValueError as error:
+        return f"The request is not valid JSON: {error}."
+    return "The request is not a JSON object."
