@@ -3,10 +3,13 @@
 import copy
 import itertools
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from http.client import HTTPConnection
 from typing import Any
+from urllib.parse import urlsplit
 
 from tests.support.gateway import Gateway
 from tests.support.upstream import Json
@@ -117,12 +120,21 @@ class Chat:
 
     def send(self, keep: bool = True) -> Answer:
         """Send the history as it stands. With `keep=False` the reply is thrown away, as before a retry."""
-        headers = {**({"x-baton-chat": self.id} if self.id else {}), **self.headers}
-        answer, items = getattr(self, f"_{self.dialect}")(sdk(self.url, self.dialect), headers)
+        answer, items = getattr(self, f"_{self.dialect}")(sdk(self.url, self.dialect), self._headers())
         if keep:
             self.history += items
             self.answers.append(answer)
         return answer
+
+    @contextmanager
+    def abandoned(self) -> Iterator[None]:
+        """Send the history as a chat completion, and hang up at the end of the block without having read a byte."""
+        address = urlsplit(self.url)
+        body = json.dumps({"model": self.model, "stream": self.stream, **self._chat_body()})
+        with closing(HTTPConnection(address.netloc)) as connection:
+            headers = {"content-type": "application/json", **self._headers()}
+            connection.request("POST", f"{address.path}/chat/completions", body, headers)
+            yield
 
     def undo(self, messages: int = 1) -> None:
         """Take back the person's last messages, with all that followed."""
@@ -133,6 +145,14 @@ class Chat:
         other.id = f"chat-{next(_chat_ids)}" if id == "" else id
         other.history, other.answers, other._starts = copy.deepcopy(self.history), [], list(self._starts)
         return other
+
+    def _headers(self) -> Json:
+        return {**({"x-baton-chat": self.id} if self.id else {}), **self.headers}
+
+    def _chat_body(self) -> Json:
+        system = [{"role": "system", "content": self.system}] if self.system else []
+        tools = {"tools": [{"type": "function", "function": f} for f in self._schemas("parameters")]}
+        return {"messages": system + self.history, **(tools if self.tools else {}), **self.fields}
 
     def _schemas(self, key: str) -> list[Json]:
         def schema(names: list[str]) -> Json:
@@ -145,12 +165,9 @@ class Chat:
     def _chat(self, client: Any, headers: Json) -> tuple[Answer, list[Json]]:
         from openai.lib.streaming.chat import ChatCompletionStreamState
 
-        system = [{"role": "system", "content": self.system}] if self.system else []
-        tools = {"tools": [{"type": "function", "function": f} for f in self._schemas("parameters")]}
-        body = {"messages": system + self.history, **(tools if self.tools else {}), **self.fields}
         streaming = {"stream": True, "stream_options": {"include_usage": True}} if self.stream else {}
         raw = client.chat.completions.with_raw_response.create(
-            model=self.model, messages=[], extra_body=body, extra_headers=headers, **streaming
+            model=self.model, messages=[], extra_body=self._chat_body(), extra_headers=headers, **streaming
         )
         reply = raw.parse()
         if self.stream:

@@ -44,7 +44,7 @@ def by_text(request: Request) -> Reply | str:
         "open": [],
         "next_step": NEXT_STEP,
         "lasting": [],
-        "whitepaper": WHITEPAPER,
+        "whitepaper": [{"topic": "Importer", "text": WHITEPAPER}],
         "diary": DIARY,
     }
     schema = request.body.get("response_format", {}).get("json_schema", {}).get("schema")

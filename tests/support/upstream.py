@@ -214,6 +214,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         upstream = self.server.upstream
+        if upstream.closed:
+            raise ConnectionError
         if self.path != "/v1/models":
             return self._send(404, {"error": {"message": f"No route {self.path}"}})
         windows = {upstream.name: upstream.window, **upstream.windows}

@@ -1,0 +1,86 @@
+"""The steps and the checks that most scenarios are made of."""
+
+import itertools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from typing import Any
+
+from tests.support.chat import Answer, Chat
+from tests.support.models import filler
+from tests.support.upstream import Json, Reply, Request, Upstream, call
+
+RITUALS = ("soft", "hard", "handoff")
+DECISION = "We decided to keep the orders in SQLite."
+LASTING = "We decided that prices are always stored in whole cents."
+_steps = itertools.count(1)
+
+
+def chatter(chat: Chat, tokens: int = 400) -> Answer:
+    """One more turn that says nothing of weight."""
+    step = next(_steps)
+    return chat.say(f"Step {step}. {filler(tokens, step)}")
+
+
+def talk_until(chat: Chat, done: Callable[[Answer], object], tokens: int = 400) -> Answer:
+    for _ in range(400):
+        if done(answer := chatter(chat, tokens)):
+            return answer
+    raise AssertionError(f"400 turns were not enough; the chat is in session {answer.session} at {answer.fill}.")
+
+
+def reach_session(chat: Chat, session: int, tokens: int = 400) -> Answer:
+    return talk_until(chat, lambda answer: answer.session >= session, tokens)
+
+
+def reach_fill(chat: Chat, fill: float, tokens: int = 300) -> Answer:
+    return talk_until(chat, lambda answer: answer.fill >= fill, tokens)
+
+
+def decides(sentence: str, text: str = "", **more: Any) -> Reply:
+    """The model records a sentence of the chat as a decision."""
+    return Reply(text, [call("baton_decide", decision=sentence, why="The user said so.", quote=sentence, **more)])
+
+
+def reads(path: str = "src/orders.py") -> Reply:
+    return Reply(calls=[call("read", filePath=path)])
+
+
+def in_order(sessions: int) -> list[tuple[int, str]]:
+    """The rituals of that many finished sessions."""
+    return [(session, ritual) for session in range(1, sessions + 1) for ritual in RITUALS]
+
+
+def assert_once_and_in_order(rituals: Sequence[tuple[int, str]], session: int) -> None:
+    """Of a chat that is now in `session`, which may have had its first two rituals."""
+    assert list(rituals) == in_order(session)[: len(rituals)]
+    assert 3 * (session - 1) <= len(rituals) < 3 * session
+
+
+def fresh_starts(requests: Sequence[Request]) -> list[int]:
+    """The positions of the requests that void the prompt cache."""
+    return [at for at in range(1, len(requests)) if not requests[at].extends(requests[at - 1])]
+
+
+def names_called(messages: Sequence[Json]) -> list[str]:
+    return [made["function"]["name"] for message in messages for made in message.get("tool_calls") or []]
+
+
+def long_task(upstream: Upstream, steps: int) -> Iterator[str]:
+    """Script a tool loop that reads that many files and then ends; the result is what the files hold."""
+    upstream.queue(*(reads(f"src/part_{step}.py") for step in range(steps)), "All read.")
+    return (f"# part_{step}\n{filler(600, step)}" for step in range(steps))
+
+
+def meanwhile(work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+    """Run something on a thread that can't keep a failed test from ending."""
+    future: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
