@@ -1,6 +1,8 @@
 """The `[memory]` table of `models.toml`."""
 
+import re
 from dataclasses import dataclass
+from datetime import time
 from typing import Literal
 
 
@@ -16,5 +18,11 @@ class MemorySettings:
     at: str = ""  # a local time of day, HH:MM, at which to run even if the model must be loaded
     promote: Literal["review", "auto"] = "review"  # `auto`: rules from the user's own words need no approval
     retire_share: float = 0.30  # a run that takes more of the store out of force waits for approval
-    rounds: int = 12  # model calls for one batch of messages or entries
+    rounds: int = 16  # model calls for one batch of messages or entries
     run_seconds: float = 1800.0  # after this, a run keeps what it has finished and leaves the rest for the next
+
+    @property
+    def set_time(self) -> time | None:
+        """None if `at` is empty, or no time of day."""
+        found = re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::00)?", self.at.strip())
+        return time(int(found[1]), int(found[2])) if found else None

@@ -1,0 +1,1 @@
+"""Rules, skills and typed memory as files that people can read, edit and diff."""

@@ -1,0 +1,142 @@
+"""An entry of any of the three layers, and a change to one."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any, Literal
+
+from aams.records import DocumentError
+from aams.secrets import redact
+from aams.text import printable
+
+MAX_TEXT = 1200  # characters; more than this is a document, and belongs into one
+
+
+class Kind(StrEnum):
+    RULE = "rule"
+    SKILL = "skill"
+    USER = "user"
+    FEEDBACK = "feedback"
+    CONTEXT = "context"
+    CODE = "code"  # behaviour so regular that a script, lint rule or hook should take it over
+
+
+FACTS = (Kind.USER, Kind.FEEDBACK, Kind.CONTEXT)
+
+
+class Origin(StrEnum):
+    """What an entry rests on."""
+
+    PERSON = "person"  # typed or edited by a person
+    USER = "user"  # the user's words, which code found in a chat
+    IMPORT = "import"  # a file that a person imported
+    MODEL = "model"
+    TOOL = "tool"
+
+
+AUTHORITY = {Origin.PERSON: 3, Origin.USER: 3, Origin.IMPORT: 2, Origin.MODEL: 1, Origin.TOOL: 0}
+_PREFIXES = {Kind.RULE: "R", Kind.SKILL: "S", Kind.CODE: "C"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    kind: Kind
+    text: str
+    origin: Origin = Origin.PERSON
+    quote: str = ""  # the words that it rests on, where they differ from `text`
+    source: str = ""  # `chat#number`, or the name of an imported file
+    topic: str = ""
+    created: str = ""  # ISO 8601, UTC, as are the next two
+    updated: str = ""
+    expires: str = ""
+    status: Literal["in force", "superseded", "retired"] = "in force"
+    successor: str = ""
+    covers: tuple[str, ...] = ()  # the entries that a skill or rule stands for, or a code candidate's evidence
+    seen: int = 1  # how often it was said
+    local: bool = False  # holds words of a chat that are to stay out of git
+
+    def in_force(self, now: str) -> bool:
+        return self.status == "in force" and not "" < self.expires <= now
+
+    @property
+    def edited(self) -> bool:
+        """Whether a person has changed the text: an ID is made from the text that the entry began with."""
+        return self.id != identify(self.kind, self.text)
+
+    @property
+    def basis(self) -> Origin:
+        return Origin.PERSON if self.edited else self.origin
+
+    @property
+    def words(self) -> str:
+        """The evidence for it."""
+        return self.text if self.edited else self.quote or self.text
+
+    @property
+    def unsorted(self) -> bool:
+        """Written without a type: it can't expire before the curator has given it one."""
+        return self.kind is Kind.CONTEXT and not self.expires
+
+
+def identify(kind: Kind, text: str) -> str:
+    """An ID from the content: branches can't hand out one ID for two things, and a repeat is the same entry."""
+    digest = hashlib.sha256(" ".join(text.casefold().split()).encode(errors="replace")).hexdigest()
+    return f"{_PREFIXES.get(kind, 'M')}-{digest[:10]}"
+
+
+def clean(text: str) -> str:
+    """`text` as it may be stored: without secrets, control codes and empty lines."""
+    text = redact(printable(text.encode(errors="replace").decode()))
+    return "\n".join(line.rstrip() for line in text.splitlines() if line.strip()).strip()
+
+
+def new_entry(kind: Kind, text: str, origin: Origin, now: str, **more: Any) -> Entry:
+    text = clean(text)
+    if not any(character.isalnum() for character in text):
+        raise DocumentError("The entry has no text. Say in a sentence what is to be remembered.")
+    if len(text) > MAX_TEXT:
+        raise DocumentError(f"The entry has {len(text)} characters and may have {MAX_TEXT}. Split or shorten it.")
+    entry = replace(Entry(identify(kind, text), kind, text, origin, created=now, updated=now), **more)
+    quote = clean(entry.quote)[:MAX_TEXT]
+    return replace(entry, quote="" if quote == text else quote, topic=" ".join(clean(entry.topic).split())[:80])
+
+
+def stamp(moment: datetime) -> str:
+    """One spelling for every moment, so that comparing the texts compares the times."""
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat(timespec="seconds")[:19] + "Z"
+
+
+def covered(entries: Iterable[Entry], now: str) -> dict[str, str]:
+    """For each entry that a skill or rule in force stands for, the ID of that skill or rule."""
+    above = [entry for entry in entries if entry.kind in (Kind.SKILL, Kind.RULE) and entry.in_force(now)]
+    return {below: entry.id for entry in above for below in entry.covers if below != entry.id}
+
+
+@dataclass(frozen=True)
+class Change:
+    before: Entry | None  # None: it is added
+    after: Entry | None  # None: its addition is undone, or it is forgotten
+
+    @property
+    def entry(self) -> Entry:
+        entry = self.after or self.before
+        assert entry is not None
+        return entry
+
+    def onto(self, current: Entry | None) -> "Change | None":
+        """The same change, made to the entry as it is now. None if someone has changed the same thing meanwhile."""
+        if current in (self.before, self.after):
+            return Change(current, self.after)
+        if current is None or self.before is None or self.after is None or current.text != self.before.text:
+            return None
+        values = {}
+        for name in (field.name for field in fields(Entry)):
+            old, new = getattr(self.before, name), getattr(self.after, name)
+            if old != new:
+                if name != "updated" and getattr(current, name) not in (old, new):
+                    return None
+                values[name] = new
+        return Change(current, replace(current, **values))

@@ -1,0 +1,46 @@
+"""A person's own files in `GUIDELINES/` and `TOOLS/skills/`. They are read and never written."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from aams.memory.entry import clean
+from aams.records import DocumentError
+from aams.tree import Tree
+
+_MOST = 200  # files; past that they are a library to search, not guidance to be told about
+_LENGTH = 20_000  # characters of a file that are matched against a task
+_FRONT_MATTER = re.compile(r"---\s*\n(.*?)\n---\s*\n", re.DOTALL)
+_DESCRIPTION = re.compile(r"^description:\s*(\w.*)", re.MULTILINE | re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Guide:
+    path: str  # from the project's folder
+    title: str
+    text: str
+
+
+def guide_files(tree: Tree, ours: Collection[Path]) -> list[Path]:
+    """The Markdown files, and the `SKILL.md` of each skill that has a folder of its own."""
+    patterns = ("*.[mM][dD]", "*/[sS][kK][iI][lL][lL].[mM][dD]")
+    found = (path for folder in (tree.guidelines, tree.skills) for glob in patterns for path in folder.glob(glob))
+    return sorted(path for path in found if path not in ours)[:_MOST]
+
+
+def read_guide(tree: Tree, path: Path) -> Guide | None:
+    """None for a file that is empty, unreadable or in a merge conflict, or a link that leaves the project."""
+    try:
+        if not path.resolve().is_relative_to(tree.project.resolve()):
+            return None
+        text = tree.read(path)[:_LENGTH]
+    except (OSError, DocumentError):
+        return None
+    front = _FRONT_MATTER.match(text)
+    described = _DESCRIPTION.search(front[1]) if front else None
+    text = clean(text[front.end() if front else 0 :])
+    if not text or re.search(r"^<{7} ", text, re.MULTILINE):
+        return None
+    title = clean(described[1]) if described else text.partition("\n")[0].lstrip("# ")
+    return Guide(clean(path.relative_to(tree.project).as_posix()), title[:160], text)

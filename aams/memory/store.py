@@ -1,0 +1,146 @@
+"""The one store behind rules, skills and memory: which file holds an entry, and how a change reaches it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from aams.memory import formats
+from aams.memory.entry import FACTS, Change, Entry, Kind
+from aams.records import DocumentError
+from aams.tree import Tree
+
+
+@dataclass(frozen=True)
+class Contents:
+    entries: dict[str, Entry]
+    broken: dict[Path, str]  # each file that can't be read, with its line and the cause
+
+
+@dataclass(frozen=True)
+class _File:
+    fingerprint: str
+    entries: Sequence[Entry] = ()
+    problem: str = ""
+
+
+def fingerprint(paths: Iterable[Path]) -> str:
+    """A text that changes when one of these files does."""
+    parts = []
+    for path in paths:
+        try:
+            status = path.stat()
+        except OSError:
+            continue
+        parts.append(f"{path.name}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}")
+    return " ".join(parts)
+
+
+class Store:
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+        self._by_kind = {kind: tree.memory / f"{kind}.json" for kind in FACTS} | {
+            Kind.CODE: tree.memory / "code-candidates.json",
+            Kind.SKILL: tree.skills / "baton-skills.md",
+            Kind.RULE: tree.guidelines / "baton-rules.md",
+        }
+        self._history = tree.memory / "history.json"
+        self._local = tree.logs / "memory.json"
+        self.files: dict[Path, Kind | None] = {path: kind for kind, path in self._by_kind.items()}
+        self.files |= {self._history: None, self._local: None}
+        self._read: dict[Path, _File] = {}
+
+    def home(self, entry: Entry) -> Path:
+        """What is out of force leaves its file, because other agents read `GUIDELINES/` without knowing a status."""
+        if entry.local:
+            return self._local
+        return self._by_kind[entry.kind] if entry.status == "in force" else self._history
+
+    def name(self, path: Path) -> str:
+        return path.relative_to(self.tree.project).as_posix()
+
+    def fingerprint(self) -> str:
+        return fingerprint(self.files)
+
+    def load(self) -> Contents:
+        entries: dict[str, Entry] = {}
+        broken = {}
+        for path in self.files:
+            file = self._file(path)
+            if file.problem:
+                broken[path] = file.problem
+            for entry in file.entries:
+                twin = entries.get(entry.id)
+                if twin is None or _recency(entry) >= _recency(twin):
+                    entries[entry.id] = entry
+        return Contents(entries, broken)
+
+    def check(self, changes: Sequence[Change]) -> None:
+        """Refuse changes that would write to a file that can't be read."""
+        for path in self._updates(changes):
+            if problem := self._file(path).problem:
+                raise DocumentError(problem)
+
+    def apply(self, changes: Sequence[Change]) -> None:
+        """Make the changes. Repeating this is harmless, and an entry that moves is in some file at every moment."""
+        with self.tree.lock():
+            self.check(changes)
+            updates = self._updates(changes)
+            for path, entries in updates.items():
+                self._write(path, {key: entry for key, entry in entries.items() if entry})
+            for path, entries in updates.items():
+                self._write(path, {key: None for key, entry in entries.items() if entry is None})
+
+    def _updates(self, changes: Sequence[Change]) -> dict[Path, dict[str, Entry | None]]:
+        changed = {change.entry.id for change in changes}
+        updates: dict[Path, dict[str, Entry | None]] = {}
+        for path in self.files:
+            for entry in self._file(path).entries:
+                if entry.id in changed:
+                    updates.setdefault(path, {})[entry.id] = None
+        for change in changes:
+            if change.after:
+                updates.setdefault(self.home(change.after), {})[change.after.id] = change.after
+        return updates
+
+    def _write(self, path: Path, updates: dict[str, Entry | None]) -> None:
+        if not updates:
+            return
+        kind = self.files[path]
+        if kind in (Kind.SKILL, Kind.RULE):
+            text = formats.write_markdown(self.tree.read(path) if path.exists() else "", kind, updates)
+        else:
+            file = self._file(path)
+            if file.problem:
+                raise DocumentError(file.problem)
+            kept = {entry.id: entry for entry in sorted(file.entries, key=_recency)}
+            text = formats.write_json(filter(None, (kept | updates).values()), kind)
+        attributes = path.with_name(".gitattributes")
+        if path != self._local and not attributes.exists():
+            names = [other.name for other in self.files if other.parent == path.parent]
+            self.tree.write(attributes, "".join(f"{name} merge=union\n" for name in names))
+        self.tree.write(path, text)
+        self._read.pop(path, None)
+
+    def _file(self, path: Path) -> _File:
+        current = fingerprint([path])
+        file = self._read.get(path)
+        if file is None or file.fingerprint != current:
+            file = self._read[path] = self._parse(path, current) if current else _File(current)
+        return file
+
+    def _parse(self, path: Path, current: str) -> _File:
+        kind = self.files[path]
+        try:
+            text = self.tree.read(path).replace("\r\n", "\n").replace("\r", "\n")
+            if kind in (Kind.SKILL, Kind.RULE):
+                return _File(current, formats.parse_markdown(text, kind))
+            return _File(current, formats.parse_json(text, kind))
+        except formats.Broken as error:
+            cause = f"{self.name(path)}, line {error.line}: {error}"
+        except (OSError, DocumentError) as error:
+            cause = f"{self.name(path)} can't be read: {error}"
+        return _File(current, problem=f"{cause.rstrip('.')}. The file is left as it is.")
+
+
+def _recency(entry: Entry) -> tuple[str, bool]:
+    return entry.updated, entry.status != "in force"

@@ -1,0 +1,186 @@
+"""One run of the curator. It works in batches that fit the window, on a plan that is applied once, at the end."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+
+from filelock import FileLock, Timeout
+
+from aams.memory.entry import Entry
+from aams.records import DocumentError
+from checkpoint.curator import material, stepwise
+from checkpoint.curator.desk import Desk, entry_line
+from checkpoint.curator.material import Note, Remark
+from checkpoint.curator.questions import NoAnswer, Questions
+from checkpoint.memory.plan import Plan
+from checkpoint.memory.runs import Run
+from checkpoint.memory.store import Memory
+from checkpoint.model import Model, ModelError
+from checkpoint.project import in_thread
+from checkpoint.prompts import render
+from checkpoint.toolloop import Errand, run_errand
+
+_FIXED = 1500  # tokens of the goal and the tools
+_LEAST_ROOM = 1500  # beside them, for the `tools` level to be worth trying
+_BATCH = 12  # messages or notes; a model that makes one call a round has to get through them
+_PAGE = 40  # entries
+_EASY = "Thank you."
+_CHATS = 12  # in which evidence is looked for
+
+
+class Busy(DocumentError):
+    """Another run is under way."""
+
+
+@dataclass
+class Report:
+    runs: list[Run] = field(default_factory=list)
+    read: int = 0  # messages or notes
+    reviewed: int = 0  # entries
+    level: str = "tools"
+    unfinished: bool = False  # there is more for a later run
+    failure: str = ""
+    error: ModelError | None = None  # the failure, if it was the server's
+
+
+class Curation:
+    def __init__(self, memory: Memory, model: Model, progress: Callable[[str], None] = lambda _: None) -> None:
+        self._memory, self._model, self._progress = memory, model, progress
+        self._questions = Questions(model)
+        self._room = min(model.window, 32_000) - _FIXED
+        self._chats: list[str] = []
+        text = memory.settings.level == "text" or self._room < _LEAST_ROOM
+        self.report = Report(level="text" if text else "tools")
+
+    async def run(self, notes: Sequence[Note] | None = None, dry_run: bool = False) -> Report:
+        """Curate the chats, or import `notes`. If it is cancelled or fails, the batches that it finished are kept."""
+        memory, report = self._memory, self.report
+        title = "curator" if notes is None else f"import of {', '.join(dict.fromkeys(note.file for note in notes))}"
+        with _alone(memory):
+            marks = await in_thread(self._begin)
+            try:
+                async with asyncio.timeout(memory.settings.run_seconds):
+                    await self._read(await in_thread(lambda: self._unread(notes, marks)))
+                    await self._review(material.unreviewed(self._plan, marks))
+            except TimeoutError:
+                report.unfinished = True
+            except ModelError as error:
+                report.failure, report.error = str(error), error
+            except NoAnswer:
+                report.failure = f"{self._model.name} gave no usable answer. Set another as `model` under [memory]"
+            finally:
+                plan = self._plan
+                report.runs = plan.runs(title) if dry_run else await in_thread(lambda: memory.commit(plan, title))
+        return report
+
+    def _begin(self) -> dict[str, int]:
+        self._memory.refresh()
+        # A run that can't see every entry would add them again, and couldn't write its result.
+        if broken := self._memory.store.load().broken:
+            raise DocumentError(next(iter(broken.values())))
+        self._plan = self._memory.plan()
+        return self._memory.journal.marks()
+
+    def _unread(self, notes: Sequence[Note] | None, marks: dict[str, int]) -> Sequence[Remark | Note]:
+        if notes is not None:
+            return material.unread_notes(notes, self._plan.entries.values(), marks)
+        remarks = material.unread_remarks(self._memory.archive, marks)
+        self._chats = list(dict.fromkeys(remark.source.chat for remark in reversed(remarks)))
+        return remarks
+
+    async def _read(self, items: Sequence[Remark | Note]) -> None:
+        for batch in material.batches(items, lambda item: item.shown, self._room // 5, _BATCH):
+            job = "notes" if isinstance(batch[0], Note) else "chats"
+            done = self.report.read
+            noun = "notes" if job == "notes" else "messages"
+            self._progress(f"Reading {noun} {done + 1} to {done + len(batch)} of {len(items)}")
+            handled = await self._by_tools(job, [item.shown for item in batch], [item.text for item in batch], batch)
+            for item in batch:
+                if not handled:
+                    await self._step(partial(stepwise.extract, self._questions, item))
+                item.mark(self._plan)
+                self.report.read += 1
+
+    async def _review(self, entries: Sequence[Entry]) -> None:
+        if len(self._plan.shown()) == 1 and not any(entry.unsorted or entry.seen > 1 for entry in entries):
+            return material.mark_reviewed(self._plan, entries)  # there is nothing to compare it with
+        for page in material.batches(entries, entry_line, self._room // 5, _PAGE):
+            done = self.report.reviewed
+            self._progress(f"Looking over entries {done + 1} to {done + len(page)} of {len(entries)}")
+            shown = self._plan.shown()
+            current = [shown[entry.id] for entry in page if entry.id in shown]
+            lines, texts = list(map(entry_line, current)), [entry.text for entry in current]
+            handled = not current or await self._by_tools("entries", lines, texts, [])
+            for entry in page:
+                if not handled:
+                    await self._step(partial(stepwise.review, self._questions, self._memory, entry.id))
+                material.mark_reviewed(self._plan, [entry])
+                self.report.reviewed += 1
+        return None
+
+    async def _by_tools(self, job: str, lines: list[str], texts: list[str], read: Sequence[Remark | Note]) -> bool:
+        """Give the model the goal and the tools. False: it couldn't use them, and nothing of its attempt is kept."""
+        if self.report.level == "text":
+            return False
+        settings, plan = self._memory.settings, self._plan.copy()
+        here = [remark.source.chat for remark in reversed(read) if isinstance(remark, Remark)]
+        desk = Desk(self._memory, plan, list(dict.fromkeys(here + self._chats))[:_CHATS], read, self._room // 6)
+        known = await in_thread(lambda: self._known(texts, lines))
+        errand = Errand(
+            "curate",
+            desk.toolbox,
+            [{"role": "system", "content": render("curator_goal")}],
+            ask_tools=render("curator_batch", job=job, lines=lines, known=known, total=len(plan.shown())),
+            ask_text=None,
+            rounds=settings.rounds,
+            tokens=2048,
+            seconds=settings.run_seconds,
+            finished=lambda: desk.finished,
+        )
+        outcome = await run_errand(self._model, errand)
+        if outcome.failure:
+            raise outcome.error or TimeoutError
+        if outcome.accepted and (desk.finished or outcome.rounds < settings.rounds):
+            self._plan = plan
+            return True
+        if settings.level == "tools":
+            raise NoAnswer
+        self._progress("The model can't drive the tools, so it is asked one question at a time")
+        self.report.level = "text"
+        return False
+
+    def _known(self, texts: Sequence[str], lines: Sequence[str]) -> list[str]:
+        """The entries to show beside a batch: each text's closest, then its next closest, as far as there is room."""
+        found = [material.candidates(self._memory, self._plan, text, _PAGE) for text in texts]
+        ranked = (entries[place] for place in range(_PAGE) for entries in found if place < len(entries))
+        wanted = (line for line in dict.fromkeys(map(entry_line, ranked)) if line not in lines)
+        return next(material.batches(wanted, str, self._room // 4, 2 * _PAGE), [])
+
+    async def _step(self, work: Callable[[Plan], Awaitable[None]]) -> None:
+        """Do `work` whole or not at all. One text that the model can't judge must not hold up all the later ones."""
+        plan = self._plan.copy()
+        try:
+            await work(plan)
+        except NoAnswer:
+            await self._questions.kind(_EASY)  # raises too if the fault is the model's
+            self._progress("Passed over one that the model gave no answer about")
+        else:
+            self._plan = plan
+
+
+@contextmanager
+def _alone(memory: Memory) -> Iterator[None]:
+    """Two runs would read the same messages. The system frees this lock when its process is killed."""
+    tree = memory.tree
+    tree.hide_logs()
+    lock = FileLock(tree.confine(tree.logs / "curator.lock"), thread_local=False)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise Busy("The curator is already running on this project. Try again when it has finished.") from None
+    try:
+        yield
+    finally:
+        lock.release()

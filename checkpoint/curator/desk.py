@@ -1,0 +1,245 @@
+"""The curator's tools. They read the project and change a plan; none of them writes a file."""
+
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from aams.memory.entry import AUTHORITY, FACTS, Entry, Kind, Origin, clean, new_entry
+from aams.records import Voice
+from aams.secrets import redact
+from aams.text import one_line, shorten
+from checkpoint.archive.terms import terms
+from checkpoint.curator.material import Note, Remark, candidates
+from checkpoint.evidence import find_passage
+from checkpoint.memory.grounding import borrowed, carried, faithful, strays
+from checkpoint.memory.lines import label
+from checkpoint.memory.plan import Plan
+from checkpoint.memory.store import Memory
+from checkpoint.model import Json
+from checkpoint.tokens import head
+from checkpoint.tools import Tool, Toolbox, ToolError
+
+_MOST_PROPOSALS = 24  # of one batch; nobody would review more
+_TEXT: Json = {"type": "string"}
+_IDS: Json = {"type": "array", "items": _TEXT}
+_NUMBER: Json = {"type": "integer"}
+_TYPES = "user, feedback or context"
+_TOOLS: dict[str, tuple[str, dict[str, Json], tuple[str, ...]]] = {
+    "add_memory": (
+        f"Remember one thing. type: {_TYPES}. quote: the user's words for it. replaces: an entry that it overturns.",
+        {"type": _TEXT, "text": _TEXT, "quote": _TEXT, "replaces": _TEXT},
+        (),
+    ),
+    "merge": ("Keep one of several entries that say the same.", {"ids": _IDS}, ("ids",)),
+    "supersede": ("Entry `id` is overturned by entry `by`.", {"id": _TEXT, "by": _TEXT}, ("id", "by")),
+    "retire": ("An entry no longer holds. quote: the user's words for that.", {"id": _TEXT, "quote": _TEXT}, ("id",)),
+    "classify": (f"Give an entry its type: {_TYPES}.", {"id": _TEXT, "type": _TEXT}, ("id", "type")),
+    "add_skill": (
+        "Distil entries into one short principle, in the user's terms. It replaces them in the prompt.",
+        {"text": _TEXT, "covers": _IDS},
+        (),
+    ),
+    "append_rule": ("Propose a lasting constraint, from the entries it covers.", {"text": _TEXT, "covers": _IDS}, ()),
+    "report_code_candidate": (
+        "Name a script, lint rule or hook that should enforce what these entries ask for.",
+        {"text": _TEXT, "evidence": _IDS},
+        ("evidence",),
+    ),
+    "search_memory": ("List entries that match.", {"query": _TEXT}, ("query",)),
+    "read_messages": ("Read a chat, after a message number.", {"chat": _TEXT, "after": _NUMBER}, ()),
+    "read_file": ("Read a document, or list them.", {"path": _TEXT, "line": _NUMBER}, ()),
+    "write_file": ("Write a new skill in TOOLS/skills/.", {"path": _TEXT, "content": _TEXT}, ("path",)),
+    "done": ("Finish.", {}, ()),
+}
+# What models call an argument when they don't read the schema.
+_ALIASES = {
+    **dict.fromkeys(("content", "rule", "fact", "memory", "skill", "entry"), "text"),
+    **dict.fromkeys(("kind", "category", "memory_type"), "type"),
+    **dict.fromkeys(("file", "filename"), "path"),
+}
+
+
+class _Lenient(Tool):
+    def check(self, arguments: object) -> Json:
+        names = {alias: name for alias, name in _ALIASES.items() if name in self.parameters}
+        names |= {"text": "content"} if "content" in self.parameters else {}
+        wide = {alias: self.parameters[name] for alias, name in names.items()} | self.parameters
+        given = Tool(self.name, "", wide, (), self.run).check(arguments)
+        return super().check({names[key]: value for key, value in given.items() if key in names} | given)
+
+
+def entry_line(entry: Entry) -> str:
+    times = f", said {entry.seen} times" if entry.seen > 1 else ""
+    return f"[{label(entry)}{times}{', needs a type' if entry.unsorted else ''}] {one_line(entry.text)}"
+
+
+class Desk:
+    def __init__(self, memory: Memory, plan: Plan, chats: Sequence[str], read: Sequence[Remark | Note], page: int):
+        self.memory, self.plan = memory, plan
+        self.finished = False
+        self._chats = chats
+        self._read = read
+        self._notes = [note for note in read if isinstance(note, Note)]
+        self._page = page  # tokens of one answer
+        self._proposals = plan.proposals
+        self.toolbox = Toolbox(_Lenient(name, *spec, run=getattr(self, name)) for name, spec in _TOOLS.items())
+
+    def add_memory(self, given: Json) -> str:
+        entry = self._founded(_kind(given.get("type", "feedback")), _text(given), given.get("quote", ""))
+        if entry is None or entry.origin not in (Origin.USER, Origin.IMPORT):
+            raise ToolError("the user didn't say this. Only the user's own words are remembered; copy them to `quote`")
+        old = [self.plan.get(given["replaces"])] if "replaces" in given else []
+        before = self._room_for_proposal()
+        entry = self.plan.add(entry, [self._uppermost(one) for one in old])
+        return f"Stored as {entry.id}.{self._waits(before)}"
+
+    def merge(self, given: Json) -> str:
+        entries = self._entries(given["ids"])
+        if len(entries) < 2:
+            raise ToolError("give the IDs of at least two entries")
+        before = self._room_for_proposal()
+        above = [entry for entry in entries if entry.kind in (Kind.RULE, Kind.SKILL)]
+        if len(above) == 1:
+            return f"{self.plan.cover(above[0], entries).id} now stands for them."
+        return f"Kept {self.plan.merge(entries).id}.{self._waits(before)}"
+
+    def supersede(self, given: Json) -> str:
+        old, new = self._uppermost(self.plan.get(given["id"])), self.plan.get(given["by"])
+        if old.id == new.id or new.kind is Kind.CODE:
+            raise ToolError("`by` must be another memory entry, skill or rule")
+        before = self._room_for_proposal()
+        self.plan.supersede(old, new)
+        return f"Done.{self._waits(before)}"
+
+    def retire(self, given: Json) -> str:
+        entry = self.plan.get(given["id"])
+        said = self._founded(Kind.FEEDBACK, given["quote"], given["quote"]) if "quote" in given else None
+        fresh = {str(remark.source) for remark in self._read if isinstance(remark, Remark)} - {entry.source}
+        by_user = said is not None and said.origin is Origin.USER and said.source in fresh
+        before = self._room_for_proposal()
+        # Words that withdraw something name it. Any others are left to a person to judge.
+        self.plan.retire(entry, bool(by_user and said and set(terms(said.words)) & set(terms(entry.text))))
+        return f"Done.{self._waits(before)}"
+
+    def classify(self, given: Json) -> str:
+        self.plan.classify(self.plan.get(given["id"]), _kind(given["type"]))
+        return "Done."
+
+    def add_skill(self, given: Json) -> str:
+        return self._distil(Kind.SKILL, _text(given), given.get("covers", []))
+
+    def append_rule(self, given: Json) -> str:
+        return self._distil(Kind.RULE, _text(given), given.get("covers", []))
+
+    def report_code_candidate(self, given: Json) -> str:
+        evidence = self._entries(given["evidence"])
+        if not evidence or any(AUTHORITY[entry.basis] <= AUTHORITY[Origin.MODEL] for entry in evidence):
+            raise ToolError("give as evidence the IDs of entries that rest on the user's words")
+        covers, seen = tuple(entry.id for entry in evidence), sum(entry.seen for entry in evidence)
+        entry = new_entry(Kind.CODE, _text(given), Origin.MODEL, self.plan.now, covers=covers, seen=seen)
+        return f"Reported as {self.plan.add(entry).id}."
+
+    def search_memory(self, given: Json) -> str:
+        found = candidates(self.memory, self.plan, given["query"], 12)
+        return head("\n".join(map(entry_line, found)), self._page) or "The memory is empty."
+
+    def read_messages(self, given: Json) -> str:
+        chat = given.get("chat", "").partition("#")[0]
+        if chat not in self._chats:
+            chat = self._chats[0] if self._chats else ""
+        lines = [
+            f"[{said.source} {said.voice}{'' if said.voice is Voice.USER else ', not the user'}] "
+            + shorten(one_line(said.text), 600 if said.voice is Voice.USER else 300)
+            for said in self.memory.archive.transcript(chat, max(0, given.get("after", 0)), 40)
+        ]
+        return head("\n".join(lines), self._page) or "There are no such messages."
+
+    def read_file(self, given: Json) -> str:
+        tree = self.memory.tree
+        readable = [*tree.documents(), *(path for path in self.memory.store.files if path.parent == tree.memory)]
+        path = self._place(given.get("path", ""))
+        if path not in readable:
+            inside = [tree.relative(one) for one in readable if path in one.parents and one.exists()]
+            if not inside:
+                raise ToolError(f"there is no such document in {tree.relative(tree.root)}/")
+            return head("\n".join(inside), self._page)
+        try:
+            lines = tree.read(path).split("\n")[max(0, given.get("line", 1) - 1) :]
+        except FileNotFoundError:
+            lines = []
+        except OSError as error:
+            raise ToolError(f"the file can't be read: {error.strerror}") from None
+        return head(redact("\n".join(lines)), self._page) or "The file is empty."
+
+    def write_file(self, given: Json) -> str:
+        """A file's text becomes an entry. No file of that name is made, so no path comes from the model."""
+        tree, path = self.memory.tree, self._place(given["path"])
+        kind = Kind.SKILL if tree.skills in path.parents else Kind.RULE if tree.guidelines in path.parents else None
+        if kind is None or path in tree.documents() or path in self.memory.store.files:
+            raise ToolError("no file is ever rewritten. Change single entries with the other tools")
+        lines = _text({"text": given.get("content", "")}).split("\n")
+        return self._distil(kind, "\n".join(line for line in lines if not line.startswith("#")), [])
+
+    def done(self, given: Json) -> str:
+        self.finished = True
+        return "Finished."
+
+    def _place(self, name: str) -> Path:
+        """Where a name points, from the project's folder or from the tree's root. The disk isn't asked."""
+        tree = self.memory.tree
+        relative = PurePosixPath(name.replace("\\", "/"))
+        if relative.is_absolute() or ".." in relative.parts:
+            raise ToolError(f"only paths inside {tree.relative(tree.root)}/ can be used")
+        path = tree.project.joinpath(*relative.parts)
+        return path if path.is_relative_to(tree.root) else tree.root.joinpath(*relative.parts)
+
+    def _founded(self, kind: Kind, text: str, quote: str) -> Entry | None:
+        """`text` as an entry with the evidence that code finds for it, the user's own if there is any."""
+        if self._notes:
+            note = min(self._notes, key=lambda note: len(strays(f"{text} {quote}", note.text)))
+            if not carried(text, f"{note.heading} {note.text}"):
+                return None
+            return note.entry(self.plan, kind, text, "" if faithful(text, f"{note.heading} {note.text}") else note.text)
+        found = [p for chat in self._chats if (p := find_passage(self.memory.archive, chat, quote or text, text))]
+        read = [remark.source for remark in self._read if isinstance(remark, Remark)]
+        ranked = sorted(
+            found, key=lambda p: (p.voice is not Voice.USER, len(strays(text, p.text)), p.source not in read)
+        )
+        return self.memory.fact(self.plan, kind, text, ranked[0]) if ranked else None
+
+    def _distil(self, kind: Kind, text: str, covers: Sequence[str]) -> str:
+        below = [entry for entry in self._entries(covers) if entry.kind in (*FACTS, Kind.SKILL)]
+        if not below and (evidence := self._founded(Kind.FEEDBACK, text, "")):
+            below = [evidence]
+        words = "\n".join(entry.words for entry in below if entry.origin in (Origin.USER, Origin.PERSON))
+        before = self._room_for_proposal()
+        entry = self.plan.distil(kind, text, below, borrowed(self.memory.archive, text, words))
+        return f"Written as {entry.id}.{self._waits(before)}"
+
+    def _entries(self, ids: Sequence[str]) -> list[Entry]:
+        keys = (key for listed in ids for key in listed.replace(",", " ").split())
+        return list({entry.id: entry for entry in map(self.plan.get, keys)}.values())
+
+    def _uppermost(self, entry: Entry) -> Entry:
+        """What overturns a correction also overturns the skill that was made of it."""
+        above = (one for one in self.plan.shown().values() if entry.id in one.covers)
+        return next(above, entry)
+
+    def _room_for_proposal(self) -> int:
+        if self.plan.proposals - self._proposals >= _MOST_PROPOSALS:
+            raise ToolError("too much is waiting for approval already; call done")
+        return self.plan.proposals
+
+    def _waits(self, before: int) -> str:
+        return " The change waits for a person's approval." if self.plan.proposals > before else ""
+
+
+def _text(given: Json) -> str:
+    if text := clean(given.get("text", "")):
+        return text
+    raise ToolError("missing text")
+
+
+def _kind(name: str) -> Kind:
+    if kind := next((kind for kind in FACTS if kind == name.strip().lower()), None):
+        return kind
+    raise ToolError(f"type must be {_TYPES}")

@@ -1,0 +1,120 @@
+"""What the curator has still to read: the user's words, imported notes, and entries that it hasn't looked at."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from heapq import merge
+from typing import TypeVar
+
+from aams.memory.entry import MAX_TEXT, Entry, Kind, Origin, new_entry
+from aams.records import Source
+from checkpoint.archive import Archive
+from checkpoint.archive.terms import terms
+from checkpoint.memory.plan import Plan
+from checkpoint.memory.store import Memory
+from checkpoint.tokens import count
+
+T = TypeVar("T")
+GAP = "\n[…]\n"
+_END = MAX_TEXT // 3  # characters of each end of a paste, which is where people put their own words
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A message of the user's."""
+
+    source: Source
+    text: str
+    when: str
+
+    @property
+    def shown(self) -> str:
+        return f"[{self.source}] {self.text}"
+
+    def mark(self, plan: Plan) -> None:
+        plan.marks[f"chat:{self.source.chat}"] = self.source.number
+
+
+@dataclass(frozen=True)
+class Note:
+    """A paragraph, list item or value of an imported file."""
+
+    file: str
+    heading: str
+    text: str
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(" ".join(self.text.casefold().split()).encode()).hexdigest()[:10]
+
+    @property
+    def shown(self) -> str:
+        return f"[{self.heading or self.file}] {self.text}"
+
+    def entry(self, plan: Plan, kind: Kind, text: str, quote: str = "") -> Entry:
+        source = f"{self.file}@{self.digest}"
+        more = {"source": source, "quote": quote, "topic": self.heading, "expires": plan.expiry(kind)}
+        return new_entry(kind, text, Origin.IMPORT, plan.now, **more)
+
+    def mark(self, plan: Plan) -> None:
+        # A note that became an entry is known by that entry, so a clone knows it too, and an undo frees it.
+        if not any(entry.source.endswith(f"@{self.digest}") for entry in plan.changed):
+            plan.marks[f"note:{self.digest}"] = 1
+
+
+def unread_remarks(archive: Archive, marks: Mapping[str, int]) -> list[Remark]:
+    """In the order in which they were said, so that a later word can overturn an earlier one."""
+    chats = []
+    for chat, newest in archive.chats().items():
+        if newest > (read := marks.get(f"chat:{chat}", 0)):
+            messages: dict[Source, Remark] = {}
+            for said in archive.words(chat, read):
+                text = f"{messages[said.source].text}\n{said.text}" if said.source in messages else said.text
+                text = text if len(text) <= MAX_TEXT else f"{text[:_END]}{GAP}{text[-_END:]}"
+                messages[said.source] = Remark(said.source, text.strip(), said.when)
+            chats.append(messages.values())
+    return list(merge(*chats, key=lambda remark: remark.when))
+
+
+def unread_notes(notes: Iterable[Note], entries: Iterable[Entry], marks: Mapping[str, int]) -> list[Note]:
+    known = {entry.source.rpartition("@")[2] for entry in entries}
+    fresh = {note.digest: note for note in notes if note.digest not in known and f"note:{note.digest}" not in marks}
+    return list(fresh.values())
+
+
+def unreviewed(plan: Plan, marks: Mapping[str, int]) -> list[Entry]:
+    """The entries that are new, or have been said again, since the curator last looked. Oldest first."""
+    marks = {**marks, **plan.marks}
+    due = [entry for entry in plan.shown().values() if marks.get(f"entry:{entry.id}", 0) < entry.seen]
+    return sorted(due, key=lambda entry: entry.created)
+
+
+def mark_reviewed(plan: Plan, entries: Iterable[Entry]) -> None:
+    for entry in entries:
+        plan.marks[f"entry:{entry.id}"] = plan.entries[entry.id].seen
+
+
+def candidates(memory: Memory, plan: Plan, text: str, limit: int) -> list[Entry]:
+    """Entries that `text` may repeat or overturn: the closest in wording, then the newest, which need share no word."""
+    shown = plan.shown()
+    wanted = set(terms(text))
+    indexed = [shown[line.entry] for line in memory.index.matching(text, limit, shown_only=True) if line.entry in shown]
+    pool = {entry.id: entry for entry in (*indexed, *plan.changed) if entry.id in shown}
+    shared = {key: len(wanted.intersection(terms(f"{entry.text} {entry.quote}"))) for key, entry in pool.items()}
+    close = sorted((key for key in pool if shared[key]), key=lambda key: -shared[key])[: (limit + 1) // 2]
+    newest = sorted(shown, key=lambda key: shown[key].created, reverse=True)[:limit]
+    return [shown[key] for key in dict.fromkeys([*close, *newest])][:limit]
+
+
+def batches(items: Iterable[T], text: Callable[[T], str], tokens: int, most: int) -> Iterator[list[T]]:
+    batch: list[T] = []
+    used = 0
+    for item in items:
+        cost = count(text(item)) + 2
+        if batch and (used + cost > tokens or len(batch) == most):
+            yield batch
+            batch, used = [], 0
+        batch.append(item)
+        used += cost
+    if batch:
+        yield batch

@@ -1,0 +1,99 @@
+"""The `text` level: one small judgement a call, after a few examples that stay in the server's prompt cache."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+
+from aams.memory.entry import Kind
+from aams.text import one_line, shorten
+from checkpoint.model import Json, Model, ModelError
+from checkpoint.prompts import render
+from checkpoint.textcalls import Form
+from checkpoint.toolloop import Errand, run_errand
+from checkpoint.tools import Call, Tool, Toolbox
+
+_LONGEST = 500  # characters of a text in a question
+_LABELS = {
+    "small talk": None,
+    "question": None,
+    "task": None,
+    "standing rule": Kind.FEEDBACK,
+    "personal fact": Kind.USER,
+    "project fact": Kind.CONTEXT,
+}
+
+
+class Relation(StrEnum):
+    SAME = "same"
+    CONTRADICTION = "contradiction"
+    APART = "apart"
+
+
+class NoAnswer(Exception):
+    """The model answered, but with nothing that could be used."""
+
+
+def _choice(options: Sequence[str]) -> Json:
+    return {"type": "string", "enum": list(options)}
+
+
+def _pair(old: str, new: str) -> str:
+    return f"A: {_short(old)}\nB: {_short(new)}"
+
+
+def _short(text: str) -> str:
+    return shorten(one_line(text), _LONGEST)
+
+
+class Questions:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    async def kind(self, text: str, imported: bool = False) -> Kind | None:
+        """The type of memory that `text` is, or None if it isn't worth keeping."""
+        label = await self._ask("sort", _short(text), label=_choice(list(_LABELS)))
+        # What reads as a task in a file of instructions is meant for every time.
+        return Kind.FEEDBACK if imported and label == "task" else _LABELS[label]
+
+    async def relation(self, old: str, new: str) -> Relation:
+        """Two questions: asked to choose among all three, a 1.7B model answers almost at random."""
+        if not await self.same_topic(old, new):
+            return Relation.APART
+        return Relation.SAME if await self.agree(old, new) else Relation.CONTRADICTION
+
+    async def same_topic(self, old: str, new: str) -> bool:
+        topic = {"type": "string", "maxLength": 40}
+        return await self._ask("topic", _pair(old, new), a=topic, b=topic, same_topic=_choice(("yes", "no"))) == "yes"
+
+    async def agree(self, old: str, new: str) -> bool:
+        return await self._ask("agree", _pair(old, new), same=_choice(("yes", "no"))) == "yes"
+
+    async def principle(self, text: str) -> str:
+        return await self._ask("skill", _short(text), principle={"type": "string", "maxLength": 200})
+
+    async def enforcement(self, text: str) -> str:
+        return await self._ask("enforce", _short(text), label=_choice(("script", "rule", "habit")))
+
+    async def _ask(self, template: str, question: str, **form: Json) -> str:
+        """The last field of `form`. The fields before it only lead the model there."""
+        instruction, *examples = render(f"curator_{template}").split("\n---\n")
+        messages = [{"role": "system", "content": instruction}]
+        messages += [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(examples)]
+        *_, name = form
+        answer = Tool("answer", "", {name: form[name]}, (name,), lambda given: str(given[name]))
+        schema = {"type": "object", "properties": form, "required": list(form), "additionalProperties": False}
+        errand = Errand(
+            "curate",
+            Toolbox([answer]),
+            messages,
+            ask_tools=None,
+            ask_text=question,
+            form=Form(schema, lambda filled: [Call("answer", filled)]),
+            text_rounds=1,
+            tokens=512,  # room for a model that thinks first
+        )
+        outcome = await run_errand(self._model, errand)
+        if outcome.failure:
+            raise outcome.error or ModelError.saying(504, "timeout", outcome.failure)
+        if not outcome.accepted:
+            raise NoAnswer
+        return outcome.accepted[0][1].text

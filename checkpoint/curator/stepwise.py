@@ -1,0 +1,87 @@
+"""Curating with a model that can't drive tools: code sets the order, and the model makes each judgement.
+
+Such a model is often wrong, so its mistakes are made cheap. Entries hold the user's words unchanged, the later words
+stay whether two entries agree or not, and nothing leaves the prompt on a single answer.
+"""
+
+from dataclasses import replace
+
+from aams.memory.entry import AUTHORITY, FACTS, Entry, Kind, Origin, clean, new_entry
+from aams.records import Passage, Voice
+from checkpoint.archive.passages import sentences
+from checkpoint.curator.material import GAP, Note, Remark, candidates
+from checkpoint.curator.questions import Questions, Relation
+from checkpoint.memory.grounding import faithful
+from checkpoint.memory.plan import Plan
+from checkpoint.memory.store import Memory
+
+COMPARISONS = 8  # for each new entry
+RECURRING = 3  # times that a correction is said before it becomes a skill
+_ONE_THOUGHT = 160  # characters up to which a message is judged whole
+_SENTENCES = 12  # that are judged of one message: the first and the last ones
+
+
+async def extract(questions: Questions, item: Remark | Note, plan: Plan) -> None:
+    if isinstance(item, Note):
+        if kind := await questions.kind(item.text, imported=True):
+            plan.add(item.entry(plan, kind, item.text))
+        return
+    source = str(item.source)
+    held = [entry.words for entry in plan.entries.values() if entry.source == source and entry.origin is Origin.USER]
+    for text in _thoughts(item.text):
+        if not any(text in words for words in held) and (kind := await questions.kind(text)):
+            plan.add(plan.fact(kind, text, Passage(text, Voice.USER, item.source), item.when))
+
+
+def _thoughts(message: str) -> list[str]:
+    text = message.replace(GAP, "\n")
+    parts = [text] if len(text) <= _ONE_THOUGHT else [text[start:end] for start, end in sentences(text)]
+    parts = [part for part in map(clean, parts) if any(character.isalpha() for character in part)]
+    return parts if len(parts) <= _SENTENCES else parts[: _SENTENCES // 2] + parts[-_SENTENCES // 2 :]
+
+
+async def review(questions: Questions, memory: Memory, key: str, plan: Plan) -> None:
+    """Give an entry its type, settle it against the entries before it, and distil it if it keeps coming."""
+    entry = plan.shown().get(key)
+    if entry is None or entry.kind not in FACTS:
+        return
+    if entry.unsorted:
+        plan.classify(entry, await questions.kind(entry.text) or Kind.CONTEXT)
+    earlier = [one for one in candidates(memory, plan, entry.text, COMPARISONS + 1) if one.id != key]
+    for old in [one for one in earlier if one.created <= entry.created][:COMPARISONS]:
+        await settle(questions, plan, old, plan.entries[key])
+        if not plan.shown().keys() >= {old.id, key}:
+            break
+    entry = plan.shown().get(key)
+    if entry and entry.kind is Kind.FEEDBACK and entry.seen >= RECURRING:
+        await _distil(questions, plan, entry)
+
+
+async def settle(questions: Questions, plan: Plan, old: Entry, new: Entry) -> Relation:
+    """Ask how two entries relate, and act on it if the answer holds with the two the other way round."""
+    relation = await questions.relation(old.text, new.text)
+    if relation is Relation.APART:
+        return relation
+    doubt = "" if await questions.same_topic(new.text, old.text) else "the model gave two answers about these entries"
+    if relation is Relation.CONTRADICTION:
+        plan.supersede(old, new, doubt)
+    elif old.kind is not Kind.RULE:
+        plan.merge([new, old], doubt)
+    elif not doubt and await questions.agree(new.text, old.text):
+        plan.cover(old, [new])
+    return relation
+
+
+async def _distil(questions: Questions, plan: Plan, entry: Entry) -> None:
+    if AUTHORITY[entry.basis] < AUTHORITY[Origin.USER]:
+        return
+    text = clean(await questions.principle(entry.words))
+    if len(text) > len(entry.words) or not faithful(text, entry.words) or not await questions.agree(entry.words, text):
+        return
+    skill = plan.distil(Kind.SKILL, text, [entry])
+    enforcement = await questions.enforcement(text)
+    if enforcement == "rule":
+        plan.distil(Kind.RULE, text, [skill])
+    elif enforcement == "script":
+        candidate = new_entry(Kind.CODE, text, Origin.MODEL, plan.now, covers=(entry.id,), seen=entry.seen)
+        plan.put(replace(candidate, local=entry.local))

@@ -1,0 +1,145 @@
+"""The memory files as an index, so that a session's start costs the same however much is remembered."""
+
+import json
+import math
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import astuple, fields, replace
+from itertools import islice
+
+from aams.memory.entry import clean, covered
+from aams.memory.guides import guide_files, read_guide
+from aams.memory.store import Store, fingerprint
+from checkpoint.archive.terms import terms
+from checkpoint.db import Database
+from checkpoint.memory.lines import Line, Section, line_of, line_of_guide
+
+_COLUMNS = ", ".join(field.name for field in fields(Line))
+_TERMS = 32  # of a query
+_POSTINGS = 48  # the newest entries that are read for each term; a term with more is too common to tell much
+_TASK = 4000  # characters of a query
+
+# The lines of one layer, its problems, and the files whose last good lines are to stay.
+_Reading = tuple[list[Line], list[str], Collection[str]]
+
+
+class Index:
+    def __init__(self, db: Database, store: Store) -> None:
+        self._db = db
+        self._store = store
+        self.personal: Store | None = None
+
+    def refresh(self, now: str) -> list[str]:
+        """Follow the files that have changed, and return what is wrong with them."""
+        store, personal = self._store, self.personal
+        guides = guide_files(store.tree, store.files)
+        layers: dict[str, tuple[str, Callable[[], _Reading]]] = {
+            "project": (store.fingerprint(), lambda: _read(store, now)),
+            "personal": (personal.fingerprint() if personal else "", lambda: _read(personal, now, "personal")),
+            "guides": (
+                fingerprint(guides),
+                lambda: ([line_of_guide(guide) for path in guides if (guide := read_guide(store.tree, path))], [], ()),
+            ),
+        }
+        with self._db.read() as db:
+            known = {layer: (mark, said) for layer, mark, said in db.execute("SELECT * FROM memory_layers")}
+        problems: list[str] = []
+        for layer, (current, read) in layers.items():
+            mark, said = known.get(layer, ("", "[]"))
+            if mark != current:
+                lines, found, kept = read()
+                said = json.dumps(found)
+                with self._db.write() as db:
+                    _store_lines(db, layer, lines, kept)
+                    db.execute("INSERT OR REPLACE INTO memory_layers VALUES (?, ?, ?)", (layer, current, said))
+            problems += json.loads(said)
+        return problems
+
+    def empty(self) -> bool:
+        with self._db.read() as db:
+            return not db.execute("SELECT 1 FROM memory_lines WHERE section > '' LIMIT 1").fetchone()
+
+    def top(self, section: Section, limit: int, now: str) -> list[Line]:
+        with self._db.read() as db:
+            rows = db.execute(
+                f"SELECT {_COLUMNS} FROM memory_lines WHERE section = ? AND (expires = '' OR expires > ?)"
+                " ORDER BY rank DESC, id DESC LIMIT ?",
+                (section.value, now, limit),
+            ).fetchall()
+        return [Line(*row) for row in rows]
+
+    def matching(self, query: str, limit: int, shown_only: bool = False) -> list[Line]:
+        """The lines that share the rarest terms with `query`, best first."""
+        wanted = list(dict.fromkeys(terms(query[:_TASK].encode(errors="replace").decode())))
+        scores: Counter[int] = Counter()
+        with self._db.read() as db:
+            for term in islice(sorted(wanted, key=len, reverse=True), _TERMS):
+                # Two lists of postings for each term, so that history can't crowd out what is in force.
+                for marked in (term,) if shown_only else (term, _hidden(term)):
+                    found = db.execute(
+                        "SELECT rowid FROM memory_terms WHERE memory_terms MATCH ? ORDER BY rowid DESC LIMIT ?",
+                        (f'"{marked}"', _POSTINGS),
+                    ).fetchall()
+                    for (key,) in found:
+                        scores[key] += round(100 * math.log(1 + _POSTINGS / (len(found) + 1)))
+            rows = db.execute(
+                f"SELECT {_COLUMNS} FROM (SELECT key AS place, value AS wanted FROM json_each(?))"
+                " CROSS JOIN memory_lines ON id = wanted ORDER BY place",
+                (json.dumps([key for key, _ in scores.most_common(limit)]),),
+            ).fetchall()
+        return [Line(*row) for row in rows]
+
+    def clear(self) -> None:
+        """Drop everything, with the old segments in which a removed term lives on."""
+        with self._db.write() as db:
+            for table in ("memory_lines", "memory_terms", "memory_layers"):
+                db.execute(f"DELETE FROM {table}")
+            db.execute("INSERT INTO memory_terms (memory_terms) VALUES ('rebuild')")
+
+
+def _hidden(term: str) -> str:
+    return f"·{term}"
+
+
+def _read(store: Store | None, now: str, prefix: str = "") -> _Reading:
+    if store is None:
+        return [], [], ()
+    contents = store.load()
+    above = covered(contents.entries.values(), now)
+    names = {path: store.name(path) for path in store.files}
+    lines = [
+        line_of(entry, names[store.home(entry)], above.get(entry.id, ""))
+        for entry in sorted(contents.entries.values(), key=lambda entry: entry.created)
+    ]
+    problems = list(contents.broken.values())
+    if prefix:
+        lines = [replace(line, label=f"{line.label}, {prefix}") for line in lines]
+        problems = [f"In {store.tree.project}: {problem}" for problem in problems]
+    return lines, problems, {names[path] for path in contents.broken}
+
+
+def _store_lines(db: sqlite3.Connection, layer: str, lines: Sequence[Line], kept: Collection[str]) -> None:
+    rows = db.execute(f"SELECT id, {_COLUMNS} FROM memory_lines WHERE layer = ?", (layer,))
+    stored = {row[1]: (row[0], Line(*row[1:])) for row in rows}
+    fresh = []
+    for line in lines:
+        if line.entry in stored and stored[line.entry][1] == line:
+            del stored[line.entry]
+        else:
+            # A person may have typed a secret or a control code into the file.
+            fresh.append(replace(line, line=clean(line.line), label=clean(line.label), words=clean(line.words)))
+    renewed = {line.entry for line in fresh}
+    _delete(db, (key for key, line in stored.values() if line.file not in kept or line.entry in renewed))
+    places = ", ".join("?" for _ in fields(Line))
+    for line in fresh:
+        key = db.execute(f"INSERT INTO memory_lines (layer, {_COLUMNS}) VALUES (?, {places})", (layer, *astuple(line)))
+        found = dict.fromkeys(terms(line.words))
+        marked = " ".join(found if line.section else map(_hidden, found))
+        db.execute("INSERT INTO memory_terms (rowid, terms) VALUES (?, ?)", (key.lastrowid, marked))
+
+
+def _delete(db: sqlite3.Connection, keys: Iterable[int]) -> None:
+    rows = [(key,) for key in keys]
+    db.executemany("DELETE FROM memory_lines WHERE id = ?", rows)
+    db.executemany("DELETE FROM memory_terms WHERE rowid = ?", rows)
