@@ -39,6 +39,10 @@ class Lookup:
         size = self.size + 20  # a handful of passages says little about what is common
         return max(0.02, math.log(size / max(1, self.counts.get(term, 0))) / math.log(size))
 
+    def together(self, some: Iterable[str]) -> int:
+        """How many passages hold all of these terms."""
+        return len(set.intersection(*(self.holders.get(term, set()) for term in some)))
+
     def groups(self) -> dict[frozenset[str], list[int]]:
         """The passages by which of the terms they hold, newest first."""
         groups: list[tuple[tuple[str, ...], set[int]]] = [((), set().union(*self.holders.values()))]
@@ -65,8 +69,10 @@ def store(db: sqlite3.Connection, text_id: int, text: str, shelf: Shelf) -> None
             if was_at != start:
                 db.execute("UPDATE archive_passages SET start = ? WHERE id = ?", (start, key))
             continue
+        familiar = shelf is Shelf.WORDS and _is_familiar(db, body)
         row = db.execute(
-            "INSERT INTO archive_passages (text, start, shelf, body) VALUES (?, ?, ?, ?)", (text_id, start, shelf, body)
+            "INSERT INTO archive_passages (text, start, shelf, familiar, body) VALUES (?, ?, ?, ?, ?)",
+            (text_id, start, shelf, familiar, body),
         )
         db.execute("INSERT INTO archive_index (rowid, terms) VALUES (?, ?)", (row.lastrowid, _entry(shelf, body)))
         change[shelf] += 1
@@ -130,6 +136,11 @@ def look_up(db: sqlite3.Connection, shelf: Shelf, wanted: Sequence[str], stems: 
         for term in several:
             found.holders[term].update(ids)
     return found
+
+
+def _is_familiar(db: sqlite3.Connection, body: str) -> bool:
+    used = "SELECT 1 FROM archive_index WHERE archive_index MATCH ? LIMIT 1"
+    return all(db.execute(used, (f'"{Shelf.WORDS}{term}"',)).fetchone() for term in dict.fromkeys(terms(body)[::-1]))
 
 
 def _may_go_on(term: str) -> bool:

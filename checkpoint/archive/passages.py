@@ -6,7 +6,7 @@ PASSAGE = 400  # characters at most
 _OVERLAP = 100
 
 # A full stop after a digit or a single letter is mostly an ordinal or an abbreviation, unless a capital follows.
-_SENTENCE_END = re.compile(r"(?<=[.!?])[ \t]+(?=[^\sa-zäöü\d])|(?<=\w\w[.!?])[ \t]+(?=[a-zäöü])|(?<=[。！？])|\n+")
+_SENTENCE_END = re.compile(r"[.!?\n。！？](?:(?<=[\n。！？])\n*|[ \t]+(?=[^\sa-zäöü\d])|(?<=\w\w.)[ \t]+(?=[a-zäöü]))")
 _FULL_STOP = re.compile(r"[.!?][ \t\r]*\n+|(?<=\w\w)[.!?] +|[。！？]|\n\r?\n")
 
 
@@ -44,7 +44,7 @@ def sentences(text: str) -> list[tuple[int, int]]:
     spans = []
     start = 0
     for gap in _SENTENCE_END.finditer(text):
-        spans.append((start, gap.start()))
+        spans.append((start, gap.start() + 1))
         start = gap.end()
     spans.append((start, len(text)))
     return [(start, end) for start, end in spans if text[start:end].strip()]

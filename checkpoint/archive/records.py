@@ -29,6 +29,7 @@ class Hit:
     when: str = ""
     order: int = 0  # rises with the time at which it was last said, across chats
     undone: bool = False
+    familiar: bool = False  # the person had used each of its terms before, so it likely states no new value
     path: str | None = None  # of the document, from the project's folder
 
     @property

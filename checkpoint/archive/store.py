@@ -74,26 +74,20 @@ class Archive:
             "chat = ? AND voice = 'user' AND number > ? AND NOT undone ORDER BY number, id", (chat, after)
         )
 
-    def ends(self, chat: str, voice: Voice, limit: int, newest: bool = True) -> list[tuple[Hit, Hit]]:
-        """The first and last passage of each of a voice's newest or oldest messages, from that end of the chat."""
-        with self._db.read() as db:
-            rows = db.execute(
-                "SELECT s.id, s.number, s.at, t.length, a.id, a.body, z.id, z.start, z.body"
-                " FROM archive_said s JOIN archive_texts t ON t.id = s.text"
-                " JOIN archive_passages a ON a.text = s.text AND a.start = 0"
-                " JOIN archive_passages z ON z.text = s.text"
-                "  AND z.start = (SELECT max(start) FROM archive_passages WHERE text = s.text)"
-                " WHERE s.chat = ? AND s.voice = ? AND NOT s.undone"
-                f" ORDER BY s.number {'DESC' if newest else 'ASC'} LIMIT ?",
-                (chat, voice.value, limit),
-            ).fetchall()
-        return [
-            (
-                Hit(first, head, 0, length, Source(chat, number), voice, when, order),
-                Hit(last, tail, start, length, Source(chat, number), voice, when, order),
-            )
-            for order, number, when, length, first, head, last, start, tail in rows
-        ]
+    def openings(self, chat: str, voice: Voice, limit: int, after: int | None = None) -> list[Hit]:
+        """The first passage of each of a voice's messages: from the newest back, or onward from `after`."""
+        onward = "ORDER BY s.number DESC, s.id DESC" if after is None else f"AND s.number > {after:d} ORDER BY s.number"
+        return self._hits(f"s.voice = ? AND p.start = 0 {onward} LIMIT ?", chat, voice.value, limit)
+
+    def message(self, source: Source, holding: str = "", limit: int = -1) -> list[Hit]:
+        """The passages of a message that is not undone, or those of them that hold a text."""
+        where = "s.number = ? AND instr(p.body, ?) ORDER BY s.id, p.start LIMIT ?"
+        return self._hits(where, source.chat, min(source.number, _LARGEST_NUMBER), _storable(holding), limit)
+
+    def beyond(self, hit: Hit, offset: int) -> list[Hit]:
+        """The passages of the same message and voice that start at `offset` or later."""
+        where = "s.id = ? AND p.start >= ? ORDER BY p.start"
+        return self._hits(where, hit.source.chat, hit.order, offset) if hit.source else []
 
     def count(self, chat: str, voice: Voice) -> int:
         """How many messages of the chat a voice has a part in."""
@@ -106,6 +100,12 @@ class Archive:
         with self._db.read() as db:
             rows = db.execute("SELECT chat, max(number) FROM archive_said WHERE voice = 'user' GROUP BY chat")
             return {chat: number for chat, number in rows if not chat.endswith(QUOTED)}
+
+    def quoted_chats(self) -> set[str]:
+        """The chats that are known only from the documents, without `QUOTED`."""
+        with self._db.read() as db:
+            rows = db.execute("SELECT DISTINCT chat FROM archive_said").fetchall()
+        return {chat.removesuffix(QUOTED) for (chat,) in rows if chat.endswith(QUOTED)}
 
     def search(self, query: str, limit: int) -> list[Hit]:
         """The passages of chats and documents that match best. Any query is only text."""
@@ -134,7 +134,8 @@ class Archive:
             return []
         with self._db.read() as db:
             rows = db.execute(
-                "SELECT p.id, p.body, p.start, t.length, s.chat, s.number, s.voice, s.at, s.id, s.undone, d.path"
+                "SELECT p.id, p.body, p.start, t.length, s.chat, s.number, s.voice, s.at, s.id, s.undone,"
+                " p.familiar, d.path"
                 " FROM json_each(?1) k CROSS JOIN archive_passages p ON p.id = k.value"
                 " JOIN archive_texts t ON t.id = p.text LEFT JOIN archive_documents d ON d.text = p.text"
                 " LEFT JOIN archive_said s ON s.id = (SELECT id FROM archive_said WHERE text = p.text"
@@ -144,8 +145,19 @@ class Archive:
         return [
             Hit(key, body, start, length, path=path)
             if path
-            else Hit(key, body, start, length, Source(said_in, number), Voice(voice), when, order, bool(undone))
-            for key, body, start, length, said_in, number, voice, when, order, undone, path in rows
+            else Hit(
+                key,
+                body,
+                start,
+                length,
+                Source(said_in, number),
+                Voice(voice),
+                when,
+                order,
+                bool(undone),
+                bool(familiar),
+            )
+            for key, body, start, length, said_in, number, voice, when, order, undone, familiar, path in rows
         ]
 
     def index_documents(self) -> None:
@@ -208,6 +220,19 @@ class Archive:
                 index.rewrite(db, row[0], text, Shelf.DOCUMENTS)
             text_id = row[0] if row else index.new_text(db, text, Shelf.DOCUMENTS)
             db.execute("INSERT OR REPLACE INTO archive_documents VALUES (?, ?, ?)", (path, stamp, text_id))
+
+    def _hits(self, where: str, chat: str, *values: str | int) -> list[Hit]:
+        with self._db.read() as db:
+            rows = db.execute(
+                "SELECT p.id, p.body, p.start, t.length, s.number, s.voice, s.at, s.id FROM archive_said s"
+                " CROSS JOIN archive_texts t ON t.id = s.text CROSS JOIN archive_passages p ON p.text = s.text"
+                f" WHERE s.chat = ? AND NOT s.undone AND {where}",
+                (chat, *values),
+            ).fetchall()
+        return [
+            Hit(key, body, start, length, Source(chat, number), Voice(voice), when, order)
+            for key, body, start, length, number, voice, when, order in rows
+        ]
 
     def _said(self, where: str, values: tuple[str | int, ...]) -> list[Said]:
         with self._db.read() as db:

@@ -19,6 +19,7 @@ _DIGIT = re.compile(r"\d")
 _IDENTIFIER = re.compile(r"\d|[^\W_]_[^\W_]|[a-z][A-Z]")
 _UMLAUT = re.compile(r"(?<=[aou])e")
 _ENDING = re.compile(r"(?:ing|ung|ed|en|er|es|e|(?<!s)s)$")
+_PIECE = re.compile(r"\w+(?:[-.:]\w+)*|[?:,=]")
 _LONGEST = 40
 
 # Grammar words, which a young archive can't yet tell from rare ones by counting.
@@ -48,7 +49,13 @@ def words(text: str) -> list[tuple[str, ...]]:
 
 def literals(text: str) -> set[str]:
     """The numbers and identifiers in `text`, as terms: what a paraphrase has to leave as it is."""
-    return {_fold(word) for word in _words(text) if _IDENTIFIER.search(word)}
+    return {_fold(word) for word in _words(text) if _IDENTIFIER.search(word)} if _IDENTIFIER.search(text) else set()
+
+
+def mould(text: str) -> tuple[str, ...]:
+    """A sentence's first word, grammar words and punctuation: what stays when it is said about something else."""
+    pieces = _PIECE.findall(text.lower())
+    return (*pieces[:1], *(piece for piece in pieces[1:] if piece in _SKIPPED or not piece[0].isalnum()))
 
 
 def _words(text: str) -> list[str]:
@@ -81,6 +88,8 @@ _known = lru_cache(maxsize=16384)(_analyse)
 
 def _fold(word: str) -> str:
     """Without case, accents or joints. Digits keep theirs, so that 1.25 is not 12.5."""
+    if word.isascii() and word.isalnum():
+        return word[:_LONGEST].lower()
     word = re.sub(r"(?<=\d)[-.:](?=\d)", "·", word[: 2 * _LONGEST]).casefold()
     return "".join(c for c in unicodedata.normalize("NFKD", word) if c.isalnum() or c == "·")[:_LONGEST]
 

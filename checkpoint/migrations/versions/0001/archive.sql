@@ -27,6 +27,7 @@ CREATE TABLE archive_passages (
     text INTEGER NOT NULL,
     start INTEGER NOT NULL,
     shelf TEXT NOT NULL,
+    familiar INTEGER NOT NULL, -- the person typed it, and had used each of its terms before
     body TEXT NOT NULL
 );
 CREATE INDEX archive_passages_by_text ON archive_passages (text, start);

@@ -1,0 +1,116 @@
+"""The decisions, tied to the archived sentences that they rest on."""
+
+import threading
+from collections.abc import Collection, Iterable, Sequence
+from weakref import WeakKeyDictionary
+
+from aams.documents import Documents
+from aams.records import Decision, Source, Status
+from checkpoint.archive.excerpts import Excerpt, excerpts, flat
+from checkpoint.archive.records import Hit
+from checkpoint.archive.store import QUOTED, Archive
+from checkpoint.archive.terms import terms
+
+_NEWEST = 200
+_lock = threading.Lock()
+
+
+class Ledger:
+    def __init__(self, decisions: Sequence[Decision], before: "Ledger | None" = None) -> None:
+        self.decisions = decisions
+        self.by_id = {decision.id: decision for decision in decisions}
+        self._by_source: dict[Source, list[Decision]] = {}
+        for decision in decisions:
+            if decision.passage.source:
+                self._by_source.setdefault(decision.passage.source, []).append(decision)
+        # Handed on from one state of the documents to the next, so that only new wording is analysed.
+        self._worded: dict[str, str] = before._worded if before else {}
+        self._by_term: dict[str, list[str]] = before._by_term if before else {}
+        for decision in decisions:
+            if self._worded.get(decision.id) != decision.text:
+                self._worded[decision.id] = decision.text
+                for term in set(terms(decision.text)):
+                    self._by_term.setdefault(term, []).append(decision.id)
+
+    def resting_on(self, sentence: Excerpt) -> list[Decision]:
+        """The decisions, of any status, whose passage this sentence is part of."""
+        source = sentence.hit.source
+        if source is None:
+            return []
+        made_there = self._by_source.get(Source(source.chat.removesuffix(QUOTED), source.number), [])
+        return [
+            decision
+            for decision in made_there
+            if decision.passage.voice is sentence.hit.voice and _quotes(decision, sentence)
+        ]
+
+    def sentences(self, archive: Archive, decision: Decision) -> list[Excerpt]:
+        """Where the archive has a decision's passage. Nowhere, if a person typed or changed it in the file."""
+        source, quote = decision.passage.source, decision.passage.text
+        if source is None:
+            return []
+        mark = max(quote.split() or [""], key=len)
+        for chat in (source.chat, source.chat + QUOTED):
+            hits = archive.message(Source(chat, source.number), holding=mark, limit=40)
+            if hits and len(hits) < 40 and hits[0].partial:
+                hits = archive.beyond(hits[0], hits[0].start - 500)[:40] if hits[0].length < 16000 else hits
+            found = [part for hit in hits if hit.voice is decision.passage.voice for part in excerpts(hit)]
+            found = [part for part in found if _quotes(decision, part)]
+            if found:
+                return _one_run(found, quote)
+        return []
+
+    def successor(self, decision: Decision) -> Decision | None:
+        """The decision that is in force in place of a superseded one."""
+        seen = set()
+        current: Decision | None = decision
+        while current and current.status is Status.SUPERSEDED and current.id not in seen:
+            seen.add(current.id)
+            current = self.by_id.get(current.superseded_by or "")
+        return current if current and current.status is Status.IN_FORCE else None
+
+    def terms_of(self, decision: Decision) -> set[str]:
+        return set(terms(f"{decision.text} {decision.passage.text}"))
+
+    def worded_with(self, wanted: Collection[str], limit: int) -> list[tuple[Decision, frozenset[str]]]:
+        """The decisions in force whose own wording has most of these terms, each with those that it has."""
+        score: dict[str, float] = {}
+        for term in wanted:
+            holders = self._by_term.get(term, [])
+            for key in set(holders[-_NEWEST:]):
+                score[key] = score.get(key, 0) + 1 + 1 / len(holders)
+        ranked = (self.by_id.get(key) for key in sorted(score, key=lambda key: (-score[key], key)))
+        current = [decision for decision in ranked if decision and decision.status is Status.IN_FORCE][:limit]
+        return [(decision, frozenset(terms(decision.text)).intersection(wanted)) for decision in current]
+
+
+_ledgers: WeakKeyDictionary[Documents, Ledger] = WeakKeyDictionary()
+
+
+def ledger_of(documents: Documents) -> Ledger:
+    """The ledger as the files state it now. Built anew only when they changed."""
+    decisions = documents.decisions()
+    with _lock:
+        known = _ledgers.get(documents)
+        if known is None or (known.decisions is not decisions and known.decisions != decisions):
+            known = _ledgers[documents] = Ledger(decisions, known)
+        return known
+
+
+def _quotes(decision: Decision, sentence: Excerpt) -> bool:
+    quote, text = flat(decision.passage.text), flat(sentence.text)
+    if quote:
+        return text in quote or quote in text
+    return sentence == _closest(sentence.hit, terms(decision.text))  # the file keeps no quotes
+
+
+def _closest(hit: Hit, wanted: Iterable[str]) -> Excerpt | None:
+    asked = set(wanted)
+    best = max(excerpts(hit), key=lambda part: len(part.terms & asked), default=None)
+    return best if not best or not hit.partial or 2 * len(best.terms & asked) >= len(asked) else None
+
+
+def _one_run(found: list[Excerpt], quote: str) -> list[Excerpt]:
+    """A short line such as `}` is part of a quote in many places. Keep those around the longest."""
+    centre = max(found, key=lambda part: len(part.text)).place
+    return [part for part in found if part.place[0] == centre[0] and abs(part.place[1] - centre[1]) <= len(quote)]

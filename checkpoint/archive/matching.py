@@ -1,0 +1,245 @@
+"""The archived sentences that answer a message."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from aams.records import Source, Voice
+from checkpoint.archive.excerpts import Excerpt, excerpts, neighbours
+from checkpoint.archive.index import Shelf
+from checkpoint.archive.passages import sentences
+from checkpoint.archive.records import Hit
+from checkpoint.archive.sequels import shown_with
+from checkpoint.archive.store import Archive
+from checkpoint.archive.terms import mould, words
+
+_END = 400  # characters read from each end of a long message: people put their request before or after a paste
+_TERMS = 24
+_RUN_ON = 200  # characters of a long line of output that are shown
+# Per shelf: how many sets of matched terms are looked at, how many passages of each, and what a match there is worth.
+_SHELVES = {
+    Shelf.WORDS: (8, 4, 1.0),
+    Shelf.PASTES: (3, 2, 0.9),
+    Shelf.REPLIES: (3, 3, 0.9),
+    Shelf.OUTPUT: (3, 3, 0.85),
+}
+
+
+@dataclass(frozen=True)
+class Match:
+    sentences: list[Excerpt]
+    held: frozenset[str]  # the terms of the message that they hold
+    pairs: frozenset[frozenset[str]]  # those that stand together here as they do there
+    score: float
+    coverage: float  # of the message's sentence that they answer best
+    values: frozenset[str]  # their numbers and identifiers that the message lacks
+
+    @property
+    def hit(self) -> Hit:
+        return self.sentences[0].hit
+
+    @property
+    def typed(self) -> bool:
+        return self.hit.voice is Voice.USER
+
+
+class Question:
+    """A message, with the weight that each of its terms has in the archive."""
+
+    def __init__(self, archive: Archive, chat: str | None, message: str) -> None:
+        self._archive = archive
+        self._chat = chat
+        text = message if len(message) <= 2 * _END else f"{message[:_END]}\n{message[-_END:]}"
+        self._clauses = [clause for start, end in sentences(text) if (clause := words(text[start:end]))]
+        self._moulds = {mould(text[start:end]) for start, end in sentences(text)}
+        every = [term for clause in self._clauses for word in clause for term in word]
+        self._said = set(every)
+        first = list(dict.fromkeys(every))
+        last = list(dict.fromkeys(reversed(every)))[: _TERMS * 2 // 3][::-1]
+        wanted = first if len(first) <= _TERMS else list(dict.fromkeys(first[: _TERMS // 3] + last))
+        self.terms = frozenset(wanted)
+        self._lookups = {shelf: archive.look_up(shelf, wanted) for shelf in _SHELVES}
+        self._counts = {term: sum(found.counts.get(term, 0) for found in self._lookups.values()) for term in wanted}
+        self._weight = {term: min(found.weight(term) for found in self._lookups.values()) for term in wanted}
+        # A word that was never said may be small talk, or the name of something that the archive knows nothing of.
+        self._clause_weights = [
+            {term: self._weight[term] if self._counts.get(term) else 0.6 for word in clause for term in word}
+            for clause in self._clauses
+        ]
+        self._pairs = {pair for clause in self._clauses for pair in neighbours(clause, self.terms)}
+
+    def answers(self) -> list[Match]:
+        """The matches that are worth their tokens, the best first."""
+        found: list[Match] = []
+        for shelf, (groups, each, worth) in _SHELVES.items():
+            for held, keys in self._candidates(shelf, groups, each):
+                if any(_leaves_nothing(match, held) for match in found):
+                    continue
+                for hit in self._archive.passages(keys, self._chat):
+                    found += [
+                        replace(match, score=match.score * worth)
+                        for match in ([] if hit.undone else self._in_passage(hit))
+                        if self._is_strong(match.held, bool(match.pairs), shelf, bool(match.values))
+                    ]
+        found.sort(key=lambda match: (round(match.score, 6), match.hit.order), reverse=True)
+        chosen = self._choose([match for match in found if not any(_outdoes(other, match) for other in found)])
+        return self._with_reply(chosen)
+
+    def coverage(self, held: frozenset[str]) -> float:
+        """How much of one sentence of the message `held` makes up. A sentence of one word counts as half of one."""
+        least = 1.2 if len(self._clauses) > 1 else 0.0
+        return max(
+            sum(weight[term] for term in held if term in weight) / max(sum(weight.values()), least)
+            for weight in self._clause_weights
+        )
+
+    def _candidates(self, shelf: Shelf, groups: int, each: int) -> Iterator[tuple[frozenset[str], list[int]]]:
+        """The passages with the weightiest terms. A term counts less each time, so that no phrase takes every place."""
+        weight = dict(self._weight)
+        every = self._lookups[shelf].groups()
+        pairs = {
+            held: min(2, sum(pair <= held for pair in self._pairs))
+            for held in sorted(every, key=lambda held: -sum(map(weight.__getitem__, held)))[: 6 * groups]
+        }
+        left = [held for held in pairs if self._is_strong(held, pairs[held] > 0, shelf, valued=True)]
+        for _ in range(min(groups, len(left))):
+            best = max(left, key=lambda held: sum(map(weight.__getitem__, held)) + 0.3 * pairs[held])
+            left.remove(best)
+            # The oldest is often the statement, and the newer ones questions about it.
+            yield best, list(dict.fromkeys([*every[best][:each], every[best][-1]]))
+            weight.update({term: weight[term] * 0.6 for term in best})
+
+    def _in_passage(self, hit: Hit) -> list[Match]:
+        parts = excerpts(hit)
+        mass = [sum(self._weight[term] for term in part.terms & self.terms) for part in parts]
+        best = sorted(range(len(parts)), key=lambda at: (mass[at], at), reverse=True)[:3]
+        return [match for at in best if mass[at] > max(mass) * 0.6 and (match := self._at(parts, at))]
+
+    def _at(self, parts: list[Excerpt], at: int) -> Match | None:
+        if self._is_alike(parts[at]):
+            return None
+        core = [parts[at]]
+        if parts[at].hit.voice is not Voice.USER or parts[at].hit.partial:
+            core = [parts[at].around(self.terms, _RUN_ON)]
+        # A heading or the sentence before may name the subject, and the one after may hold the value.
+        for other in (*parts[max(0, at - 2) : at][::-1], *parts[at + 1 : at + 3]):
+            known = _terms(core)
+            if any(pair & known and pair - known <= other.terms and pair - known for pair in self._pairs):
+                core.append(other.around(self.terms, _RUN_ON))
+        core.sort(key=lambda part: part.place)
+        held = _terms(core) & self.terms
+        last = core[-1]
+        following = last.following()
+        unfinished = last.asks or last.terms <= self._said or last.text.endswith((":", "=", "{", "[", ","))
+        if following and not self._values(core) and (unfinished or self._values([following])):
+            core.append(following.around((), _RUN_ON))
+        values = self._values(core)
+        news = [part for part in core if part.terms - self._said]
+        if not news or (not values and all(part.asks for part in news) and last.hit.voice is not Voice.USER):
+            return None
+        text = [word for part in core for word in part.words]
+        pairs = frozenset(neighbours(text, held) & self._pairs)
+        focus = sum(1 for word in text if not held.isdisjoint(word)) / len(text)
+        score = sum(self._weight[term] for term in held) * (1 + 0.15 * min(len(pairs), 2)) * (0.8 + 0.4 * focus)
+        shown = list(dict.fromkeys(part for one in core for part in shown_with(one)))
+        return Match(
+            shown,
+            held,
+            pairs,
+            score * (0.7 if last.hit.familiar and not values else 1.1 if values else 1),
+            self.coverage(held),
+            values,
+        )
+
+    def _values(self, parts: Iterable[Excerpt]) -> frozenset[str]:
+        return frozenset(value for part in parts for value in part.literals) - self._said
+
+    def _is_alike(self, sentence: Excerpt) -> bool:
+        """The person put the same words to another subject."""
+        if sentence.hit.voice is not Voice.USER or sentence.terms >= self.terms:
+            return False
+        form = mould(sentence.text)
+        return len(form) > 1 and form in self._moulds
+
+    def _is_strong(self, held: frozenset[str], phrase: bool, shelf: Shelf, valued: bool) -> bool:
+        typed = shelf is Shelf.WORDS
+        coverage = self.coverage(held)
+        if len(held) == 1:
+            (term,) = held
+            if self._counts[term] <= 4:
+                return coverage >= (0.2 if typed else 0.3)
+            return typed and coverage >= 0.4 and self._lookups[shelf].counts[term] <= 8
+        if self._lookups[shelf].together(held) > 12:
+            return coverage >= (0.6 if typed else 0.9)
+        if typed:
+            return coverage >= (0.1 if phrase else 0.3)
+        return coverage >= (0.55 if not phrase else 0.2 if valued else 0.3)
+
+    def _choose(self, ranked: list[Match]) -> list[Match]:
+        chosen: list[Match] = []
+        alike: Counter[frozenset[str]] = Counter()
+        for match in ranked:
+            if _only_asks(match):
+                continue
+            covered = frozenset().union(*(other.held for other in chosen))
+            adds = sum(self._weight[term] for term in match.held - covered)
+            standing = match.score / chosen[0].score if chosen else 1.0
+            first_typed = match.typed and not any(other.typed for other in chosen)
+            repeats = any(match.sentences[0].terms <= _terms(other.sentences) for other in chosen if other.typed)
+            echoes = not match.typed and any(
+                match.held <= other.held and match.values <= other.values and (other.typed or other.values)
+                for other in chosen
+            )
+            wanted = alike[match.held] or standing >= (0.4 if first_typed or adds >= 0.4 else 0.8)
+            if wanted and not repeats and not echoes and alike[match.held] < (4 if match.typed else 2):
+                chosen.append(match)
+                alike[match.held] += 1
+        asked = [match for match in ranked[:1] if _only_asks(match) and match.coverage >= 0.6]
+        return chosen + [match for match in asked if not any(other.held >= match.held for other in chosen)]
+
+    def _with_reply(self, chosen: list[Match]) -> list[Match]:
+        """A request names the subject, and its reply may give no more than the value."""
+        found = []
+        for rank, match in enumerate(chosen):
+            source = match.hit.source
+            settled = any(other.values and other.held >= match.held for other in chosen)
+            reply: list[Excerpt] = []
+            if source and match.typed and not settled and (rank == 0 or _only_asks(match)):
+                hits = self._archive.message(Source(source.chat, source.number + 1), limit=1)
+                parts = [part for hit in hits if hit.voice is Voice.ASSISTANT for part in excerpts(hit)][:3]
+                known = _terms(match.sentences)
+                reply = [part for part in parts if self._values([part]) - known][:1]
+                reply = reply or [part for part in parts[:1] if _only_asks(match) and part.terms - known]
+            if reply or not _only_asks(match):
+                found.append(replace(match, sentences=match.sentences + reply))
+        return found
+
+
+def _terms(parts: Iterable[Excerpt]) -> frozenset[str]:
+    return frozenset().union(*(part.terms for part in parts))
+
+
+def _only_asks(match: Match) -> bool:
+    return not match.values and match.sentences[0].asks and (len(match.sentences) == 1 or match.hit.length < 240)
+
+
+def _leaves_nothing(match: Match, held: frozenset[str]) -> bool:
+    """Passages with only the terms `held` needn't be read."""
+    return (
+        bool(match.values)
+        and match.held > held
+        and any(not pair <= held for pair in match.pairs)
+        and not match.hit.familiar
+    )
+
+
+def _outdoes(one: Match, other: Match) -> bool:
+    """`one` names the same subject more fully, and says no less about it."""
+    return (
+        one.held > other.held
+        and one.pairs > other.pairs
+        and not _only_asks(one)
+        and (not one.hit.familiar or other.hit.familiar)
+        and (bool(one.values) or not other.values or len(one.pairs) > len(other.pairs) + 1)
+        and (one.typed or not other.typed or one.coverage >= other.coverage + 0.2)
+    )

@@ -1,0 +1,221 @@
+"""The archived sentences and decisions that one prompt shows: within a budget, in order, and none out of date."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+from aams.records import Decision, Source, Status, Voice
+from checkpoint import tokens
+from checkpoint.archive.excerpts import Excerpt, flat, stitched
+from checkpoint.archive.index import Shelf
+from checkpoint.archive.ledger import Ledger
+from checkpoint.archive.sequels import Sequel, afterthought, sequels, shown_with
+from checkpoint.archive.store import QUOTED, Archive, shelf_for
+
+_LABEL = 9  # tokens for a line's voice and number
+_DEPTH = 12
+_WORDING, _REASON, _OPTION = 120, 40, 30  # tokens at most
+_WORD = re.compile(r"\w+")
+_ARTICLES = frozenset(("a", "an", "the", "der", "die", "das"))
+_NOTHING: frozenset[str] = frozenset()
+VOICES = {
+    Voice.USER: "user",
+    Voice.ASSISTANT: "assistant",
+    Voice.TOOL: "tool output",
+    Voice.AGENT: "parent agent",
+    Voice.CLIENT: "client program",
+}
+
+Entry = Excerpt | Decision
+
+
+class Selection:
+    """Adding is all or nothing: a sentence comes with its decisions, and with whatever may have replaced it."""
+
+    def __init__(
+        self,
+        archive: Archive,
+        ledger: Ledger,
+        chat: str | None,
+        at_hand: Collection[int] = (),
+        cited: bool = False,
+        names: Mapping[str, str] | None = None,
+    ) -> None:
+        """`at_hand` are messages of the chat that follow in the prompt anyway.
+
+        Other chats go by their `names`, or with `cited` by their IDs.
+        """
+        self._names = names or {}
+        self._archive = archive
+        self._ledger = ledger
+        self._chat = chat
+        self._at_hand = at_hand
+        self._cited = cited
+        self._entries: dict[object, Entry] = {}  # in the order of adding, so that the newest can be taken back
+        self._spent = [0]
+        self._steps: list[int] = []
+        self._sequels: dict[object, list[Sequel]] = {}
+        self.reasons = False  # show why each decision was made
+
+    @property
+    def used(self) -> int:
+        """An estimate of the tokens of `lines`."""
+        return self._spent[-1]
+
+    @property
+    def decisions(self) -> list[Decision]:
+        return [entry for entry in self._entries.values() if isinstance(entry, Decision)]
+
+    @property
+    def sentences(self) -> list[Excerpt]:
+        return [entry for entry in self._entries.values() if isinstance(entry, Excerpt)]
+
+    def has(self, entry: Entry) -> bool:
+        return _key(entry) in self._entries
+
+    def add(self, entries: Sequence[Entry], limit: int, asked: frozenset[str] = _NOTHING, insist: bool = False) -> bool:
+        """Add `entries` if the whole stays within `limit`.
+
+        `asked` are the terms by which a question found them. With `insist`, only the likeliest sequels have to fit.
+        """
+        mark = len(self._entries)
+        if not self._attempt(entries, limit, asked, insist, 0):
+            return False
+        if len(self._entries) > mark:
+            self._steps.append(mark)
+        return True
+
+    def take_back(self) -> bool:
+        """Undo the last `add`. Nothing that was added before depends on it."""
+        if not self._steps:
+            return False
+        self._truncate(self._steps.pop())
+        return True
+
+    def lines(self) -> list[str]:
+        """One line per message, oldest first, each with the decisions that rest on it."""
+        messages: dict[int, list[Excerpt]] = {}
+        for sentence in self.sentences:
+            messages.setdefault(sentence.hit.order, []).append(sentence)
+        dated: list[tuple[tuple[str, int], str]] = []
+        loose = {decision.id: decision for decision in self.decisions}
+        latest = ""
+        for order, parts in sorted(messages.items()):
+            hit, text = parts[0].hit, stitched(parts)
+            assert hit.source and hit.voice
+            resting = {decision.id: decision for part in parts for decision in self._ledger.resting_on(part)}
+            notes = [self._note(loose.pop(key), text) for key in resting if key in loose]
+            # The person's line breaks can matter. Indented, they still can't pass for a line of their own.
+            text = "\n  ".join(filter(str.strip, text.splitlines())) if hit.voice is Voice.USER else flat(text)
+            latest = max(latest, hit.when)
+            dated.append(((latest, order), " ".join([f"- {self._label(hit.voice, hit.source)}: {text}", *notes])))
+        dated += [((decision.when, 0), self.alone(decision)) for decision in loose.values()]
+        return [line for _, line in sorted(dated, key=lambda pair: pair[0])]
+
+    def _attempt(self, entries: Sequence[Entry], limit: int, asked: frozenset[str], insist: bool, depth: int) -> bool:
+        mark = len(self._entries)
+        fits = all(self._take(entry, limit, asked) for entry in entries)
+        added = [entry for entry in list(self._entries.values())[mark:] if isinstance(entry, Excerpt)] if fits else []
+        for sentence in added if depth <= _DEPTH else ():
+            for rank, (later, plain) in enumerate(self._later(sentence, asked, depth)):
+                needed = not insist or (rank == 0 and not plain)
+                subject = asked & sentence.terms
+                still = subject if any(subject <= part.terms for part in later) else _NOTHING
+                # What has no word of its own has no value that could be replaced.
+                deeper = _DEPTH + 1 if plain else depth + 1
+                followed = depth < _DEPTH and self._attempt(later, limit, still, insist and needed, deeper)
+                if needed and not followed:
+                    self._truncate(mark)
+                    return False
+        if not fits:
+            self._truncate(mark)
+        return fits
+
+    def _take(self, entry: Entry, limit: int, asked: frozenset[str]) -> bool:
+        if self.has(entry):
+            return True
+        if isinstance(entry, Decision):
+            parts = self._ledger.sentences(self._archive, entry)
+            self._put(entry, tokens.count(self._note(entry, stitched(parts)) if parts else self.alone(entry)) + 1)
+            return self.used <= limit and all(self._take(part, limit, _NOTHING) for part in parts)
+        resting = self._ledger.resting_on(entry)
+        standing = [decision for decision in resting if decision.status in (Status.IN_FORCE, Status.OPEN)]
+        successors = [new for old in resting if (new := self._ledger.successor(old))]
+        # A small model may name the wrong decision as replaced. Words that a question asks for, and that the
+        # successor lacks, are then still shown, marked as replaced.
+        unanswered = (asked & entry.terms).difference(*(self._ledger.terms_of(new) for new in successors))
+        if standing or not resting or (successors and unanswered):
+            known = any(other.hit.order == entry.hit.order for other in self.sentences[-8:])
+            self._put(entry, tokens.count(flat(entry.text)) + (1 if known else _LABEL))
+            standing += [old for old in resting if old.status is Status.SUPERSEDED]
+        return self.used <= limit and all(self._take(decision, limit, _NOTHING) for decision in standing + successors)
+
+    def _later(self, sentence: Excerpt, asked: frozenset[str], depth: int) -> list[tuple[list[Excerpt], bool]]:
+        """What has to follow a sentence, each with whether it is plain."""
+        hit = sentence.hit
+        if hit.voice is None or hit.id < 0:
+            return []
+        subject = asked & sentence.terms
+        key = (_key(sentence), subject)
+        if key not in self._sequels:
+            shelves = dict.fromkeys((Shelf.WORDS, Shelf.PASTES, shelf_for(hit.voice, hit.length)))
+            self._sequels[key] = sequels(self._archive, sentence, self._chat, shelves, subject)
+        found = [
+            (shown_with(one.sentence), one.plain)
+            for one in self._sequels[key]
+            if one.close or not subject or one.shared & subject
+        ]
+        if depth < 2 and (following := afterthought(self._archive, sentence)):
+            found.insert(0, (following, False))
+        return [(later, plain) for later, plain in found if not self._is_at_hand(later[0].hit.source)]
+
+    def _is_at_hand(self, source: Source | None) -> bool:
+        return source is not None and source.chat == self._chat and source.number in self._at_hand
+
+    def _put(self, entry: Entry, cost: int) -> None:
+        self._entries[_key(entry)] = entry
+        self._spent.append(self.used + cost)
+
+    def _truncate(self, size: int) -> None:
+        while len(self._entries) > size:
+            self._entries.popitem()
+            self._spent.pop()
+
+    def _label(self, voice: Voice, source: Source | None) -> str:
+        if source is None:
+            return f"{VOICES[voice]}, in the documents"
+        chat = source.chat.removesuffix(QUOTED)
+        if source.chat == self._chat:
+            return f"{VOICES[voice]} #{source.number}"
+        if self._cited:
+            return f"{VOICES[voice]} {flat(chat)}#{source.number}"
+        return f"{VOICES[voice]}, {self._names.get(chat, 'other chat')}"
+
+    def alone(self, decision: Decision) -> str:
+        """A decision with its passage as the documents have it."""
+        quote = clipped(decision.passage.text, 2 * _WORDING)
+        label = self._label(decision.passage.voice, decision.passage.source)
+        return " ".join(filter(None, (f"- {label}:", quote, self._note(decision, quote))))
+
+    def _note(self, decision: Decision, quote: str) -> str:
+        if decision.status is Status.SUPERSEDED:
+            return f"[{decision.id} no longer holds: replaced by {decision.superseded_by}]"
+        note = f"{'open question' if decision.status is Status.OPEN else 'decision'} {decision.id}"
+        # Any word of its own may be a person's correction in the file.
+        if not set(_WORD.findall(decision.text.casefold())) - _ARTICLES <= set(_WORD.findall(quote.casefold())):
+            note += f": {clipped(decision.text, _WORDING)}"
+        if decision.rejected:
+            note += f"; rejected: {', '.join(clipped(option, _OPTION) for option in decision.rejected[:6])}"
+        if self.reasons and decision.why and flat(decision.why).casefold() not in flat(quote).casefold():
+            note += f"; why: {clipped(decision.why, _REASON)}"
+        return f"[{note}]"
+
+
+def clipped(text: str, limit: int) -> str:
+    """On one line, and within about `limit` tokens."""
+    text = flat(text)
+    start = tokens.head(text, limit)
+    return text if start == text else f"{start.rpartition(' ')[0] or start}…"
+
+
+def _key(entry: Entry) -> object:
+    return entry.id if isinstance(entry, Decision) else (entry.place, entry.end - entry.start)

@@ -1,0 +1,191 @@
+"""What was said later about the same thing.
+
+A value may have been replaced without any model recording it. Code can't tell, so it never shows a sentence without
+the later ones that share its rare terms: search proposes them, and the reader of the prompt judges.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from aams.records import Voice
+from checkpoint.archive.excerpts import Excerpt, excerpts, flat, neighbours
+from checkpoint.archive.index import Shelf
+from checkpoint.archive.records import Hit
+from checkpoint.archive.store import Archive
+from checkpoint.archive.terms import mould
+
+SHORT = 240  # characters up to which a message of the person is shown whole
+_TERMS = 16
+_CLOSE = 4  # passages that may hold the shared terms, for these to name one thing
+_RARE = 16  # the same for a phrase or a value, given that it is also asked about and repeated
+_GROUPS = 6
+_PIECE = re.compile(r"\w+(?:[-.:]\w+)*|\S")
+_NUMBERING = re.compile(r"^\W*(?:\w+ )?#?\d+\W*[:.)] ")
+# A sentence with a pronoun and hardly a word of its own can only be read with the one before.
+_POINTING = re.compile(r"\b(?:it|that|this|those|them|instead|rather|one|es|doch|dafür|stattdessen|lieber)\b", re.I)
+
+
+@dataclass(frozen=True)
+class Sequel:
+    sentence: Excerpt
+    shared: frozenset[str]
+    strength: float
+    close: bool  # little else shares these terms
+    plain: bool  # it has no word or value of its own, like most questions
+
+
+def shown_with(sentence: Excerpt) -> list[Excerpt]:
+    """A sentence and those that it shouldn't be parted from."""
+    if sentence.hit.voice is Voice.USER and sentence.hit.length <= SHORT:
+        return excerpts(sentence.hit)
+    following = sentence.following()
+    return [sentence, following] if following and _points_back([following], sentence) else [sentence]
+
+
+def sequels(
+    archive: Archive, earlier: Excerpt, chat: str | None, shelves: Iterable[Shelf], subject: frozenset[str]
+) -> list[Sequel]:
+    """The later sentences on `shelves` that may replace `earlier`, the likeliest first.
+
+    `subject` are the terms by which a question found it, if one did.
+    """
+    # Two letters of a code are rare, and say nothing.
+    parts = (term for word in earlier.words for term in word if len(term) > 2 or term == word[-1] or term.isdigit())
+    wanted = list(dict.fromkeys(parts))
+    wanted = wanted if len(wanted) <= _TERMS else wanted[: _TERMS // 2] + wanted[-_TERMS // 2 :]
+    if not wanted or earlier.hit.source is None:
+        return []
+    found = [one for shelf in shelves for one in _Search(archive, earlier, shelf, wanted, subject).run(chat)]
+    # Whatever replaces a closer match in turn is a sequel of that one.
+    found = [one for one in found if not any(_outdoes(other, one) for other in found)]
+    found.sort(key=lambda one: (not one.plain, one.strength, one.sentence.place), reverse=True)
+    loose = [one for one in found if not one.close and not one.plain]
+    return [one for one in found if one.close or one in loose[:2] or (one.plain and one.shared >= found[0].shared)]
+
+
+def afterthought(archive: Archive, earlier: Excerpt) -> list[Excerpt]:
+    """The person's next message, if it names no subject of its own: "No, make that 8"."""
+    source = earlier.hit.source
+    if source is None or earlier.hit.length > 2 * SHORT or earlier.hit.voice is Voice.TOOL:
+        return []
+    for hit in archive.openings(source.chat, Voice.USER, 1, after=source.number):
+        if hit.length <= SHORT // 2 and _points_back(following := excerpts(hit), earlier):
+            return following
+    return []
+
+
+def _outdoes(one: Sequel, other: Sequel) -> bool:
+    typed = one.sentence.hit.voice is Voice.USER and not one.sentence.asks
+    return (
+        typed
+        and one.shared > other.shared
+        and not one.plain
+        and (other.plain or one.sentence.place > other.sentence.place or not other.close)
+    )
+
+
+def _points_back(later: list[Excerpt], earlier: Excerpt) -> bool:
+    pointers = {word.lower() for part in later for word in _POINTING.findall(part.text)}
+    own = [word for part in later for word in part.words]
+    same_mould = pointers <= {word.lower() for word in _POINTING.findall(earlier.hit.text)} and any(
+        term in earlier.terms for word in own for term in word
+    )
+    only_asks = all(part.asks and not part.literals for part in later if part.terms)
+    return bool(pointers) and 0 < len(own) <= 6 and not same_mould and not only_asks
+
+
+class _Search:
+    """For the sequels of one sentence, on one shelf."""
+
+    def __init__(self, archive: Archive, earlier: Excerpt, shelf: Shelf, wanted: list[str], subject: frozenset[str]):
+        self.archive, self.earlier, self.shelf = archive, earlier, shelf
+        self.lookup = archive.look_up(shelf, wanted)
+        self.weight = {term: self.lookup.weight(term) for term in wanted}
+        self.subject = subject.intersection(wanted)
+        self.pairs = neighbours(earlier.words, self.weight)
+        self.values = {value for value in earlier.literals if len(value) >= 3 and value in self.weight}
+
+    def run(self, chat: str | None) -> list[Sequel]:
+        typed = self.shelf is Shelf.WORDS
+        groups = [
+            (self._strength(held), later)
+            for held, ids in self.lookup.groups().items()
+            if (later := [key for key in ids[: 4 if typed else 2] if key >= self.earlier.hit.id])
+            and (later != [self.earlier.hit.id] or self.earlier.following())
+            and self._may_name_it(held, self.pairs)
+        ]
+        keys = [key for _, later in sorted(groups, reverse=True)[: _GROUPS if typed else 2] for key in later]
+        found = [one for hit in self.archive.passages(keys, chat) if not hit.undone and (one := self._in(hit))]
+        # Code and logs repeat their terms all the time, so there only the best and newest counts.
+        return found if typed else sorted(found, key=lambda one: (one.strength, one.sentence.place))[-1:]
+
+    def _may_name_it(self, shared: frozenset[str], pairs: set[frozenset[str]]) -> bool:
+        holders = self.lookup.together(shared)
+        phrase = any(pair <= shared for pair in pairs)
+        if self._is_asked(shared) and (phrase or holders <= _RARE):
+            return True
+        if self.shelf is not Shelf.WORDS:
+            valued = bool(shared & self.values) and self.shelf is Shelf.PASTES
+            return holders <= _CLOSE and (valued or (self._share(shared) >= 0.3 and (phrase or holders <= 2)))
+        if holders <= _RARE and (phrase or shared & self.values):
+            return True
+        return holders <= _CLOSE + 1 or self._lacks_only_a_value(shared)
+
+    def _in(self, hit: Hit) -> Sequel | None:
+        earlier, best = self.earlier, None
+        for later in excerpts(hit):
+            shared = later.terms.intersection(self.weight)
+            if not shared or later.place <= earlier.place or flat(later.text) in flat(earlier.text):
+                continue
+            following = later.following()
+            own = later.literals - earlier.literals
+            if later.asks and not own and (hit.familiar or not following or following.asks):
+                continue
+            pairs = self.pairs & neighbours(later.words, shared)
+            if not self._may_name_it(shared, pairs):
+                continue
+            mass = sum(self.weight[term] for term in shared)
+            others = sum(1 for word in later.words if shared.isdisjoint(word))
+            share = max(self._share(shared), mass / (mass + 0.8 * others))
+            valued = bool(shared & self.values)
+            if not valued and not self._is_asked(shared) and (share < 0.2 or _is_parallel(earlier, later)):
+                continue
+            close = self.lookup.together(shared) <= (_RARE if valued else _CLOSE) or self._is_asked(shared)
+            plain = hit.familiar and not own
+            if plain and not (pairs or valued or self._is_asked(shared) or share >= 0.4):
+                continue
+            if best is None or self._strength(shared) >= best.strength:
+                best = Sequel(later, shared, self._strength(shared), close and not plain, plain)
+        return best
+
+    def _is_asked(self, shared: frozenset[str]) -> bool:
+        return bool(self.subject) and shared >= self.subject
+
+    def _strength(self, shared: frozenset[str]) -> float:
+        rarity = 1 / max(1, self.lookup.together(shared))
+        return self._share(shared) + rarity + bool(shared & self.values) + self._is_asked(shared)
+
+    def _share(self, shared: frozenset[str]) -> float:
+        """How much of the earlier sentence `shared` makes up, word by word."""
+        whole = part = 0.0
+        for word in self.earlier.words:
+            whole += max(self.weight.get(term, 0.5) for term in word)
+            part += max((self.weight[term] for term in word if term in shared), default=0.0)
+        return part / whole
+
+    def _lacks_only_a_value(self, shared: frozenset[str]) -> bool:
+        """One thing that is set again and again makes its own name common."""
+        words = self.earlier.words
+        return len(words) > 2 and sum(1 for word in words if word[-1] not in shared) <= 1
+
+
+def _is_parallel(one: Excerpt, other: Excerpt) -> bool:
+    """The same sentence with another subject and another value, as in a list of settings."""
+    if mould(one.text) != mould(other.text):
+        return False
+    first, second = (_PIECE.findall(_NUMBERING.sub("", part.text)) for part in (one, other))
+    changes = [change for change in SequenceMatcher(None, first, second).get_opcodes() if change[0] != "equal"]
+    # A new value may come with a new reason, so two long or distant changes prove nothing.
+    return len(changes) == 2 and changes[1][1] - changes[0][2] <= 4 and changes[1][2] - changes[1][1] <= 4
