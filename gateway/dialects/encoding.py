@@ -1,21 +1,13 @@
 """JSON as the dialects write it: named stream events, and the arguments of a call."""
 
-import json
-
 import orjson
 
 from checkpoint.model import Json
-
-
-def encode(value: object) -> bytes:
-    try:
-        return orjson.dumps(value)
-    except orjson.JSONEncodeError:  # a lone surrogate, or an integer past 64 bits
-        return json.dumps(value, separators=(",", ":")).encode()
+from gateway.providers.codec import dumps
 
 
 def event(kind: str, **fields: object) -> bytes:
-    return b"event: %b\ndata: %b\n\n" % (kind.encode(), encode({"type": kind, **fields}))
+    return b"event: %b\ndata: %b\n\n" % (kind.encode(), dumps({"type": kind, **fields}))
 
 
 def parse_arguments(text: str) -> Json | None:

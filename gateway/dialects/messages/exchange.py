@@ -3,10 +3,11 @@
 import secrets
 
 from checkpoint.model import Json, ModelError, Overflow
-from gateway.dialects.encoding import broken_arguments, encode, event, parse_arguments
+from gateway.dialects.encoding import broken_arguments, event, parse_arguments
 from gateway.dialects.fields import Fields
 from gateway.dialects.messages.request import translate
 from gateway.dialects.reply import Block, BlockExchange
+from gateway.providers.codec import dumps
 
 # Clients drop a thinking block that has no signature. Nothing checks this one.
 _SIGNATURE = "YmF0b24="
@@ -69,7 +70,7 @@ class MessagesExchange(BlockExchange):
     def _close(self, block: Block) -> bytes:
         last = b""
         if block.kind == "call":
-            last = _delta(block, encode(_input(block)).decode())
+            last = _delta(block, dumps(_input(block)).decode())
         elif block.kind == "reasoning":
             signature = {"type": "signature_delta", "signature": _SIGNATURE}
             last = event("content_block_delta", index=block.index, delta=signature)

@@ -1,9 +1,10 @@
 """A Messages request as a chat completion."""
 
 from checkpoint.model import Json
-from gateway.dialects.encoding import encode, parse_arguments
+from gateway.dialects.encoding import parse_arguments
 from gateway.dialects.fields import Fields, invalid, label
 from gateway.dialects.transcript import SAMPLING, Transcript, file_part, function_tool, image_part, text_part
+from gateway.providers.codec import dumps
 
 _READ = {
     *SAMPLING,
@@ -41,7 +42,7 @@ def translate(request: Fields) -> Json:
 def _user(user_id: str) -> str:
     """Claude Code packs a device, an account and its chat's ID in here; only the last is of use."""
     if isinstance(session := (parse_arguments(user_id) or {}).get("session_id"), str):
-        user_id = encode({"session_id": session}).decode()
+        user_id = dumps({"session_id": session}).decode()
     return user_id[-_LONGEST_USER:]
 
 
@@ -108,7 +109,7 @@ def _assistant_turn(blocks: list[Fields], transcript: Transcript) -> None:
         elif kind == "thinking":
             transcript.reasoning(block.need("thinking", str))
         elif kind == "tool_use":
-            transcript.call(block.name("id"), block.name("name"), encode(block.need("input", dict)).decode())
+            transcript.call(block.name("id"), block.name("name"), dumps(block.need("input", dict)).decode())
         elif kind in ("redacted_thinking", "server_tool_use", "mcp_tool_use") or kind.endswith("_tool_result"):
             block.omit(kind)  # from a chat begun at Anthropic, which could never go on here if this were refused
         else:
@@ -178,7 +179,7 @@ def _tool(tool: Fields) -> Json:
         raise tool.unsupported("type", "Only Anthropic's servers know it: declare a tool with an `input_schema`.")
     description = tool.get("description", str) or ""
     for example in tool.children("input_examples"):
-        description += f"\nExample input: {encode(example.raw).decode()}"
+        description += f"\nExample input: {dumps(example.raw).decode()}"
     return function_tool(tool.name("name"), description, tool.need("input_schema", dict), tool.get("strict", bool))
 
 

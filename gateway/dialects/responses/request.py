@@ -10,6 +10,7 @@ _READ = {
     *_PASSED,
     *("model", "input", "instructions", "max_output_tokens", "tools", "tool_choice", "parallel_tool_calls"),
     *("text", "reasoning", "include", "store", "previous_response_id", "metadata", "stream_options"),
+    "client_metadata",  # Codex's own IDs, which have no bearing on the answer
 }
 _REFUSED = {
     "background": "Wait for the response, or stream it.",

@@ -16,9 +16,9 @@ from typing import Any
 
 from aams.secrets import redact
 from checkpoint.model import Json, ModelError
-from gateway.dialects.encoding import encode
 from gateway.dialects.fields import label
 from gateway.errors import refusal
+from gateway.providers.codec import dumps
 
 FILE = "responses.db"
 KEEP_DAYS = 30
@@ -95,7 +95,7 @@ class ResponseStore:
             if previous := response["previous_response_id"]:
                 tip = self._row(db, previous)["tip"]
             for item in items + response["output"]:
-                data = encode(item)
+                data = dumps(item)
                 text = _hash(data)
                 parent, tip = tip, _hash(tip + text)
                 if db.execute("INSERT OR IGNORE INTO links VALUES (?, ?, ?)", (tip, parent, text)).rowcount:
@@ -159,17 +159,15 @@ class ResponseStore:
                 value = json.loads(self._original(digest, data))
                 if (rewritten := _rewrite(value, without)) != value:
                     # A new hash would hide the text from the links; the old one only stops it from being stored again.
-                    db.execute(
-                        "UPDATE texts SET json = ? WHERE hash = ?", (encode(_rewrite(rewritten, redact)), digest)
-                    )
+                    db.execute("UPDATE texts SET json = ? WHERE hash = ?", (dumps(_rewrite(rewritten, redact)), digest))
                     changed += 1
         return changed
 
     def _keep(self, db: sqlite3.Connection, value: object) -> bytes:
-        data = encode(value)
+        data = dumps(value)
         digest = _hash(data)
         if not db.execute("SELECT 1 FROM texts WHERE hash = ?", (digest,)).fetchone():
-            redacted = encode(_rewrite(value, redact))
+            redacted = dumps(_rewrite(value, redact))
             db.execute("INSERT INTO texts VALUES (?, ?)", (digest, redacted))
             if redacted != data:
                 _originals.keep(self._path, digest + _hash(redacted), data)

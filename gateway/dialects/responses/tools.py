@@ -4,10 +4,11 @@ import hashlib
 from dataclasses import dataclass
 
 from checkpoint.model import Json
-from gateway.dialects.encoding import broken_arguments, encode, parse_arguments
+from gateway.dialects.encoding import broken_arguments, parse_arguments
 from gateway.dialects.fields import Fields, invalid, label
 from gateway.dialects.reply import Block
 from gateway.dialects.transcript import function_tool
+from gateway.providers.codec import dumps
 
 CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 
@@ -122,15 +123,15 @@ def as_function(item: Fields) -> tuple[str, str]:
     """The name and the arguments of a call in the history: the reverse of `Tools.item`."""
     match item.raw["type"]:
         case "custom_tool_call":
-            return _called(item), encode({"input": item.need("input", str)}).decode()
+            return _called(item), dumps({"input": item.need("input", str)}).decode()
         case "local_shell_call":
             action = item.child("action")
-            return "local_shell", encode({"command": action.strings("command"), **action.pick(_SHELL_OPTIONS)}).decode()
+            return "local_shell", dumps({"command": action.strings("command"), **action.pick(_SHELL_OPTIONS)}).decode()
         case "tool_search_call":
-            return "tool_search", encode(item.need("arguments", dict)).decode()
+            return "tool_search", dumps(item.need("arguments", dict)).decode()
     text = item.need("arguments", str)
     # llama.cpp refuses a history that holds malformed arguments, on this turn and on every later one.
-    return _called(item), encode(broken_arguments(text)).decode() if parse_arguments(text) is None else text or "{}"
+    return _called(item), dumps(broken_arguments(text)).decode() if parse_arguments(text) is None else text or "{}"
 
 
 def _called(item: Fields) -> str:
@@ -143,7 +144,7 @@ def _flat(name: str, namespace: str | None) -> str:
     flat = f"{namespace.removesuffix('__')}__{name}"
     if len(flat) <= _LONGEST_NAME:
         return flat
-    return f"{flat[: _LONGEST_NAME - 9]}_{hashlib.sha256(encode(flat)).hexdigest()[:8]}"
+    return f"{flat[: _LONGEST_NAME - 9]}_{hashlib.sha256(dumps(flat)).hexdigest()[:8]}"
 
 
 def _function(tool: Fields, kind: str, name: str, about: str) -> Json:

@@ -141,7 +141,7 @@ def test_other_servers_spellings_and_broken_text_are_read():
     events = parsed(*play(MessagesExchange(MESSAGES), script))
     assert [e["delta"] for e in events if e["type"] == "content_block_delta"][::2] == [
         {"type": "thinking_delta", "thinking": "Hm."},
-        {"type": "text_delta", "text": "\ud83d"},
+        {"type": "text_delta", "text": "\ufffd"},
     ]
 
 
