@@ -1,0 +1,148 @@
+"""Single values, as people type them. Each reader raises ValueError with the rest of a sentence about the key."""
+
+import difflib
+import math
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, get_args, get_origin
+
+Reader = Callable[[Any], Any]
+MIN_WINDOW = 256
+
+_GROUPED = re.compile(r"\d{1,3}([,_'’\s]\d{3})+")
+_SIZE = re.compile(r"(\d+(?:\.\d{1,2})?)\s*([kmg])(?:i?b)?")
+
+
+def fold(name: str) -> str:
+    """A name without what people vary: `Base-URL`, `baseURL` and `base_url` are one."""
+    return re.sub(r"[\s_.-]", "", name).lower()
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    by_fold = {fold(each): each for each in known}
+    close = difflib.get_close_matches(fold(name), by_fold, 1, 0.7)
+    return f" Did you mean `{by_fold[close[0]]}`?" if close else ""
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict | list):
+        return "a table" if isinstance(value, dict) else "a list"
+    return f"`{str(value).lower() if isinstance(value, bool) else str(value)[:60]}`"
+
+
+def whole(value: object) -> int:
+    """32768, "32,768" or "32k"; k, m and g are powers of 1,024, as model servers count."""
+    text = str(value).strip().lower().removesuffix("tokens").strip()
+    if _GROUPED.fullmatch(text) or re.fullmatch(r"\d{1,18}", text):
+        return int(re.sub(r"\D", "", text))
+    if size := _SIZE.fullmatch(text):
+        return int(float(size[1]) * (1 << 10 * ("kmg".index(size[2]) + 1)))
+    if re.fullmatch(r"\d+\.0{1,2}", text):
+        return int(float(text))
+    if re.fullmatch(r"\d{1,3}(\.\d{3})+", text):
+        raise ValueError(f"is {_shown(value)}, which may be a fraction. Write it without points")
+    raise ValueError(f"must be a whole number, 0 or more, not {_shown(value)}")
+
+
+def positive(value: object) -> int:
+    if (result := whole(value)) < 1:
+        raise ValueError("must be at least 1")
+    return result
+
+
+def window(value: object) -> int:
+    try:
+        tokens = whole(value)
+    except ValueError as error:
+        raise ValueError(f"{error}. Give it in tokens, such as 32768 or 32k") from None
+    if tokens < MIN_WINDOW:
+        raise ValueError(f"is {tokens} tokens, too few for any chat. For thousands, write {tokens or 32}k")
+    return tokens
+
+
+def number(value: object) -> float:
+    text = str(value).strip()
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise ValueError(f"is {_shown(value)}, where the comma may be a decimal one. Write it without the comma")
+    try:
+        result = float(text.replace(",", "."))
+    except ValueError:
+        result = math.nan
+    if not math.isfinite(result) or result < 0:
+        raise ValueError(f"must be a number, 0 or more, not {_shown(value)}")
+    return result
+
+
+def duration(value: object) -> float:
+    if (seconds := number(value)) == 0:
+        raise ValueError("must be more than 0 seconds")
+    return seconds
+
+
+def fraction(value: object) -> float:
+    """0.7, 70 or "70%"."""
+    text = str(value).strip()
+    try:
+        share = number(text.removesuffix("%"))
+    except ValueError:
+        share = math.inf
+    if share > 100:
+        raise ValueError(f"must be a share such as 0.7 or 70%, not {_shown(value)}")
+    if text.endswith("%") or share >= 2:
+        return round(share / 100, 10)
+    if share >= 1 and value != "1.0" and not (isinstance(value, float) and value == 1):
+        raise ValueError(f"is {_shown(value)}, which may mean {share:g}% or {share * 100:g}%. Write it with a % sign")
+    return share
+
+
+def flag(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+        raise ValueError(f"must be true or false, not {_shown(value)}")
+    return word in ("true", "yes", "on", "1")
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError("must be text in quotes")
+    return value.strip()
+
+
+def texts(value: object) -> tuple[str, ...]:
+    """A list of texts, or one."""
+    items: list[Any] = value if isinstance(value, list) else [value]
+    if not all(isinstance(item, str) and item.strip() for item in items):
+        raise ValueError('must be a list of texts in quotes, such as ["a", "b"], none of them empty')
+    return tuple(item.strip() for item in items)
+
+
+def time_of_day(value: object) -> str:
+    if value == "":
+        return ""
+    match = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(value).strip())
+    if not match:
+        raise ValueError(f'must be a time of day such as "03:30", not {_shown(value)}')
+    return f"{int(match[1]):02}:{match[2]}"
+
+
+def for_type(annotation: Any) -> Reader:
+    """The reader for a settings field of this type."""
+    if get_origin(annotation) is Literal:
+        return _one_of(get_args(annotation))
+    if get_origin(annotation) is tuple:
+        return texts
+    if type(None) in get_args(annotation):
+        return for_type(get_args(annotation)[0])
+    readers: dict[Any, Reader] = {bool: flag, int: whole, float: number, str: text}
+    return readers[annotation]
+
+
+def _one_of(options: tuple[str, ...]) -> Reader:
+    def read(value: object) -> str:
+        for option in options:
+            if fold(option) == fold(str(value)):
+                return option
+        message = f"must be one of {', '.join(options)}, not {_shown(value)}.{suggestion(str(value), options)}"
+        raise ValueError(message.removesuffix("."))
+
+    return read

@@ -1,0 +1,142 @@
+"""One HTTP request to one host with one key."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+
+import httpx
+
+from checkpoint.model import ModelError
+from gateway.config import Key
+from gateway.providers import faults
+from gateway.providers.faults import Unavailable
+from gateway.providers.host import Host, read_body
+from gateway.providers.privacy import Scrubber, scrub
+
+CONNECT_SECONDS = 5.0
+ERROR_BYTES = 1 << 20
+
+
+class Futile(Unavailable):
+    """Asking the same host again would only repeat the wait, or the answer."""
+
+
+class Call:
+    """Raises only ModelError. From its creation until `close`, the host counts as busy."""
+
+    response: httpx.Response
+
+    def __init__(self, host: Host, key: Key | None, user: bool) -> None:
+        self.host = host
+        self.key = key
+        self.key_label = key.label if key else None
+        self.sent = time.time()
+        self._scrubber = Scrubber(key.secret if key else "")
+        self.size = 0  # of the request, in bytes
+        self._open = False
+        self._unread = b""
+        self._serving = ExitStack()
+        self._serving.enter_context(host.activity.serving(user))
+
+    async def send(self, path: str, payload: bytes, headers: Mapping[str, str]) -> None:
+        """Return once the server has answered with a success."""
+        if self._open:  # sent again, without a field that the server refused
+            await self.response.aclose()
+        self.size = len(payload)
+        headers = {"user-agent": "baton-gateway", **headers, "content-type": "application/json"}
+        if self.key:
+            headers["authorization"] = f"Bearer {self.key.secret}"
+        timeout = {"connect": CONNECT_SECONDS, "read": self.host.provider.timeout}
+        url = self.host.endpoint(path)
+        request = httpx.Request("POST", url, content=payload, headers=headers, extensions={"timeout": timeout})
+        try:
+            self.response = await self.host.client.send(request, stream=True)
+        except httpx.HTTPError as error:
+            raise self._explained(error) from error
+        self._open = True
+        self.host.reached()
+        if not self.response.is_success:
+            raise await self._refusal()
+        self._reads = self.response.aiter_bytes()
+
+    async def read(self) -> bytes:
+        """What has arrived since the last read; empty at the end."""
+        if self._unread:
+            data, self._unread = self._unread, b""
+            return data
+        try:
+            async for data in self._reads:
+                if data := self._scrubber.feed(data):
+                    return data
+        except httpx.HTTPError as error:
+            raise self._explained(error) from error
+        rest, self._scrubber.held = self._scrubber.held, b""
+        return rest
+
+    def unread(self, data: bytes) -> None:
+        self._unread = data
+
+    async def read_all(self, limit: int) -> bytes:
+        body = bytearray()
+        while data := await self.read():
+            body += data
+            if len(body) > limit:
+                raise self.too_long("a reply", limit, "body_bytes")
+        return bytes(body)
+
+    async def drain(self) -> None:
+        """Read the end of a finished stream, so that its connection can serve again, but don't wait for it."""
+        with suppress(TimeoutError, ModelError):
+            async with asyncio.timeout(0.05):
+                await self.read()
+
+    async def close(self) -> None:
+        self._serving.close()
+        if self._open:
+            await self.response.aclose()
+
+    def headers(self) -> dict[str, str]:
+        """The reply's headers that may reach the client."""
+        passed = faults.passed_headers(self.response.headers)
+        return {name: self.scrubbed(value.encode()).decode() for name, value in passed.items()}
+
+    def scrubbed(self, data: bytes) -> bytes:
+        return scrub(data, (key.secret for key in self.host.provider.keys))
+
+    def fault(self, code: str, what: str) -> ModelError:
+        return Futile.saying(502, code, f"The model server at {self.host.url} {what}")
+
+    def too_long(self, what: str, limit: int, setting: str) -> ModelError:
+        advice = f"If that is intended, raise `{setting}` under [limits] in models.toml."
+        return self.fault("upstream_too_long", f"sent {what} of more than {limit:,} bytes. {advice}")
+
+    def cut_off(self, cause: str) -> ModelError:
+        message = f"The model server at {self.host.url} broke off: {cause}. Try again, and look at its log."
+        return Unavailable.saying(502, "upstream_interrupted", message)
+
+    async def _refusal(self) -> ModelError:
+        status = self.response.status_code
+        if status < 400:  # never followed: the key would go along, to an address that nobody trusted
+            target = self.scrubbed(self.response.headers.get("location", "").encode()).decode().partition("?")[0][:200]
+            advice = f"If that is right, change {self.host.provider.address_setting}."
+            return self.fault("upstream_redirect", f"redirects to {target or 'another address'}. {advice}")
+        try:
+            data = await read_body(self.response, ERROR_BYTES)
+        except httpx.HTTPError:
+            data = b""
+        return faults.from_reply(status, self.scrubbed(data), self.headers())
+
+    def _explained(self, error: httpx.HTTPError) -> ModelError:
+        if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+            self.host.down = str(error)
+            unreachable = self.host.unreachable()
+            return Futile(502, unreachable.body) if isinstance(error, httpx.ConnectTimeout) else unreachable
+        if isinstance(error, httpx.TimeoutException):
+            provider = self.host.provider
+            message = (
+                f"The model server at {self.host.url} sent nothing for {provider.timeout:g} s. "
+                "If it is just slow, raise its provider's `timeout` in models.toml."
+            )
+            return Futile.saying(504, "upstream_timeout", message)
+        return self.cut_off(str(error))

@@ -1,0 +1,136 @@
+"""Models' names: which provider a name means, and how models are shown."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from checkpoint.model import Json, ModelError
+from gateway.config import Config, ModelEntry, Provider
+from gateway.config.values import suggestion
+from gateway.errors import refusal
+from gateway.providers.host import Host
+from gateway.providers.keys import KeyRing
+from gateway.providers.kinds import ANY_MODEL
+from gateway.providers.target import Target
+
+Hosts = Mapping[str, list[Host]]
+
+
+def named(config: Config, model: str) -> ModelEntry | None:
+    """The model that the configuration alone identifies."""
+    if entry := config.by_name.get(model):
+        return entry
+    if config.any_model:
+        return ModelEntry(model, next(iter(config.providers)), model)
+    model_id, _, provider = model.rpartition("@")
+    return _entry(config, model, provider, model_id) if model_id and provider in config.providers else None
+
+
+def listed(config: Config, hosts: Hosts, model: str) -> ModelEntry | None:
+    """The model of this name at the first provider that lists it."""
+    for provider in _local_first(config):
+        for host in hosts[provider.name]:
+            if (listing := host.listing(model)) and listing is not host.catalog.get(ANY_MODEL):
+                return _entry(config, model, provider.name, model)
+    return None
+
+
+def unlisted(config: Config, hosts: Hosts, model: str) -> ModelEntry:
+    """A name that no provider lists goes to a sole provider that has no list, or takes any name. Else it is refused."""
+    if len(config.providers) == 1:
+        [(name, own)] = hosts.items()
+        if all(not host.catalog or host.down or ANY_MODEL in host.catalog for host in own):
+            return ModelEntry(model, name, model)
+    doubts = [provider.blocked for provider in config.providers.values() if provider.blocked]
+    doubts += [str(host.unreachable()) for own in hosts.values() for host in own if host.down]
+    advice = _choices(model, list(entries(config, hosts)))
+    message = (
+        f'No provider has a model named "{model[:200]}".{advice} `baton models` lists them; models.toml adds more.'
+    )
+    raise refusal(404, "model_not_found", " ".join([message, *doubts]))
+
+
+def unknown_window(target: Target) -> ModelError:
+    name, host = target.entry.name[:200], target.serving()[0]
+    fix = f'Start Baton with `--window TOKENS`, or set `window` under [models."{name}"] in models.toml.'
+    if host.locked:
+        keys = "the keys that Baton has" if target.provider.keys else "a request without a key"
+        where = "BATON_UPSTREAM_KEY" if target.provider.name == "upstream" else "the provider's `keys` in models.toml"
+        message = f"The server at {host.url} refuses {keys}, so the window of {name} is unknown. Set {where}."
+        return refusal(401, "invalid_provider_key", message)
+    if host.catalog and not host.listing(target.entry.id):
+        advice = _choices(target.entry.id, [model for model in host.catalog if model != ANY_MODEL])
+        message = f'The server at {host.url} lists no model named "{target.entry.id[:200]}".{advice}'
+        return refusal(404, "model_not_found", f"{message} If it serves that name anyway, its window is needed. {fix}")
+    return refusal(400, "unknown_window", f"The server at {host.url} doesn't tell the context window of {name}. {fix}")
+
+
+def _choices(model: str, names: list[str]) -> str:
+    listing = f" There are: {', '.join(names[:8])}{', …' if len(names) > 8 else '.'}" if names else ""
+    return suggestion(model[:200], names) or listing
+
+
+def entries(config: Config, hosts: Hosts) -> dict[str, ModelEntry]:
+    """The configured names, then the listed ones. A name that is taken gets `@provider`."""
+    found = {} if config.any_model else dict(config.by_name)
+    for provider in _local_first(config):
+        for model in dict.fromkeys(model for host in hosts[provider.name] for model in host.catalog):
+            taken = found.get(model)
+            if model != ANY_MODEL and not (taken and (taken.provider, taken.id) == (provider.name, model)):
+                name = f"{model}@{provider.name}" if taken else model
+                found[name] = _entry(config, name, provider.name, model)
+    return found
+
+
+def _entry(config: Config, name: str, provider: str, model_id: str) -> ModelEntry:
+    """A model that is configured under another name keeps its window."""
+    for entry in config.models.values():
+        if (entry.provider, entry.id) == (provider, model_id):
+            return replace(entry, name=name, aliases=())
+    return ModelEntry(name, provider, model_id)
+
+
+def _local_first(config: Config) -> list[Provider]:
+    return sorted(config.providers.values(), key=lambda provider: not provider.local)
+
+
+def as_listed(name: str, target: Target) -> Json:
+    """A model's entry in /v1/models: the server's own, with the window that Baton meters against."""
+    listing = target.serving()[0].listing(target.entry.id)
+    entry = {"object": "model", "created": 0, "owned_by": target.provider.name, **(listing.entry if listing else {})}
+    return {**entry, "id": name, "provider": target.provider.name, "context_length": target.window}
+
+
+def describe_model(target: Target) -> Json:
+    listing = target.serving()[0].listing(target.entry.id)
+    if target.provider.blocked or all(host.down for host in target.hosts):
+        state = "blocked" if target.provider.blocked else "down"
+    elif listing is None:
+        state = "not listed"
+    else:
+        state = {True: "loaded", False: "not loaded", None: "listed"}[listing.loaded]
+    return {
+        "name": target.entry.name,
+        "provider": target.provider.name,
+        "id": target.entry.id,
+        "aliases": list(target.entry.aliases),
+        "fallbacks": list(target.entry.fallbacks),
+        "state": state,
+        "configured": target.configured,
+        "loaded": target.loaded_window,
+        "maximum": listing and listing.maximum,
+        "window": target.window,
+    }
+
+
+def describe_provider(provider: Provider, hosts: list[Host], keys: KeyRing) -> Json:
+    return {
+        "name": provider.name,
+        "kind": hosts[0].kind.name,
+        "local": provider.local,
+        "blocked": provider.blocked,
+        "hosts": [
+            {"url": h.url, "up": not h.down if h.surveyed or h.down else None, "error": h.down, "busy": h.activity.busy}
+            for h in hosts
+        ],
+        "keys": [keys.describe(key) for key in provider.keys],
+    }

@@ -1,0 +1,223 @@
+"""One server: whether it is up, which models it has, and their windows."""
+
+import asyncio
+import math
+import time
+from typing import Any
+
+import httpx
+
+from checkpoint.model import ModelError
+from gateway.config import Key, Provider
+from gateway.providers.activity import Activity
+from gateway.providers.codec import loads
+from gateway.providers.faults import Unavailable
+from gateway.providers.keys import KeyRing
+from gateway.providers.kinds import BY_HOSTNAME, COMPATIBLE, DETECTABLE, KINDS, Catalog, Kind, Listing, read_catalog
+
+PROBE_SECONDS = 5.0
+PROBE_BYTES = 32 << 20
+PATIENCE = 1.5  # the longest that a request waits for a survey, which then goes on without it
+LEARNED_SECONDS = 3600.0  # a window learned from an overflow is tested again after this: it may have been raised
+
+
+class Host:
+    def __init__(self, url: str, provider: Provider, client: httpx.AsyncClient, keys: KeyRing) -> None:
+        self.url = url
+        self.provider = provider
+        self.activity = Activity()
+        self.catalog: Catalog = {}
+        self.down: str | None = None  # why it can't be reached
+        self.locked = False  # it wants a key that we don't have
+        self.refused: set[tuple[str, str]] = set()  # (model, field): additions of Baton's that it rejected
+        self.client = client
+        self._keys = keys
+        self._hostname = httpx.URL(url).host
+        self._endpoints: dict[str, httpx.URL] = {}
+        self._detected: Kind | None = None
+        self._learned: dict[str, tuple[int, float]] = {}
+        self._last_loaded: dict[str, int] = {}
+        self._surveyed = -math.inf
+        self._survey: asyncio.Task[None] | None = None
+        self._slow = False  # the last survey outlasted a request's patience
+
+    @property
+    def kind(self) -> Kind:
+        return self._stated_kind() or self._detected or COMPATIBLE
+
+    @property
+    def surveyed(self) -> bool:
+        return self._surveyed > -math.inf
+
+    def endpoint(self, path: str) -> httpx.URL:
+        return self._endpoints.get(path) or self._endpoints.setdefault(path, httpx.URL(f"{self.url}/{path}"))
+
+    def reconfigure(self, provider: Provider) -> None:
+        if provider != self.provider:
+            self.provider, self._surveyed = provider, -math.inf
+
+    def reached(self) -> None:
+        if self.down:  # it may be another program now, or loaded differently
+            self.down, self._detected, self._surveyed = None, None, -math.inf
+            self._learned.clear()
+
+    def _stated_kind(self) -> Kind | None:
+        return KINDS.get(self.provider.kind) or BY_HOSTNAME.get(self._hostname)
+
+    def listing(self, model: str) -> Listing | None:
+        return self.kind.find(self.catalog, model)
+
+    def is_unloaded(self, model: str) -> bool:
+        listing = self.listing(model)
+        return listing is not None and listing.loaded is False
+
+    def window(self, model: str) -> int | None:
+        """The window that the server told, or showed by an overflow."""
+        listing = self.listing(model)
+        learned, when = self._learned.get(model, (None, 0.0))
+        if time.monotonic() - when > LEARNED_SECONDS:
+            learned = None
+        return min(filter(None, (listing.window if listing else None, learned)), default=None)
+
+    def likely_window(self, model: str) -> int | None:
+        """For a model that isn't loaded yet. Too high is put right at the first reply; too low would cut the chat."""
+        listing = self.listing(model)
+        if listing is None or listing.loaded is not False:
+            return None
+        return self._last_loaded.get(model) or listing.maximum or self.kind.unloaded_window or 32768
+
+    def learn(self, model: str, window: int) -> None:
+        self._learned[model] = (window, time.monotonic())
+
+    def note_use(self, model: str) -> None:
+        if (listing := self.listing(model)) and listing.window:
+            self._last_loaded[model] = listing.window
+
+    def unreachable(self) -> ModelError:
+        message = (
+            f"The model server at {self.url} can't be reached: {self.down}. "
+            f"{self.kind.start}, or correct {self.provider.address_setting}."
+        )
+        return Unavailable.saying(502, "upstream_unreachable", message)
+
+    async def keep_current(self) -> None:
+        """Before a request: wait only for a first survey, or for one after a pause long enough to reload a model."""
+        age = time.monotonic() - self._surveyed
+        if not self.surveyed or (self.kind.reloads and age > 5 and not self.down):
+            await self.refresh()
+        elif age > (2 if self.kind.reloads else 30 if self.provider.local else 300):
+            self.start_survey()
+
+    async def refresh(self, max_age: float = 0.0, patience: float | None = None) -> None:
+        """Survey the server, unless that was just done. A server that hangs is waited for once, not every time."""
+        if time.monotonic() - self._surveyed <= max_age:
+            return
+        survey = self.start_survey()
+        if patience or not self._slow:
+            await asyncio.wait([survey], timeout=patience or PATIENCE)
+            self._slow = not survey.done()
+
+    async def rediscover(self) -> None:
+        """After a sign that the model was reloaded. A survey that is under way may have asked too early."""
+        if self._survey and not self._survey.done():
+            await self.refresh()
+        await self.refresh()
+
+    def start_survey(self) -> asyncio.Task[None]:
+        if self._survey is None or self._survey.done():
+            self._survey = asyncio.create_task(self._run_survey())
+        return self._survey
+
+    async def close(self) -> None:
+        if self._survey:
+            self._survey.cancel()
+            await asyncio.wait([self._survey])
+
+    async def _run_survey(self) -> None:
+        started = time.monotonic()
+        try:
+            if not self.provider.blocked:
+                await self._ask()
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            self.down = str(error)
+        except (httpx.HTTPError, TimeoutError):
+            pass  # a server that is busy or has no model list may still answer chats
+        self._surveyed = time.monotonic()
+        self._slow = self._surveyed - started > PATIENCE
+
+    async def _ask(self) -> None:
+        status, reply, key = await self._list_models()
+        self.reached()
+        self.locked = status in (401, 403)
+        if self.locked or ((status == 429 or status >= 500) and self.catalog):
+            return
+        catalog = read_catalog(reply)
+        if not self.catalog:
+            self.catalog = read_catalog(reply)  # of use at once, should the probes below hang
+        timed_out = False
+
+        async def get(path: str) -> Any:
+            nonlocal timed_out
+            try:
+                status, reply = await self._get(self.url.removesuffix("/v1") + path, key)
+            except (httpx.HTTPError, TimeoutError):
+                timed_out = True
+                return None
+            return reply if status == 200 else None
+
+        stated = self._stated_kind()
+        known = stated or self._detected
+        recognised = known is not None and await known.inspect(get, catalog)
+        if not recognised and known and timed_out:
+            return  # keep what was known
+        # A local server that lists nothing yet, or is still loading, shows its kind later.
+        if not stated and (not recognised or (known is COMPATIBLE and catalog.keys() != self.catalog.keys())):
+            trials = [(kind, read_catalog(reply)) for kind in DETECTABLE]
+            found = await asyncio.gather(*(kind.inspect(get, trial) for kind, trial in trials))
+            matches = [trial for trial, matched in zip(trials, found, strict=True) if matched]
+            self._detected, catalog = matches[0] if matches else (COMPATIBLE, read_catalog(reply))
+            if not matches and status >= 500:
+                self._detected = None
+        self._adopt(catalog)
+
+    def _adopt(self, catalog: Catalog) -> None:
+        for model in list(self._learned):
+            before, after = self.listing(model), self.kind.find(catalog, model)
+            if before and after and before.window != after.window:
+                del self._learned[model]
+        self.catalog = catalog
+
+    async def _list_models(self) -> tuple[int, Any, Key | None]:
+        keys: list[Key | None] = [*self._keys.ready(self.provider)]
+        if self.provider.keys and not keys:
+            raise TimeoutError  # every key is resting, and a probe is no reason to wake one
+        for key in keys or [None]:
+            try:
+                status, reply = await self._get(f"{self.url}/models", key)
+            except httpx.ReadError:  # a kept-alive connection that the server had dropped
+                status, reply = await self._get(f"{self.url}/models", key)
+            if key is None or status not in (401, 402, 429):
+                break
+            self._keys.of(key).doubted = True
+        return status, reply if status == 200 else None, key
+
+    async def _get(self, url: str, key: Key | None) -> tuple[int, Any]:
+        headers = {"authorization": f"Bearer {key.secret}"} if key else {}
+        timeout = {"connect": PROBE_SECONDS - 1}
+        request = httpx.Request("GET", url, headers=headers, extensions={"timeout": timeout})
+        async with asyncio.timeout(PROBE_SECONDS):
+            response = await self.client.send(request, stream=True)
+            try:
+                return response.status_code, loads(await read_body(response, PROBE_BYTES))
+            finally:
+                await response.aclose()
+
+
+async def read_body(response: httpx.Response, limit: int) -> bytes:
+    """The body, or a little more than `limit` bytes of it."""
+    body = bytearray()
+    async for data in response.aiter_bytes():
+        body += data
+        if len(body) > limit:
+            break
+    return bytes(body)

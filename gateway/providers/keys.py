@@ -1,0 +1,181 @@
+"""Key pools: which key to use next, and what each reply means for the key that got it."""
+
+import asyncio
+import logging
+import math
+import sqlite3
+import time
+from collections.abc import Collection
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from checkpoint.model import Json, ModelError
+from gateway.config import Key, Provider
+from gateway.providers.faults import Unavailable, is_out_of_credit, retry_after
+
+log = logging.getLogger("baton")
+
+PARKED_SECONDS = 6 * 3600.0
+LAST_RESORT_SECONDS = 60.0  # with no other key left, a dead or parked one is tried this often: it may have been fixed
+_SCHEMA = """CREATE TABLE IF NOT EXISTS keys (
+    id TEXT PRIMARY KEY, state TEXT, until REAL, changed REAL,
+    requests INT, failures INT, tokens INT, own_tokens INT)"""
+_MERGE = """INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
+    state = CASE WHEN excluded.changed > changed THEN excluded.state ELSE state END,
+    until = CASE WHEN excluded.changed > changed THEN excluded.until ELSE until END,
+    changed = max(changed, excluded.changed),
+    requests = requests + excluded.requests, failures = failures + excluded.failures,
+    tokens = tokens + excluded.tokens, own_tokens = own_tokens + excluded.own_tokens"""
+_USE = ("requests", "failures", "tokens", "own_tokens")
+_Row = tuple[Any, ...]
+
+
+@dataclass
+class Standing:
+    """One key's state. Times are the wall clock's, since they outlive the process."""
+
+    state: str = "ready"  # or cooling, parked, dead
+    until: float = 0.0
+    changed: float = 0.0
+    strikes: int = 0  # rate limits in a row
+    doubted: bool = False  # refused for the model list, which a restricted key may be and still answer chats
+    stored: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_USE, 0))
+    unsaved: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_USE, 0))
+
+    def now(self) -> str:
+        return self.state if self.state == "dead" or time.time() < self.until else "ready"
+
+    def become(self, state: str, seconds: float = 0.0) -> None:
+        self.changed = max(time.time(), self.changed + 1e-6)
+        self.state, self.until = state, self.changed + seconds
+
+
+class KeyRing:
+    """The standing of all providers' keys. The file holds fingerprints, never keys; gateways may share it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._standings: dict[str, Standing] = {}
+        self._saved: dict[str, float] = {}
+        self._syncing = asyncio.Lock()
+        self._warned = False
+
+    def of(self, key: Key) -> Standing:
+        return self._standings.get(key.id) or self._standings.setdefault(key.id, Standing())
+
+    def ready(self, provider: Provider) -> list[Key]:
+        keys = [key for key in provider.keys if self.of(key).now() == "ready"]
+        return [key for key in keys if not self.of(key).doubted] or keys
+
+    def choose(self, provider: Provider, preferred: str | None, tried: Collection[str]) -> Key | None:
+        """The chat's own key while it works, else the least used. None: there is none left to try."""
+        untried = [key for key in provider.keys if key.id not in tried]
+        if ready := [key for key in untried if self.of(key).now() == "ready"]:
+            key = min(ready, key=lambda k: (k.id != preferred, self.of(k).doubted, self._use(k, "requests")))
+            self.of(key).unsaved["requests"] += 1
+            return key
+        if all(self.of(key).now() in ("dead", "parked") for key in provider.keys):
+            for key in untried:
+                if time.time() - (standing := self.of(key)).changed > LAST_RESORT_SECONDS:
+                    standing.become(standing.state, PARKED_SECONDS)
+                    standing.unsaved["requests"] += 1
+                    return key
+        return None
+
+    def worked(self, key: Key, sent: float) -> None:
+        standing = self.of(key)
+        standing.doubted = False
+        if standing.changed <= sent:  # else this reply is older news than the refusal
+            standing.strikes = 0
+            if standing.state != "ready":
+                standing.become("ready")
+
+    async def failed(self, provider: Provider, key: Key, error: ModelError) -> bool:
+        """Take note of an error. True: it was about the key, so the next one is worth a try."""
+        if error.status not in (401, 402, 429):
+            return False
+        standing = self.of(key)
+        before = standing.now()
+        standing.unsaved["failures"] += 1
+        if error.status == 401:
+            standing.become("dead")
+        elif is_out_of_credit(error):
+            standing.become("parked", PARKED_SECONDS)
+        elif before in ("ready", "cooling"):
+            standing.strikes += before == "ready"
+            wait = retry_after(error.headers)
+            wait = 2.0 ** min(standing.strikes, 6) if wait is None else min(wait, 7 * 86400.0)
+            standing.become("cooling", max(wait, standing.until - time.time()))
+        if standing.now() != before:
+            if standing.state != "cooling":
+                log.warning("%s of provider %s is %s: see `baton keys`.", key.label, provider.name, standing.state)
+            await asyncio.shield(self.sync())
+        return True
+
+    def spent(self, key: Key, tokens: int, own: bool) -> None:
+        self.of(key).unsaved["own_tokens" if own else "tokens"] += tokens
+
+    def exhausted(self, provider: Provider, last: ModelError | None) -> ModelError:
+        """The error for a pool with no key left. `last` is what the server said to this request, if it was asked."""
+        standings = [self.of(key) for key in provider.keys]
+        if waits := [s.until - time.time() for s in standings if s.now() in ("cooling", "ready")]:
+            seconds = max(math.ceil(min(waits)), 1)
+            headers = {"retry-after": str(seconds)}
+            if last and last.status == 429 and not is_out_of_credit(last):
+                return Unavailable(429, last.body, headers)
+            message = f"Every working key of provider {provider.name} is rate-limited. Try again in {seconds} s."
+            return Unavailable.saying(429, "rate_limit_exceeded", message, headers)
+        if last:
+            return last
+        if any(s.now() == "parked" for s in standings):
+            message = f"Provider {provider.name} is out of credit. Add credit, then run `baton keys reset`."
+            return Unavailable.saying(402, "insufficient_quota", message)
+        message = f"Provider {provider.name} rejected every key. Replace them, or run `baton keys reset`."
+        return Unavailable.saying(401, "invalid_provider_key", message)
+
+    def describe(self, key: Key) -> Json:
+        standing = self.of(key)
+        state = standing.now()
+        wait = math.ceil(standing.until - time.time()) if state in ("cooling", "parked") else None
+        use = {name: self._use(key, name) for name in _USE}
+        return {"source": key.label, "key": key.masked, "state": state, "ready_in": wait, **use}
+
+    def _use(self, key: Key, name: str) -> int:
+        standing = self.of(key)
+        return standing.stored[name] + standing.unsaved[name]
+
+    async def sync(self) -> bool:
+        """Save what changed here, and take over what changed elsewhere. False: the file can't be used."""
+        async with self._syncing:
+            rows: list[_Row] = []
+            for key_id, s in self._standings.items():
+                if any(s.unsaved.values()) or s.changed > self._saved.get(key_id, 0.0):
+                    rows.append((key_id, s.state, s.until, s.changed, *s.unsaved.values()))
+            try:
+                stored = await asyncio.to_thread(self._merge, rows)
+            except (OSError, sqlite3.Error) as error:
+                if not self._warned:
+                    log.warning("Key states won't survive a restart: %s: %s. Fix or delete it.", self._path, error)
+                self._warned = True
+                return False
+            for row in rows:
+                for name, saved in zip(_USE, row[4:], strict=True):
+                    self._standings[row[0]].unsaved[name] -= saved
+            for key_id, state, until, changed, *use in stored:
+                standing = self._standings.setdefault(key_id, Standing())
+                standing.stored = dict(zip(_USE, use, strict=True))
+                self._saved[key_id] = changed
+                if changed > standing.changed:
+                    standing.state, standing.until, standing.changed = state, until, changed
+            return True
+
+    def _merge(self, rows: list[_Row]) -> list[_Row]:
+        if not rows and not self._path.exists():
+            return []
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(self._path, timeout=1.0)) as db, db:
+            db.execute(_SCHEMA)
+            db.executemany(_MERGE, rows)
+            return db.execute("SELECT * FROM keys").fetchall()

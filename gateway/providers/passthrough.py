@@ -1,0 +1,67 @@
+"""Requests that Baton doesn't look into. They still get the key pool, the retries and the hosts."""
+
+import asyncio
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from checkpoint.model import ModelError
+from gateway.providers.call import Call
+from gateway.providers.codec import dumps
+from gateway.providers.target import Target
+
+
+def error_response(error: ModelError) -> Response:
+    return Response(dumps(error.body), error.status, error.headers, "application/json")
+
+
+async def pass_through(
+    target: Target, path: str, body: bytes, headers: Mapping[str, str], chat: str | None
+) -> Response:
+    call, _ = await target.deliver(chat, True, lambda call: call.send(path, body, headers))
+    return _Passed(call, lambda usage: target.account(call, usage, None, chat, None))
+
+
+class _Passed(Response):
+    def __init__(self, call: Call, account: Callable[[object], None]) -> None:
+        self._call = call
+        self._account = account
+        self.status_code = call.response.status_code
+        self.background = None
+        self.init_headers({"content-type": call.response.headers.get("content-type", "text/plain"), **call.headers()})
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        copying, leaving = asyncio.create_task(self._copy(send)), asyncio.create_task(_left(receive))
+        try:
+            await asyncio.wait([copying, leaving], return_when=asyncio.FIRST_COMPLETED)
+            if copying.done():
+                copying.result()
+        finally:
+            copying.cancel()
+            leaving.cancel()
+            await self._call.close()
+
+    async def _copy(self, send: Send) -> None:
+        await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+        tail = last = b""
+        try:
+            while data := await self._call.read():
+                tail = (tail + data[-4096:])[-4096:]
+                await send({"type": "http.response.body", "body": data, "more_body": True})
+        except ModelError as error:
+            if "event-stream" not in self.headers["content-type"]:
+                return  # unfinished, so the server drops the connection and the client sees the cut
+            if b"[DONE]" not in tail[-32:]:
+                last = b"\n\ndata: " + dumps(error.body) + b"\n\n"
+        with suppress(ValueError):  # usage comes last, in streams and whole replies alike
+            text = tail.decode(errors="replace").rpartition('"usage":')[2].lstrip()
+            self._account(json.JSONDecoder().raw_decode(text)[0])
+        await send({"type": "http.response.body", "body": last})
+
+
+async def _left(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass

@@ -1,0 +1,136 @@
+"""A server's reply to a chat completion, read and checked."""
+
+from checkpoint.model import Json, ModelError, Overflow
+from gateway.config import Limits
+from gateway.providers import faults
+from gateway.providers.call import Call
+from gateway.providers.codec import dig, dumps, loads
+from gateway.providers.repair import StreamRepair, as_chunk, repair_completion
+from gateway.providers.sse import Event, EventParser, EventTooLong
+
+
+def _is_error(value: Json) -> bool:
+    return bool(value.get("error")) or value.get("object") == "error"
+
+
+def _not_a_completion(call: Call) -> ModelError:
+    advice = f"Check that {call.host.provider.address_setting} is its OpenAI-compatible API."
+    return call.fault("upstream_not_understood", f"answered with something other than a chat completion. {advice}")
+
+
+async def read_completion(call: Call, limits: Limits) -> Json:
+    """The whole reply, repaired. An empty one has no choices."""
+    data = await call.read_all(limits.body_bytes)
+    completion = loads(data) if data.strip() else {}
+    if not isinstance(completion, dict):
+        # LM Studio reports some failures as an event even where no stream was asked for.
+        parser = EventParser(len(data))
+        for name, text in parser.feed(call.scrubbed(data)) + parser.close():
+            if name == b"error" or dig(loads(text), "error"):
+                raise faults.from_event(loads(text) or text.decode(errors="replace"))
+        raise _not_a_completion(call)
+    if _is_error(completion):
+        raise faults.from_event(loads(call.scrubbed(data)))
+    repair_completion(completion)
+    for choice in completion["choices"]:
+        if choice.get("error"):  # OpenRouter
+            raise faults.from_event(loads(call.scrubbed(dumps({"error": choice["error"]}))))
+    return completion
+
+
+class Stream:
+    """The chunks of a streamed reply, one batch for each read."""
+
+    def __init__(self, call: Call, body: Json, limits: Limits) -> None:
+        self.call = call
+        self.repair = StreamRepair(body)
+        self.overflow: Overflow | None = None  # the window ran out in mid-answer
+        self._limits = limits
+        self._parser = EventParser(limits.stream_line_bytes)
+        self._ended = False
+        self._done = False
+        self._error: ModelError | None = None
+
+    async def begin(self) -> list[Json]:
+        """Read up to the first output. An error until then is raised with nothing handed out, so it can be retried."""
+        kind = self.call.response.headers.get("content-type", "")
+        if "html" in kind:
+            raise _not_a_completion(self.call)
+        data = await self._read()
+        while data.isspace() and len(data) < 4096 and (more := await self._read()):
+            data += more
+        if data.lstrip().startswith(b"{"):  # the server ignored `stream`, or reports an error
+            self.call.unread(data)
+            chunk = as_chunk(await read_completion(self.call, self._limits))
+            self.repair.mend(chunk)
+            self._ended = True
+            return [chunk]
+        held = self._take(data)
+        while not self.repair.spoke and not self._ended:
+            held += self._take(await self._read())
+            if len(held) > 1000:  # empty chunks as keep-alives
+                del held[1:-1]
+        if self._error and not self.repair.spoke:
+            raise self._error
+        return held
+
+    async def more(self) -> list[Json]:
+        """The next batch; empty at the end."""
+        while not self._ended:
+            if chunks := self._take(await self._read()):
+                return chunks
+        if self._done:
+            self._done = False
+            await self.call.drain()
+        if isinstance(self._error, Overflow):
+            self.overflow, self._error = self._error, None
+            return self.repair.close("length")
+        if self._error:
+            raise self._error
+        return []
+
+    async def _read(self) -> bytes:
+        try:
+            return await self.call.read()
+        except ModelError as error:
+            if not self.repair.finished:  # llama.cpp may drop the connection right after the last chunk
+                self._error = error
+            return b""
+
+    def _take(self, data: bytes) -> list[Json]:
+        """The chunks in one read. An error is kept until the chunks before it have been handed out."""
+        chunks: list[Json] = []
+        try:
+            for event in self._parser.feed(data) if data else [] if self._error else self._parser.close():
+                chunk = loads(event.data)
+                if type(chunk) is dict and not event.name and "error" not in chunk and "choices" in chunk:
+                    self.repair.mend(chunk)
+                    chunks.append(chunk)
+                else:
+                    self._take_unusual(event, chunk, chunks)
+                    if self._ended:
+                        return chunks
+        except EventTooLong:
+            self._error = self.call.too_long("a line", self._limits.stream_line_bytes, "stream_line_bytes")
+        if not data and not self._error and self.repair.spoke and not self.repair.finished:
+            self._error = self.call.cut_off("its stream ended in mid-answer")
+        self._ended = not data or self._error is not None
+        return chunks
+
+    def _take_unusual(self, event: Event, value: object, chunks: list[Json]) -> None:
+        if event.name == b"error" or (isinstance(value, dict) and _is_error(value)):
+            data = self.call.scrubbed(event.data)
+            self._error, self._ended = faults.from_event(loads(data) or data.decode(errors="replace")), True
+        elif isinstance(value, dict):
+            if value.keys() & {"choices", "usage"} or not event.name:
+                self.repair.mend(value)
+                chunks.append(value)
+        elif event.data.strip() == b"[DONE]":
+            chunks += self.repair.close("stop") if self.repair.spoke else []
+            self._ended = self._done = True
+        elif b"\n" in event.data:  # one `data:` line after another, without the blank line between them
+            for line in event.data.split(b"\n"):
+                if not self._ended:
+                    self._take_unusual(Event(event.name, line), loads(line), chunks)
+        elif event.data.lstrip().startswith(b"{"):  # skipping it would silently lose part of the answer
+            self._error, self._ended = self.call.cut_off("a chunk of its stream is not JSON"), True

@@ -1,0 +1,141 @@
+"""One model at one provider: its window, and which host and key serve a chat."""
+
+import asyncio
+import hashlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from checkpoint.model import ModelError
+from gateway.config import Key, ModelEntry, Provider
+from gateway.metrics import Metrics
+from gateway.providers.call import Call, Futile
+from gateway.providers.faults import Unavailable, retry_after
+from gateway.providers.host import Host
+from gateway.providers.keys import KeyRing
+
+T = TypeVar("T")
+
+PAUSES = (0.0, 0.25)  # before each retry on one host; the first is for a dropped kept-alive connection
+LONGEST_PAUSE = 2.0
+SEATS = 10_000
+
+
+@dataclass
+class Seat:
+    """Where a chat was last served. Prompt caches are per host and per account, so it stays while they work."""
+
+    host: str | None = None
+    key: str | None = None
+
+
+class Seats:
+    def __init__(self) -> None:
+        self._seats: dict[tuple[str, str], Seat] = {}
+
+    def of(self, provider: str, chat: str | None) -> Seat:
+        if not chat:
+            return Seat()
+        seat = self._seats[provider, chat] = self._seats.pop((provider, chat), Seat())
+        if len(self._seats) > SEATS:
+            del self._seats[next(iter(self._seats))]
+        return seat
+
+
+@dataclass
+class Target:
+    entry: ModelEntry
+    provider: Provider
+    hosts: list[Host]
+    configured: int | None
+    keys: KeyRing
+    seats: Seats
+    metrics: Metrics
+
+    def serving(self) -> list[Host]:
+        """The hosts that can be expected to answer for this model."""
+        up = [host for host in self.hosts if not host.down] or self.hosts
+        return [host for host in up if host.listing(self.entry.id) or not host.catalog] or up
+
+    @property
+    def loaded_window(self) -> int | None:
+        """The smallest, so that a chat can move to any host."""
+        return min(filter(None, (host.window(self.entry.id) for host in self.serving())), default=None)
+
+    @property
+    def window(self) -> int | None:
+        known = min(filter(None, (self.configured, self.loaded_window)), default=None)
+        return known or min(filter(None, (host.likely_window(self.entry.id) for host in self.serving())), default=None)
+
+    def obstacle(self) -> ModelError | None:
+        """What is known to keep it from answering now."""
+        if self.provider.blocked:
+            return Unavailable.saying(403, "provider_unusable", self.provider.blocked)
+        return self.hosts[0].unreachable() if all(host.down for host in self.hosts) else None
+
+    def hosts_for(self, chat: str | None) -> list[Host]:
+        """In the order to try. A new chat goes to the least busy; the hash finds its host again after a restart."""
+        if len(self.hosts) == 1:
+            return self.hosts
+        seat, serving, model = self.seats.of(self.provider.name, chat), self.serving(), self.entry.id
+
+        def rank(host: Host) -> tuple[object, ...]:
+            draw = hashlib.sha256(f"{chat} {host.url}".encode(errors="replace")).digest()
+            return host not in serving, host.url != seat.host, host.is_unloaded(model), host.activity.busy, draw
+
+        return sorted(self.hosts, key=rank)
+
+    async def deliver(self, chat: str | None, user: bool, attempt: Callable[[Call], Awaitable[T]]) -> tuple[Call, T]:
+        """Run `attempt` until it succeeds: with the next key, then again, then on the next host. Close the call."""
+        if self.provider.blocked and (blocked := self.obstacle()):
+            raise blocked
+        seat = self.seats.of(self.provider.name, chat)
+        hosts = self.hosts_for(chat)
+        failure: ModelError | None = None
+        for host in hosts:
+            for pause in (*PAUSES, None):
+                try:
+                    return await self._with_a_key(host, seat, user, attempt)
+                except Unavailable as error:
+                    # What a server said tells more than that another can't be reached.
+                    failure = failure if failure and host.down else error
+                    wait = max(pause or 0.0, retry_after(error.headers) or 0.0)
+                    hopeless = isinstance(error, Futile) or error.status < 500 or wait > LONGEST_PAUSE
+                    if pause is None or hopeless or (host.down and host is not hosts[-1]):
+                        break
+                    await asyncio.sleep(wait)
+        assert failure is not None
+        raise failure
+
+    async def _with_a_key(
+        self, host: Host, seat: Seat, user: bool, attempt: Callable[[Call], Awaitable[T]]
+    ) -> tuple[Call, T]:
+        tried: set[str] = set()
+        refusal: ModelError | None = None
+        while True:
+            key: Key | None = None
+            if self.provider.keys and not (key := self.keys.choose(self.provider, seat.key, tried)):
+                raise self.keys.exhausted(self.provider, refusal)
+            call = Call(host, key, user)
+            try:
+                result = await attempt(call)
+            except BaseException as error:
+                await call.close()
+                if not isinstance(error, ModelError):
+                    raise
+                self.metrics.upstream(self.provider.name, call.key_label, error.status)
+                if not key or not await self.keys.failed(self.provider, key, error):
+                    raise
+                tried.add(key.id)
+                refusal = error
+                continue
+            self.metrics.upstream(self.provider.name, call.key_label, 200)
+            seat.host, seat.key = host.url, key.id if key else None
+            if key:
+                self.keys.worked(key, call.sent)
+            return call, result
+
+    def account(self, call: Call, usage: object, project: str | None, chat: str | None, purpose: str | None) -> None:
+        tokens = self.metrics.usage(usage, project, chat, self.provider.name, self.entry.name, call.key_label, purpose)
+        if call.key:
+            self.keys.spent(call.key, tokens, own=purpose is not None)
