@@ -109,11 +109,11 @@ class Chat:
             setattr(self.session, name, value)
         self._sessions[self.session.number] = self.session
 
-    def archive_aside(self, text: str) -> None:
+    def archive_aside(self, text: str, voice: Voice = Voice.CLIENT) -> None:
         """Keep a text that is no message of the history."""
         self.state.details.numbered += 1
         source = Source(self.id, self.state.details.numbered)
-        self.unstored.append(Said(source, self.session.number, Voice.CLIENT, text, now()))
+        self.unstored.append(Said(source, self.session.number, voice, text, now()))
 
     def tell(self, notice: str, once: bool = False) -> bool:
         """Queue a line for the user. False if it has been said already."""

@@ -39,6 +39,10 @@ class Chats:
         with self._lock:
             return self.get(chat_id) or self._keep(Chat(ChatState(chat_id, named=True), None))
 
+    def in_memory(self) -> list[Chat]:
+        with self._lock:
+            return list(self._live.values())
+
     def forget(self, chat_id: str) -> None:
         with self._lock:
             self._live.pop(chat_id, None)
@@ -49,8 +53,7 @@ class Chats:
         if chat_id:
             chat = self.named(chat_id)
             return chat, parse_history(conversation.history, conversation.reader, chat.history)
-        with self._lock:
-            candidates = [chat for chat in self._live.values() if not chat.state.named]
+        candidates = [chat for chat in self.in_memory() if not chat.state.named]
         raws = conversation.history
         known = max(
             (c.history for c in candidates if 0 < len(c.history) <= len(raws) and c.history[0].raw == raws[0]),

@@ -2,9 +2,9 @@
 
 import re
 
-from aams.records import Draft, Passage, Source, Status, Voice
-from checkpoint import floor, policy
-from checkpoint.ledger import explain, why
+from aams.records import Draft, Passage, Source, Voice
+from checkpoint import floor, ledger, policy
+from checkpoint.model import Json
 from checkpoint.project import in_thread
 from checkpoint.rituals import run_rituals
 from checkpoint.scribe import Scribe
@@ -30,6 +30,15 @@ def command_in(words: str) -> tuple[str, str] | None:
     return name.lower(), "".join(argument).strip()
 
 
+async def carry_out(session: Session, name: str, argument: str = "") -> Json:
+    """A command from outside the chat."""
+    chat = session.chat
+    async with chat.lock:
+        result = await obey(session, name, argument)
+        await in_thread(lambda: session.project.store(chat))
+    return {"chat": chat.id, "session": chat.session.number, "fill": chat.state.fill, "result": result}
+
+
 async def obey(session: Session, name: str, argument: str = "") -> str:
     """Carry out a command under the chat's lock, and say what came of it."""
     project, chat = session.project, session.chat
@@ -47,7 +56,7 @@ async def obey(session: Session, name: str, argument: str = "") -> str:
 def _answer(session: Session, name: str, argument: str) -> str:
     project, chat = session.project, session.chat
     project.store(chat)
-    current = [d for d in project.documents.decisions() if d.status in (Status.IN_FORCE, Status.OPEN)]
+    current = ledger.current(project.documents)
     if name == "status":
         rituals = ", ".join(f"{ritual.upper()} ({level})" for ritual, level in chat.session.rituals.items())
         paper = floor.current_workpaper(project, chat)
@@ -64,8 +73,8 @@ def _answer(session: Session, name: str, argument: str) -> str:
         ]
         return "\n".join(line.rstrip() for line in lines[-20:]) or "Nothing has happened yet."
     if name == "why" and argument:
-        found = why(project.documents, argument)
-        return "\n\n".join(explain(project.documents, d) for d in found) or "No decision matches that."
+        found = ledger.why(project.documents, argument)
+        return "\n\n".join(ledger.explain(project.documents, d) for d in found) or "No decision matches that."
     if name == "remember" and argument:
         passage = Passage(argument, Voice.USER, Source(chat.id, chat.live[-1].number))
         entry = Scribe(project, chat).record(Draft(argument, "The user asked Baton to remember it.", passage))

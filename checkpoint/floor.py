@@ -87,6 +87,15 @@ def lay_floor(project: Project, chat: Chat) -> str:
     return name
 
 
+def settle(project: Project) -> None:
+    """Before the gateway stops: the latest words of the chats that have a workpaper, which no capture will reach."""
+    for chat in project.chats.in_memory():
+        with project.guarded(chat, "writing the documents"):
+            if chat.state.details.asked > chat.state.details.floored and current_workpaper(project, chat):
+                lay_floor(project, chat)
+                project.store(chat)
+
+
 def promote_lasting(project: Project, chat: Chat, name: str) -> list[str]:
     """The second hop, for the decisions that were called lasting and that the model gave no whitepaper."""
     paper = project.documents.workpaper(name)

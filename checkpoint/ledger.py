@@ -6,6 +6,11 @@ from rapidfuzz import fuzz, process, utils
 from aams.records import Decision, Status
 
 
+def current(documents: Documents) -> list[Decision]:
+    """The decisions in force and the open ones, oldest first."""
+    return [decision for decision in documents.decisions() if decision.status in (Status.IN_FORCE, Status.OPEN)]
+
+
 def why(documents: Documents, query: str, limit: int = 3) -> list[Decision]:
     """The decision with that ID, else the closest by wording; those in force first."""
     if decision := documents.decision(query.strip()):

@@ -1,6 +1,7 @@
 """The seam to a language model: all that this package knows of the outside."""
 
 from collections.abc import AsyncGenerator, Mapping
+from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 Json = dict[str, Any]
@@ -32,6 +33,29 @@ class Model(Protocol):
 
     async def wait_wanted(self) -> None:
         """Wait until a user's request is on its way to the server, so that background work can give way."""
+
+
+@dataclass(frozen=True)
+class AbsentModel:
+    """Stands in where no server can be asked, so that code alone can still lay the floor."""
+
+    name: str
+    window: int
+
+    async def complete(self, body: Json, purpose: Purpose | None = None) -> Json:
+        raise ModelError.saying(503, "no_server", "The model server can't be reached.")
+
+    async def stream(self, body: Json, purpose: Purpose | None = None) -> AsyncGenerator[list[Json], None]:
+        yield [await self.complete(body, purpose)]
+
+    async def shrink(self, window: int) -> None:
+        return None
+
+    async def wait_idle(self, seconds: float) -> bool:
+        return False
+
+    async def wait_wanted(self) -> None:
+        return None
 
 
 class ModelError(Exception):

@@ -156,6 +156,9 @@ class Relay:
         """Note what a delta says, and take Baton's own calls out of it."""
         current = self.round
         if (text := delta.get("content")) and isinstance(text, str):
+            if self.earlier and not current.text and not (self.earlier[-1].isspace() or text[0].isspace()):
+                self.earlier += "\n\n"  # two messages of the model's become two paragraphs of one
+                delta["content"] = f"\n\n{text}"
             current.text.append(text)
         for name in _REASONING:
             if (thought := delta.get(name)) and isinstance(thought, str):

@@ -4,8 +4,8 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
-from aams.records import Decision, Status
-from checkpoint import floor, policy, tokens
+from aams.records import Decision
+from checkpoint import floor, ledger, policy, tokens
 from checkpoint.forms import form_for
 from checkpoint.meter import fixed_tokens
 from checkpoint.model import Overflow, Purpose
@@ -166,7 +166,7 @@ def _plan(session: Session, purpose: Purpose, scribe: Scribe) -> tuple[Errand, i
 def _candidates(session: Session, purpose: Purpose) -> list[Decision]:
     """The newest decisions that the model may replace, promote or find violated, within a share of the window."""
     name = floor.current_workpaper(session.project, session.chat)
-    current = [d for d in session.project.documents.decisions() if d.status in (Status.IN_FORCE, Status.OPEN)]
+    current = ledger.current(session.project.documents)
     if purpose == "hard":
         current = [d for d in current if d.workpaper == name and not d.whitepapers]
     shown: list[Decision] = []

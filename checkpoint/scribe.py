@@ -7,7 +7,7 @@ from pathlib import Path
 from rapidfuzz import fuzz, process
 
 from aams.records import Decision, Draft, Passage, Source, Status, Voice
-from checkpoint import floor
+from checkpoint import floor, ledger
 from checkpoint.chat import Chat
 from checkpoint.evidence import find_passage
 from checkpoint.model import Json
@@ -195,7 +195,7 @@ class Scribe:
         ]
         if found or not or_worded:
             return found
-        current = [d for d in self.documents.decisions() if d.status in (Status.IN_FORCE, Status.OPEN)]
+        current = ledger.current(self.documents)
         best = process.extractOne(text, [d.text for d in current], scorer=fuzz.ratio, score_cutoff=92)
         return [current[best[2]]] if best else []
 

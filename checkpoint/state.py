@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from typing import Any
 
@@ -101,6 +101,11 @@ def recent_chats(db: Database, limit: int = 50, offset: int = 0) -> list[ChatSta
         return [_chat(row) for row in rows]
 
 
+def chats_idle_since(db: Database, moment: str) -> list[str]:
+    with db.read() as connection:
+        return [chat for (chat,) in connection.execute("SELECT id FROM chat_state WHERE updated < ?", (moment,))]
+
+
 def unnamed_chats(db: Database, chains: list[int]) -> list[str]:
     """The chats without a client's ID that hold the deepest of `chains` that any of them holds."""
     with db.read() as connection:
@@ -136,7 +141,7 @@ def load_entries(db: Database, chat: str) -> list[Entry]:
         return [Entry(number, key, chain, state, _dress(dress)) for number, key, chain, state, dress in rows]
 
 
-def _dress(stored: bytes | None) -> Dress:
+def _dress(stored: str | None) -> Dress:
     values = orjson.loads(stored) if stored else {}
     return Dress(**{**values, "hidden": tuple(values.get("hidden", ()))})
 
@@ -148,7 +153,14 @@ def save_chat(connection: sqlite3.Connection, state: ChatState, entries: Iterabl
     connection.executemany(
         "REPLACE INTO chat_entry VALUES (?, ?, ?, ?, ?, ?)",
         [
-            (state.id, e.number, e.key, e.chain, e.state, None if e.dress == Dress() else orjson.dumps(asdict(e.dress)))
+            (
+                state.id,
+                e.number,
+                e.key,
+                e.chain,
+                e.state,
+                None if e.dress == Dress() else orjson.dumps(e.dress).decode(),
+            )
             for e in entries
         ],
     )

@@ -115,8 +115,6 @@ async def _begin(request: Request, dialect: type[Exchange], done: Callable[[int]
         )
     if hub.source.problem:
         turn.remark(hub.source.problem)
-    if exchange.omitted:
-        turn.remark(f"Left out, as a chat-completions server can't take it: {', '.join(exchange.omitted)}.")
     return Answer(turn, exchange, route, done)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from aams.names import short_id
+from checkpoint import floor
 from checkpoint.conversation import Conversation
 from checkpoint.curator.dispatcher import dispatch
 from checkpoint.idle import Idle
@@ -21,6 +22,7 @@ from gateway.config import Config, ConfigSource
 from gateway.errors import SetupError, refusal
 from gateway.home import home
 from gateway.providers import Upstreams
+from gateway.upkeep import keep_tidy
 
 logger = logging.getLogger("baton")
 MOST_UNREGISTERED = 64  # folders that are kept apart; further ones share one state
@@ -31,7 +33,7 @@ class Served:
     project: Project
     registered: bool = True
     idle: Idle = field(default_factory=Idle)
-    curator: asyncio.Task[None] | None = None
+    background: list[asyncio.Task[None]] = field(default_factory=list)
 
 
 class Hub:
@@ -57,9 +59,10 @@ class Hub:
     async def __aexit__(self, *_: object) -> None:
         for served in self._served.values():
             await served.idle.close()
-            if served.curator:
-                served.curator.cancel()
-                await asyncio.wait([served.curator])
+            for task in served.background:
+                task.cancel()
+                await asyncio.wait([task])
+            floor.settle(served.project)
             served.project.close()
         await self.upstreams.__aexit__()
 
@@ -147,8 +150,10 @@ class Hub:
             project.memory.configure(self.source.current().memory)
             project.listeners.append(lambda record: self.upstreams.metrics.event(name, record))
             served = self._served[folder] = Served(project, registered)
+            served.background.append(asyncio.create_task(keep_tidy(project)))
             if registered:
-                served.curator = asyncio.create_task(dispatch(project, lambda model: self._background(project, model)))
+                curator = dispatch(project, lambda model: self._background(project, model))
+                served.background.append(asyncio.create_task(curator))
         return self._served[folder]
 
     async def _background(self, project: Project, model: str | None) -> Model:

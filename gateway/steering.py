@@ -8,7 +8,8 @@ from starlette.responses import Response
 
 from aams.records import DocumentError
 from checkpoint.chat import Chat
-from checkpoint.commands import obey
+from checkpoint.commands import carry_out
+from checkpoint.model import AbsentModel, ModelError
 from checkpoint.project import in_thread
 from checkpoint.session import Session
 from gateway.api import allowed_projects, hub_of, in_dialect, project_of
@@ -31,9 +32,12 @@ def _chat(request: Request) -> tuple[Served, Chat]:
 
 
 async def _session(request: Request, served: Served, chat: Chat) -> Session:
-    route = await hub_of(request).upstreams.route(chat.state.model, background=True)
-    route.project, route.chat = served.project.name, chat.id
     served.idle.give_way(chat)
+    try:
+        route = await hub_of(request).upstreams.route(chat.state.model, background=True)
+    except ModelError:
+        return Session(served.project, chat, AbsentModel(chat.state.model, chat.state.window))
+    route.project, route.chat = served.project.name, chat.id
     return Session(served.project, chat, route)
 
 
@@ -65,13 +69,10 @@ async def _order(request: Request) -> Response:
     text = str(parse_body(await read_body(request, limits), limits).get("text") or "")
     served, chat = _chat(request)
     session = await _session(request, served, chat)
-    async with chat.lock:
-        try:
-            result = await obey(session, order, text)
-        except DocumentError as error:
-            raise refusal(409, "document_error", str(error)) from error
-        await in_thread(lambda: served.project.store(chat))
-    return json_response({"chat": chat.id, "session": chat.session.number, "fill": chat.state.fill, "result": result})
+    try:
+        return json_response(await carry_out(session, order, text))
+    except DocumentError as error:
+        raise refusal(409, "document_error", str(error)) from error
 
 
 def add_routes(router: APIRouter) -> None:

@@ -3,6 +3,8 @@
 import json
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from datetime import datetime
 from typing import TextIO
 
 from aams.text import printable
@@ -23,6 +25,24 @@ def warn(text: str) -> None:
 
 def emit_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=str), flush=True)
+
+
+def emit_json_line(value: object) -> None:
+    print(json.dumps(value, default=str), flush=True)
+
+
+def local_time(stamp: str, seconds: bool = False) -> str:
+    try:
+        return datetime.fromisoformat(stamp).astimezone().strftime("%Y-%m-%d %H:%M:%S" if seconds else "%Y-%m-%d %H:%M")
+    except ValueError:
+        return stamp
+
+
+def working(what: str) -> AbstractContextManager[object]:
+    """A spinner on a terminal, for as long as the work takes."""
+    from rich.console import Console
+
+    return Console(stderr=True).status(f"{what}…") if sys.stderr.isatty() and sys.stdout.isatty() else nullcontext()
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

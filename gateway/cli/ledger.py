@@ -1,0 +1,63 @@
+"""`baton decisions` and `baton why`: the ledger, read from the documents."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from gateway.cli.opening import opened
+from gateway.cli.options import AsJson, ProjectFolder
+from gateway.cli.terminal import emit_json, say, table
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(decisions)
+    app.command()(why)
+
+
+def decisions(
+    project: ProjectFolder = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also the superseded, undone and retired ones.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the decisions in force, and the open ones.
+
+    \b
+    Examples:
+      baton decisions
+      baton decisions --all --json
+    """
+    from checkpoint.ledger import current
+
+    with opened(project) as (found, _):
+        listed = found.documents.decisions() if everything else current(found.documents)
+    if as_json:
+        return emit_json([asdict(decision) for decision in listed])
+    if not listed:
+        return say("No decision is recorded yet. In a chat, `baton: remember TEXT` records one at once.")
+    rows = [(d.id, d.when[:10], d.status, d.passage.voice, d.text, ", ".join(d.whitepapers)) for d in listed]
+    return table(("ID", "date", "status", "said by", "decision", "whitepaper"), rows)
+
+
+def why(
+    query: Annotated[list[str], typer.Argument(help="A decision's ID, or words from it.")],
+    project: ProjectFolder = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a decision with its reason, its quote, and what it replaced. Exits with 1 if none matches.
+
+    \b
+    Examples:
+      baton why sqlite
+      baton why retry limit --json
+    """
+    from checkpoint import ledger
+
+    with opened(project) as (found, _):
+        matches = ledger.why(found.documents, " ".join(query))
+        stories = [ledger.explain(found.documents, decision) for decision in matches]
+    if as_json:
+        emit_json([asdict(decision) for decision in matches])
+    else:
+        say("\n\n".join(stories) or "No decision matches that. `baton recall` searches all that was said.")
+    raise typer.Exit(0 if matches else 1)

@@ -1,0 +1,63 @@
+"""Opening a project, and finding a chat in it, for a command that runs without the gateway."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gateway.cli.terminal import warn
+from gateway.errors import SetupError
+
+if TYPE_CHECKING:
+    from checkpoint.project import Project
+    from checkpoint.state import ChatState
+    from gateway.config import ConfigSource
+
+ChatId = Annotated[
+    str | None, typer.Option("--chat", metavar="ID", help="The chat, or the start of its ID. Default: the latest.")
+]
+
+
+@contextmanager
+def opened(
+    folder: Path | None,
+    config: Path | None = None,
+    upstream: str | None = None,
+    window: str | None = None,
+    new: bool = False,
+) -> Iterator[tuple["Project", "ConfigSource"]]:
+    """The project with its settings. Only a command that adds something (`new`) may make a project of a folder."""
+    from aams.tree import Tree
+    from checkpoint.project import Project
+    from gateway.config import ConfigSource
+    from gateway.projects import may_be_project
+
+    place = (folder or Path.cwd()).expanduser().resolve()
+    if not place.is_dir():
+        raise SetupError(f"{place} is no folder. Correct --project.")
+    if not Tree(place).root.is_dir() and not (new and (folder or may_be_project(place))):
+        raise SetupError(f"{place} has no WORKING folder. Run `baton init` there, or name a project with --project.")
+    source = ConfigSource(config, upstream, window, place if (place / "models.toml").exists() else None)
+    with closing(Project(place.name, place, lambda: source.current().checkpoint)) as project:
+        project.memory.configure(source.current().memory)
+        for problem in project.problems():
+            warn(f"baton: {problem}")
+        yield project, source
+
+
+def chosen_chat(project: "Project", wanted: str | None) -> "ChatState":
+    from checkpoint.state import load_chat, recent_chats
+
+    if wanted and (exact := load_chat(project.db, wanted)):
+        return exact
+    chats = recent_chats(project.db, 1000)
+    found = [chat for chat in chats if chat.id.startswith(wanted)] if wanted else [c for c in chats if not c.parent][:1]
+    if len(found) == 1:
+        return found[0]
+    if not wanted:
+        raise SetupError("This project has no chat yet. Start one with `baton run opencode`.")
+    raise SetupError(
+        f"{'Several chats start' if found else 'No chat starts'} with {wanted!r}. `baton status` lists them."
+    )

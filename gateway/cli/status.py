@@ -1,0 +1,161 @@
+"""`baton status`, `log` and `brief`: what the chats of a project are doing."""
+
+import time
+from typing import Annotated, Any
+
+import typer
+
+from gateway.cli.opening import ChatId, chosen_chat, opened
+from gateway.cli.options import AsJson, ProjectFolder
+from gateway.cli.terminal import emit_json, emit_json_line, local_time, say, table
+from gateway.errors import SetupError
+
+
+def register(app: typer.Typer) -> None:
+    for command in (status, log, brief):
+        app.command()(command)
+
+
+def status(
+    project: ProjectFolder = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many chats to show.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Show the latest chats, with their fill and rituals.
+
+    \b
+    Examples:
+      baton status
+      baton status --json
+    """
+    from aams.records import Status
+    from checkpoint.state import load_session, recent_chats
+    from gateway.launch.remote import running_gateway
+
+    with opened(project) as (found, source), running_gateway(found.tree, source) as gateway:
+        states = [decision.status for decision in found.documents.decisions()]
+        chats: list[dict[str, Any]] = []
+        for chat in recent_chats(found.db, limit):
+            session = load_session(found.db, chat.id, chat.session)
+            facts = {name: value for name, value in vars(chat).items() if name not in ("details", "named")}
+            chats.append(facts | {"rituals": session.rituals if session else {}})
+        report = {
+            "project": str(found.folder),
+            "gateway": gateway and str(gateway.base_url).rstrip("/") + "/v1",
+            "decisions": states.count(Status.IN_FORCE),
+            "open_decisions": states.count(Status.OPEN),
+            "workpapers": [paper.name for paper in found.documents.workpapers("open")],
+            "chats": chats,
+        }
+    if as_json:
+        return emit_json(report)
+    say(f"Project:    {report['project']}")
+    say(f"Gateway:    {report['gateway'] or 'not running; `baton run opencode` or `baton serve` starts it'}")
+    say(f"Decisions:  {report['decisions']} in force, {report['open_decisions']} open\n")
+    if not chats:
+        return say("No chat yet.")
+    rows = [
+        (
+            chat["id"],
+            local_time(chat["updated"]),
+            chat["session"],
+            f"{chat['fill']:.0%} of {chat['window']:,}",
+            " ".join(ritual.upper() for ritual in chat["rituals"]),
+            chat["title"],
+        )
+        for chat in chats
+    ]
+    return table(("chat", "last used", "session", "fill", "rituals", "task"), rows)
+
+
+def log(
+    project: ProjectFolder = None,
+    chat: Annotated[str | None, typer.Option("--chat", metavar="ID", help="Only this chat.")] = None,
+    lines: Annotated[int, typer.Option("--lines", "-n", min=0, help="How many past events to show.")] = 30,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing what happens, until Ctrl-C.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what happened: turns, rituals, decisions and handoffs. With --json, one event a line.
+
+    \b
+    Examples:
+      baton log -n 100
+      baton log -f
+    """
+    import heapq
+
+    with opened(project) as (found, _):
+        only = chosen_chat(found, chat).id if chat else None
+    positions: dict[Any, int] = {}
+
+    def show(events: list[dict[str, Any]]) -> None:
+        for event in events:
+            emit_json_line(event) if as_json else say(_line(event))
+
+    numbered = enumerate(found.log.since(positions, only))
+    past = heapq.nlargest(max(1, lines), numbered, key=lambda pair: (pair[1]["ts"], pair[0]))
+    show([event for _, event in reversed(past[:lines])])
+    if not past and not as_json:
+        say("Nothing has happened yet.")
+    try:
+        while follow:
+            time.sleep(0.3)
+            show(sorted(found.log.since(positions, only), key=lambda event: event["ts"]))
+    except KeyboardInterrupt:
+        pass
+
+
+_SHOWN = {
+    "chat": ("client", "model"),
+    "session": ("reason",),
+    "ritual": ("ritual", "level", "wrote"),
+    "capture": ("level", "wrote"),
+    "decision": ("id", "text"),
+    "document": ("path",),
+    "guard": ("id", "text"),
+    "undo": ("decisions",),
+    "failure": ("what", "cause"),
+    "overflow": ("cause",),
+    "notice": ("text",),
+}
+
+
+def _line(event: dict[str, Any]) -> str:
+    from aams.text import one_line, shorten
+
+    values = [event.get(name) for name in _SHOWN.get(event["event"], ())]
+    if event["event"] == "receipt":
+        values = ["every decision is accounted for" if event.get("ok") else f"missing: {event.get('missing')}"]
+    facts = [", ".join(map(str, value)) if isinstance(value, list) else str(value) for value in values if value]
+    fill = f"{event['fill']:4.0%}" if isinstance(event.get("fill"), int | float) else "    "
+    where = f"{one_line(event['chat'])[:18]:18} {event.get('session', ''):>3} {fill}"
+    return f"{local_time(event['ts'], True)}  {where}  {event['event']:10} {shorten(' · '.join(facts), 140)}".rstrip()
+
+
+def brief(
+    project: ProjectFolder = None,
+    chat: ChatId = None,
+    session: Annotated[int | None, typer.Option(min=1, help="Default: the current one.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the brief that a session began with, exactly as the model got it.
+
+    \b
+    Examples:
+      baton brief
+      baton brief --session 2 --json
+    """
+    from checkpoint.state import load_session
+
+    with opened(project) as (found, _):
+        state = chosen_chat(found, chat)
+        stored = load_session(found.db, state.id, session or state.session)
+        if stored is None:
+            raise SetupError(f"Chat {state.id} has no session {session}; its latest is {state.session}.")
+        receipts = (e for e in found.log.read(state.id) if (e["event"], e["session"]) == ("receipt", stored.number))
+        receipt = next(receipts, None)
+    if as_json:
+        return emit_json({"chat": state.id, "session": stored.number, "brief": stored.brief, "receipt": receipt})
+    return say(
+        stored.brief or f"Session {stored.number} of {state.id} began without a brief: there was nothing to carry."
+    )
