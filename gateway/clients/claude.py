@@ -31,6 +31,9 @@ _FIXED_PARAGRAPHS = (
 )
 _PARAGRAPH = re.compile(r"\n\n(?!- )")  # a list belongs to the line that introduces it
 _KEPT_BY_COMPACTION = 32  # the context is sent again after the messages that a compaction keeps
+_MID_TURN = re.compile(
+    r"(?:<system-reminder>\n)?The user sent a new message while you were working:\n(.*)\n\n", re.DOTALL
+)  # the last paragraph is Claude Code's
 _ARGUMENTS = re.compile(r"</?command-args>")
 
 
@@ -79,11 +82,17 @@ class ClaudeCode(Client):
 
     def typed_parts(self, parts: list[str]) -> list[str]:
         # The person's next message can share a message with the summary, as a part of its own.
-        typed = (part for part in parts if not part.startswith(_CONTINUED))
-        return [_ARGUMENTS.sub("", part) if part.startswith("<command-") else part for part in typed]
+        return [_unwrapped(part) for part in parts if not part.startswith(_CONTINUED)]
 
     def summary(self, text: str) -> str:
         return enclosed("summary", text)
+
+
+def _unwrapped(part: str) -> str:
+    """The person's words in the two wrappers that hold some: a slash command, and a message sent during a turn."""
+    if part.startswith("<command-"):
+        return _ARGUMENTS.sub("", part)
+    return found[1] if (found := _MID_TURN.match(part)) else part
 
 
 def _agent(request: Request, header: str) -> str | None:

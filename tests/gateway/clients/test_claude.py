@@ -67,3 +67,8 @@ def test_of_a_slash_command_only_the_arguments_are_the_persons():
     command = "<command-name>/fix</command-name>\n  <command-message>fix</command-message>\n"
     parts = [command + "  <command-args>the parser</command-args>", "<local-command-stdout>x</local-command-stdout>"]
     assert words(read(HEADERS, PROMPT, user(*parts), user("[Request interrupted by user]"))) == ["the parser", ""]
+
+
+def test_a_message_sent_during_a_turn_is_the_persons_without_its_frame():
+    framed = "The user sent a new message while you were working:\nUse tabs.\n\nAlways.\n\nSee to the above."
+    assert words(read(HEADERS, PROMPT, user(framed))) == ["Use tabs.\n\nAlways."]

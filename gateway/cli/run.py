@@ -1,0 +1,42 @@
+"""`baton run`."""
+
+from typing import Annotated
+
+import typer
+
+from gateway.cli.options import ConfigFile, ProjectFolder, Upstream, Window
+from gateway.cli.terminal import warn
+
+Model = Annotated[
+    str | None,
+    typer.Option("--model", metavar="NAME", help="The model. Default: the first configured, else a loaded one."),
+]
+
+
+def register(app: typer.Typer) -> None:
+    @app.command(context_settings={"ignore_unknown_options": True})
+    def run(
+        command: Annotated[list[str], typer.Argument(metavar="PROGRAM [ARGUMENTS]...", show_default=False)],
+        model: Model = None,
+        upstream: Upstream = None,
+        window: Window = None,
+        config: ConfigFile = None,
+        project: ProjectFolder = None,
+    ) -> None:
+        """Run a client behind Baton, and change none of its settings.
+
+        Knows opencode, codex, claude, qwen and aider. Any other program gets OPENAI_BASE_URL and the like.
+        Everything after `--` goes to the program.
+
+        \b
+        Examples:
+          baton run opencode
+          baton run --model qwen3-coder codex
+          baton run --upstream http://127.0.0.1:8080 -- python agent.py --config agent.toml
+        """
+        from gateway.launch import run as running
+        from gateway.launch.servers import candidates
+        from gateway.launch.target import Choices, project_folder
+
+        choices = Choices(project_folder(project), upstream, window, config, model)
+        raise typer.Exit(running.run(command, choices, candidates(), warn))

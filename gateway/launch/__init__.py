@@ -1,0 +1,1 @@
+"""Setting clients up to talk to the gateway, and running them."""

@@ -1,0 +1,134 @@
+"""`baton init`: a project's lasting set-up, planned as a whole before any of it is written."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from aams.text import decode, encode
+from aams.tree import Tree
+from checkpoint.model import Json
+from gateway import projects
+from gateway.config import ConfigSource
+from gateway.config.document import Document
+from gateway.config.source import CLIENT_KEY, FILE_NAME
+from gateway.config.tables import read_config
+from gateway.errors import SetupError
+from gateway.launch import jsonc, models_file, opencode
+from gateway.launch.servers import choose_model
+from gateway.launch.target import Choices
+
+_NEW_OPENCODE = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'
+_AGENTS = Path(__file__).with_name("agents.md")
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    before: bytes | None  # None: there is no such file
+    text: str
+
+    @property
+    def old(self) -> str:
+        return decode(self.before or b"")
+
+
+@dataclass(frozen=True)
+class Plan:
+    tree: Tree
+    changes: list[Change]
+    sets_up: bool  # folders of the tree are missing
+    registers: bool
+    notes: list[str]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.changes or self.sets_up or self.registers)
+
+    def lines(self) -> Iterator[str]:
+        for change in self.changes:
+            name = self.tree.relative(change.path)
+            if change.path.suffix == ".js":
+                yield f"{'Create' if change.before is None else 'Replace'} {name}, Baton's plugin for OpenCode."
+            else:
+                old, new = change.old.splitlines(), change.text.splitlines()
+                yield from difflib.unified_diff(old, new, "/dev/null" if not old else name, name, lineterm="")
+            yield ""
+        if self.sets_up:
+            yield f"Create the folders of {self.tree.relative(self.tree.root)}/. Git will see all but its logs."
+        if self.registers:
+            yield f"Register {self.tree.project} as a project."
+
+    def apply(self) -> None:
+        self.tree.set_up()
+        for change in self.changes:
+            # Resolved, so that a link stays a link.
+            with self.tree.reporting("write", change.path):
+                if not self.tree._replace(
+                    change.path.resolve(), encode(change.text, change.before or b""), change.before
+                ):
+                    raise SetupError(f"{change.path} changed meanwhile, and was left alone. Run `baton init` again.")
+        projects.register(self.tree.project)
+
+
+def plan(choices: Choices, servers: Sequence[str], port: int, agents_md: bool = False) -> Plan:
+    """`servers`: where to look for a model server if none is configured. `port`: where `baton serve` will listen."""
+    tree = Tree(choices.project)
+    source = ConfigSource(choices.config, choices.upstream, choices.window, tree.project)
+    config_path, models_path = opencode.config_file(tree.project), source.path or tree.project / FILE_NAME
+    config_bytes, models_bytes = _bytes(config_path), _bytes(models_path)
+    config_text = jsonc.checked(decode(config_bytes) if config_bytes else _NEW_OPENCODE, config_path.name)
+    config = jsonc.parse(config_text)
+
+    written = source.as_written()
+    added = models_file.additions(source, choices, list(opencode.servers_in(config)), servers)
+    models_text = models_file.extended(decode(models_bytes or b""), written, added)
+    result = read_config(Document(models_text, models_path), lambda path: decode(path.read_bytes()))
+    model = choose_model(added.windows, choices.model or _present_model(config, added.windows))
+    key = f"{{env:{CLIENT_KEY}}}" if source.current().clients else None
+    windows = {name: window for name, window in added.windows.items() if window}
+    wanted = {
+        "model": f"{opencode.PROVIDER}/{model}",
+        "provider": {opencode.PROVIDER: opencode.provider(f"http://127.0.0.1:{port}/v1", windows, key)},
+        "plugin": [f"./{opencode.PROJECT_PLUGIN}"],
+    }
+    plugin = tree.project / opencode.PROJECT_PLUGIN
+    changes = [
+        Change(models_path, models_bytes, models_text),
+        Change(plugin, _bytes(plugin), opencode.PLUGIN.read_text(encoding="utf-8")),
+        Change(config_path, config_bytes, jsonc.merge(config_text, wanted)),
+    ]
+    notes = added.notes
+    if agents_md and not (tree.project / "AGENTS.md").exists():
+        changes.append(_agents_file(tree, notes))
+    if any(not result.providers[name].local for name in added.providers):
+        notes.append("models.toml will name a server on another machine. Run `baton trust` to let Baton use it.")
+    changes = [change for change in changes if change.text != change.old]
+    _refuse_links_out(tree, [change.path for change in changes if change.path.is_relative_to(tree.project)])
+    folders = (tree.workpapers, tree.whitepapers, tree.diary, tree.memory, tree.logs)
+    registers = tree.project not in projects.registered().values()
+    return Plan(tree, changes, not all(folder.is_dir() for folder in folders), registers, notes)
+
+
+def _bytes(path: Path) -> bytes | None:
+    return path.read_bytes() if path.exists() else None
+
+
+def _present_model(config: Json, windows: dict[str, int | None]) -> str | None:
+    """The model that OpenCode starts with now, if Baton will serve it."""
+    name = str(config.get("model")).partition("/")[2]
+    return name if windows.get(name) else None
+
+
+def _agents_file(tree: Tree, notes: list[str]) -> Change:
+    if (tree.project / "CLAUDE.md").exists():
+        notes.append("With an AGENTS.md, OpenCode no longer reads CLAUDE.md. Copy over what it should still know.")
+    folders = {name: tree.relative(getattr(tree, name)) for name in ("root", "whitepapers", "workpapers")}
+    return Change(tree.project / "AGENTS.md", None, _AGENTS.read_text(encoding="utf-8").format(**folders))
+
+
+def _refuse_links_out(tree: Tree, paths: list[Path]) -> None:
+    """A link may have come with a clone, and the plan would show its name, not the file that it leads to."""
+    for path in paths:
+        if not path.resolve().is_relative_to(tree.project):
+            raise SetupError(f"{tree.relative(path)} leads out of the project. Replace the link with a real file.")

@@ -1,0 +1,149 @@
+"""A project's gateway for the length of a run: the one that already serves it, or one that the last run stops."""
+
+import ipaddress
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+from filelock import FileLock, Timeout
+
+from aams.tree import Tree
+from gateway.clients.request import object_in
+from gateway.config.source import CLIENT_KEY
+from gateway.errors import SetupError
+
+START_SECONDS = 90.0
+STOP_SECONDS = 20.0
+
+
+@dataclass(frozen=True)
+class Running:
+    root: str  # the project's address
+    pid: int
+
+
+@dataclass(frozen=True)
+class Lease:
+    gateway: Running
+    started: bool  # by this run
+    output: Path  # where a gateway that a run started writes its messages
+
+
+@contextmanager
+def lease(tree: Tree, http: httpx.Client, options: Callable[[], list[str]]) -> Iterator[Lease]:
+    """`options` gives the arguments for `baton serve`, and is called only if one has to be started."""
+    tree.hide_logs()
+    runs = tree.confine(tree.logs / "runs")
+    runs.mkdir(exist_ok=True)
+    # Locks, because the system releases them when a run is killed, which no count in a file would notice.
+    turn, held = FileLock(runs / "turn"), FileLock(runs / f"{uuid.uuid4().hex}.lease")
+    owned, output = runs / "gateway.pid", tree.confine(tree.logs / "gateway.log")
+    child = None
+    try:
+        with turn:
+            held.acquire()
+            if not (gateway := find_gateway(tree, http)):
+                child = _spawn(tree, options(), output)
+                gateway = _awaited(child, tree, http, output)
+                owned.write_text(str(gateway.pid), encoding="ascii")
+        yield Lease(gateway, child is not None, output)
+    finally:
+        with turn:
+            held.release()
+            if not [path for path in runs.glob("*.lease") if _is_held(path)]:
+                _stop(tree, http, owned, child)
+
+
+def find_gateway(tree: Tree, http: httpx.Client) -> Running | None:
+    """The gateway that left its address in the project, if it is on this machine and still serves the project."""
+    try:
+        note = object_in((tree.logs / "gateway.json").read_text(encoding="utf-8"))
+        url, pid = httpx.URL(note["url"]), int(note["pid"])
+        url = url.copy_with(host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(url.host, url.host), path="/healthz")
+        # The file may have come with a clone, and the chat must not go to a stranger.
+        if pid <= 1 or not _is_own_address(url.host):
+            return None
+        health = object_in(http.get(url, timeout=10).text)
+    except (OSError, ValueError, KeyError, TypeError, httpx.HTTPError, httpx.InvalidURL):
+        return None
+    if health.keys() == {"status"}:
+        raise SetupError(f"The gateway on port {url.port} wants a client key. Set {CLIENT_KEY} to one of its keys.")
+    for name, folder in object_in(health.get("projects")).items():
+        if folder == str(tree.project):
+            return Running(str(url.copy_with(path=f"/p/{name}")), pid)
+    return None
+
+
+def _is_own_address(host: str) -> bool:
+    address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
+    with socket.socket(socket.AF_INET6 if address.version == 6 else socket.AF_INET) as probe, suppress(OSError):
+        probe.bind((str(address), 0))
+        return True
+    return False
+
+
+def _spawn(tree: Tree, options: list[str], output: Path) -> subprocess.Popen[bytes]:
+    (tree.logs / "gateway.json").unlink(missing_ok=True)
+    # -P: a project may well have a package of its own named `gateway`.
+    command = [sys.executable, "-P", "-m", "gateway", "serve", "--port", "0", "--project", str(tree.project), *options]
+    with output.open("wb") as file:
+        return subprocess.Popen(
+            command,
+            cwd=tree.project,
+            stdin=subprocess.DEVNULL,
+            stdout=file,
+            stderr=file,
+            # A Ctrl-C that is meant for the client must not reach the gateway.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+
+
+def _awaited(child: subprocess.Popen[bytes], tree: Tree, http: httpx.Client, output: Path) -> Running:
+    deadline = time.monotonic() + START_SECONDS
+    try:
+        while child.poll() is None and time.monotonic() < deadline:
+            if gateway := find_gateway(tree, http):
+                return gateway
+            time.sleep(0.05)
+        said = output.read_text(encoding="utf-8", errors="replace").strip().removeprefix("baton: ")[-2000:]
+        raise SetupError(f"The gateway didn't start. {said or 'Run `baton serve` to see why.'}")
+    except BaseException:
+        child.kill()
+        child.wait()
+        raise
+
+
+def _is_held(path: Path) -> bool:
+    try:
+        with FileLock(path, timeout=0):
+            pass
+    except Timeout:
+        return True
+    path.unlink(missing_ok=True)
+    return False
+
+
+def _stop(tree: Tree, http: httpx.Client, owned: Path, child: subprocess.Popen[bytes] | None) -> None:
+    """Stop the gateway if a run started it. One that the user started stays."""
+    if child:
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(STOP_SECONDS)
+        child.kill()
+    elif owned.exists() and (gateway := find_gateway(tree, http)) and owned.read_text("ascii") == str(gateway.pid):
+        with suppress(ProcessLookupError):
+            os.kill(gateway.pid, signal.SIGTERM)
+        deadline = time.monotonic() + STOP_SECONDS
+        while find_gateway(tree, http) and time.monotonic() < deadline:
+            time.sleep(0.05)
+    owned.unlink(missing_ok=True)

@@ -1,0 +1,126 @@
+"""What `baton init` adds to `models.toml`. Whatever the file already says stays, and wins."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+import tomlkit
+
+from checkpoint.model import Json
+from gateway.config import Config, ConfigSource, is_loopback
+from gateway.config.addresses import base_url
+from gateway.config.tables import LM_STUDIO
+from gateway.errors import SetupError
+from gateway.launch.opencode import PROVIDER, Server
+from gateway.launch.servers import chat_windows, choose_model, find_server, names_providers
+from gateway.launch.target import Choices
+from gateway.providers import Upstreams
+
+_MOST_MODELS = 12  # of a server's list: a hosted one has hundreds
+
+
+@dataclass
+class Additions:
+    providers: dict[str, Json] = field(default_factory=dict)
+    models: dict[str, Json] = field(default_factory=dict)  # new entries, and windows for entries that have none
+    windows: dict[str, int | None] = field(default_factory=dict)  # of all models in the file afterwards
+    notes: list[str] = field(default_factory=list)
+
+
+def additions(source: ConfigSource, choices: Choices, known: Sequence[Server], servers: Sequence[str]) -> Additions:
+    """`known`: the providers in OpenCode's configuration. `servers`: where to look if nothing names a server."""
+    written, given_window = source.as_written(), source.current().window
+    others = [server for server in known if server.name != PROVIDER]
+    added = Additions()
+    hosts = _providers(added, source, choices.upstream and base_url(choices.upstream), others, servers)
+    entries = {name: entry.window for name, entry in written.models.items()}
+    for server in others:
+        provider = _provider_for(server, hosts, replaced=bool(choices.upstream))
+        for name, window in server.windows.items() if provider else ():
+            if not entries.get(name):
+                entries[name] = window
+                added.models[name] = ({} if name in written.models else {"provider": provider}) | {"window": window}
+
+    # Asked as the gateway would ask: a server that only an untrusted file names is not contacted.
+    told: dict[str, Json] = {}
+    if not (entries and all(entries.values()) and choices.model in (None, *entries)):
+        new = next(iter(added.providers.values()))["base_url"] if added.providers else None
+        if new is None or choices.upstream or is_loopback(urlsplit(new).hostname or ""):
+            told = asyncio.run(_listed(ConfigSource(choices.config, new, choices.window, choices.project)))
+    listed = chat_windows(told.values())
+    wanted = [choices.model] if choices.model else []
+    for name in wanted + ([] if entries else list(listed)[:_MOST_MODELS]):
+        if name not in entries:
+            if not given_window and name not in listed:
+                choose_model(listed, name)  # raises, with the names that exist
+            provider = told.get(name, {}).get("provider")
+            entries[name] = None
+            added.models[name] = {"provider": provider if provider in hosts else next(iter(hosts))}
+
+    # A window that the server tells is left out of the file, where it would cap a model that is loaded larger later.
+    earlier = next((server.windows for server in known if server.name == PROVIDER), {})
+    for name, set_window in entries.items():
+        if given_window and not set_window:
+            added.models.setdefault(name, {})["window"] = given_window
+        added.windows[name] = set_window or given_window or listed.get(name) or earlier.get(name)
+    return added
+
+
+def _providers(
+    added: Additions, source: ConfigSource, upstream: str | None, others: Sequence[Server], servers: Sequence[str]
+) -> dict[str, tuple[str, ...]]:
+    """Each provider's addresses, once the file is changed."""
+    written = source.as_written()
+    if names_providers(source) or written.models:
+        hosts = {name: provider.hosts for name, provider in written.providers.items()}
+        if upstream and not any(upstream in urls for urls in hosts.values()):
+            raise SetupError(f"{source.path} already names other servers. Edit it, or leave out `--upstream`.")
+        return hosts
+    for server in others:
+        if server.url and server.windows and upstream in (None, server.url):
+            added.providers[server.name] = {"base_url": server.url} | ({"keys": [server.key]} if server.key else {})
+            if server.has_literal_key:
+                added.notes.append(
+                    f"The key of {server.name} is not copied, since git sees models.toml. "
+                    f'If the server needs it, add keys = ["env:NAME"] under [providers.{server.name}].'
+                )
+    if not added.providers:
+        url = upstream or find_server(servers)
+        added.providers[LM_STUDIO.name if url in LM_STUDIO.hosts else "local"] = {"base_url": url}
+    return {name: (table["base_url"],) for name, table in added.providers.items()}
+
+
+def _provider_for(server: Server, hosts: dict[str, tuple[str, ...]], replaced: bool) -> str | None:
+    """Baton's provider for one of OpenCode's: at its address, of its name, or the one that `--upstream` puts there."""
+    same = next((name for name, urls in hosts.items() if server.url in urls), None)
+    local = server.url is not None and is_loopback(urlsplit(server.url).hostname or "")
+    stand_in = next(iter(hosts)) if replaced and local and len(hosts) == 1 else None
+    return same or (server.name if server.name in hosts else stand_in)
+
+
+async def _listed(source: ConfigSource) -> dict[str, Json]:
+    async with Upstreams(source) as upstreams:
+        return {entry["id"]: entry for entry in await upstreams.models(patience=10.0)}
+
+
+def extended(text: str, written: Config, added: Additions) -> str:
+    """New tables go to the end as text, since the file may hold what only Baton reads, such as `window = 32k`."""
+    for name, table in added.models.items():
+        if name in written.models:
+            text = _with_window(text, name, table["window"], added)
+    new_models = {name: table for name, table in added.models.items() if name not in written.models}
+    for section, tables in (("providers", added.providers), ("models", new_models)):
+        for name, table in tables.items():
+            gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
+            text += f"{gap}[{section}.{tomlkit.key(name).as_string()}]\n{tomlkit.dumps(table)}"
+    return text
+
+
+def _with_window(text: str, model: str, window: int, added: Additions) -> str:
+    heading = re.compile(rf"""^[ \t]*\[models\.["']?{re.escape(model)}["']?\].*""", re.MULTILINE)
+    text, found = heading.subn(lambda line: f"{line[0]}\nwindow = {window}", text, count=1)
+    if not found:
+        added.notes.append(f"Add window = {window} to the entry for {model} in models.toml.")
+    return text

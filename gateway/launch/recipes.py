@@ -1,0 +1,144 @@
+"""How each client is pointed at the gateway for one run: by environment, arguments and temporary files alone."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from checkpoint.model import Json
+from gateway.launch import jsonc
+from gateway.launch.opencode import PLUGIN, PROJECT_PLUGIN, PROVIDER, provider
+from gateway.launch.target import Target, out_of_reach, output_limit
+
+_QWEN_DEFAULTS = {
+    "win32": "C:/ProgramData/qwen-code/system-defaults.json",
+    "darwin": "/Library/Application Support/QwenCode/system-defaults.json",
+}.get(sys.platform, "/etc/qwen-code/system-defaults.json")
+
+
+@dataclass(frozen=True)
+class Setup:
+    environment: Mapping[str, str | None]  # None removes a variable
+    arguments: list[str] = field(default_factory=list)  # before the user's own
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    environment: Mapping[str, str]
+    project: Path
+    scratch: Path  # removed when the client ends
+
+
+def set_up(program: str, target: Target, around: Surroundings) -> Setup:
+    return RECIPES.get(Path(program).stem.lower(), _any_command)(target, around)
+
+
+def _any_command(target: Target, around: Surroundings) -> Setup:
+    """The variables that OpenAI's and Anthropic's SDKs read."""
+    anthropic = {"ANTHROPIC_BASE_URL": target.root, "ANTHROPIC_API_KEY": target.key, "ANTHROPIC_AUTH_TOKEN": None}
+    own = {"BATON_URL": target.url, "BATON_MODEL": target.model, "BATON_WINDOW": str(target.window)}
+    return Setup(_openai(target) | anthropic | own)
+
+
+def _openai(target: Target) -> dict[str, str]:
+    addresses = dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), target.url)
+    return addresses | {"OPENAI_API_KEY": target.key, "OPENAI_MODEL": target.model}
+
+
+def _opencode(target: Target, around: Surroundings) -> Setup:
+    model = f"{PROVIDER}/{target.model}"
+    wanted: Json = {
+        "enabled_providers": [PROVIDER],
+        "provider": {PROVIDER: provider(target.url, target.windows, "{env:BATON_API_KEY}")},
+        "model": model,
+        "small_model": model,
+        "compaction": {"auto": False},
+    }
+    if not (around.project / PROJECT_PLUGIN).exists():
+        wanted["plugin"] = [PLUGIN.as_uri()]
+    name = "OPENCODE_CONFIG_CONTENT"
+    return Setup({name: _merged(around.environment.get(name), wanted, name), "BATON_API_KEY": target.key})
+
+
+def _codex(target: Target, around: Surroundings) -> Setup:
+    settings = {
+        "model_provider": "baton",
+        "model_providers.baton.name": "Baton",
+        "model_providers.baton.base_url": target.url,
+        "model_providers.baton.wire_api": "responses",
+        "model_providers.baton.env_key": "BATON_API_KEY",
+        "model": target.model,
+        "model_context_window": out_of_reach(target.window),  # its compaction can't be set above 90 % of this
+        "web_search": "disabled",  # runs on OpenAI's servers
+    }
+    options = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in settings.items())
+    return Setup({"BATON_API_KEY": target.key}, [word for option in options for word in ("-c", option)])
+
+
+def _claude(target: Target, around: Surroundings) -> Setup:
+    tiers = (f"ANTHROPIC_DEFAULT_{tier}_MODEL" for tier in ("OPUS", "SONNET", "HAIKU"))
+    other_routes = (f"CLAUDE_CODE_USE_{cloud}" for cloud in ("BEDROCK", "VERTEX", "FOUNDRY"))
+    return Setup(
+        {
+            **dict.fromkeys(("ANTHROPIC_API_KEY", *other_routes)),
+            **dict.fromkeys(("ANTHROPIC_MODEL", *tiers), target.model),
+            "ANTHROPIC_BASE_URL": target.root,
+            "ANTHROPIC_AUTH_TOKEN": target.key,
+            "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",
+            "CLAUDE_CODE_MAX_CONTEXT_TOKENS": str(out_of_reach(target.window)),
+            "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(output_limit(target.window)),
+        }
+    )
+
+
+def _qwen(target: Target, around: Surroundings) -> Setup:
+    name = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+    present = Path(around.environment.get(name) or _QWEN_DEFAULTS)
+    wanted = {
+        "model": {"generationConfig": {"contextWindowSize": out_of_reach(target.window)}},
+        # Its memory agent sends the whole chat again after every turn, which costs a local server its prompt cache.
+        "memory": {"enableManagedAutoMemory": False},
+    }
+    defaults = around.scratch / "qwen-defaults.json"
+    text = present.read_text(encoding="utf-8-sig") if present.is_file() else None
+    defaults.write_text(_merged(text, wanted, str(present)), encoding="utf-8")
+    arguments = ["--auth-type", "openai", "--model", target.model, "--openai-base-url", target.url]
+    return Setup(_openai(target) | {name: str(defaults)}, arguments)
+
+
+def _aider(target: Target, around: Surroundings) -> Setup:
+    # No input limit: aider would measure the whole chat against it, and ask before every message.
+    models = {
+        f"openai/{name}": {"litellm_provider": "openai", "mode": "chat", "max_output_tokens": output_limit(window)}
+        for name, window in target.windows.items()
+    }
+    metadata = around.scratch / "aider-models.json"
+    metadata.write_text(json.dumps(models), encoding="utf-8")
+    options = {
+        "--model": f"openai/{target.model}",
+        "--openai-api-base": target.url,
+        "--model-metadata-file": str(metadata),
+        "--max-chat-history-tokens": str(10**9),  # it counts its own copy of the chat, which no handoff shortens
+    }
+    return Setup(_openai(target), [word for option in options.items() for word in option])
+
+
+def _merged(text: str | None, wanted: Json, source: str) -> str:
+    return jsonc.merge(jsonc.checked(text or "{}", source), wanted)
+
+
+RECIPES: dict[str, Callable[[Target, Surroundings], Setup]] = {
+    "opencode": _opencode,
+    "codex": _codex,
+    "claude": _claude,
+    "qwen": _qwen,
+    "aider": _aider,
+}
+INSTALL = {
+    "opencode": "npm install -g opencode-ai",
+    "codex": "npm install -g @openai/codex",
+    "claude": "npm install -g @anthropic-ai/claude-code",
+    "qwen": "npm install -g @qwen-code/qwen-code",
+    "aider": "uv tool install --python 3.12 aider-chat",
+}

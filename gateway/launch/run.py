@@ -1,0 +1,80 @@
+"""`baton run`: a client behind the project's gateway, from its start to its end."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import httpx
+
+from aams.tree import Tree
+from gateway.config import Config, ConfigSource
+from gateway.config.source import CLIENT_KEY
+from gateway.errors import SetupError
+from gateway.launch.child import orderly_endings, run_child
+from gateway.launch.lease import lease
+from gateway.launch.recipes import INSTALL, Surroundings, set_up
+from gateway.launch.servers import chat_windows, choose_model, find_server, names_providers
+from gateway.launch.target import Choices, Target
+
+
+def run(command: Sequence[str], choices: Choices, servers: Sequence[str], tell: Callable[[str], None]) -> int:
+    """Return the client's exit status. `servers`: where to look for a model server if none is configured."""
+    program = _located(command[0])
+    source = ConfigSource(choices.config, choices.upstream, choices.window, choices.project)
+    key = _client_key(source.current())
+
+    def serve_options() -> list[str]:
+        upstream = choices.upstream or (None if names_providers(source) else find_server(servers))
+        options = {"--upstream": upstream, "--window": choices.window, "--config": choices.config and source.path}
+        return [word for name, value in options.items() if value for word in (name, str(value))]
+
+    with (
+        orderly_endings(),
+        httpx.Client(trust_env=False, timeout=30, headers={"authorization": f"Bearer {key}"}) as http,
+        lease(Tree(choices.project), http, serve_options) as held,
+        tempfile.TemporaryDirectory(prefix="baton-") as scratch,
+    ):
+        if held.started:
+            for warning in source.current().warnings:
+                tell(f"baton: {warning}")
+        elif choices.upstream or choices.window or choices.config:
+            tell("baton: A gateway already serves this project, and keeps its own server, window and configuration.")
+        target = _target(http, held.gateway.root, source.current(), choices.model, key)
+        tell(f"baton: {target.model}, with a window of {target.window:,} tokens, at {target.url}")
+        setup = set_up(command[0], target, Surroundings(os.environ, choices.project, Path(scratch)))
+        changed = {**os.environ, **_past_proxies(os.environ, target), **setup.environment}
+        environment = {name: value for name, value in changed.items() if value is not None}
+        return run_child([program, *setup.arguments, *command[1:]], environment)
+
+
+def _located(name: str) -> str:
+    if program := shutil.which(name):
+        return program
+    fix = f"Install it: {INSTALL[name]}" if name in INSTALL else f"Check its name. Baton knows: {', '.join(INSTALL)}."
+    raise SetupError(f"There is no program named {name} on the PATH. {fix}")
+
+
+def _client_key(config: Config) -> str:
+    """Clients insist on some key, and the user's real one for OpenAI or Anthropic has no business here."""
+    unlimited = (key.secret for client in config.clients if client.projects is None for key in client.keys)
+    return os.environ.get(CLIENT_KEY, "").strip() or next(unlimited, "baton")
+
+
+def _target(http: httpx.Client, root: str, config: Config, wanted: str | None, key: str) -> Target:
+    try:
+        windows = chat_windows(http.get(f"{root}/v1/models").raise_for_status().json()["data"])
+    except httpx.HTTPError as error:
+        raise SetupError(f"The gateway at {root} doesn't list its models ({error}). Run `baton doctor`.") from None
+    if wanted and config.window:
+        windows.setdefault(wanted, config.window)  # some servers answer to names that they don't list
+    model = choose_model(windows, wanted or next((name for name in config.models if name in windows), None))
+    return Target(root, {name: window for name, window in windows.items() if window}, model, key)
+
+
+def _past_proxies(environment: Mapping[str, str], target: Target) -> dict[str, str]:
+    """With HTTP_PROXY set, most clients would send the chat to the proxy."""
+    exempt = environment.get("no_proxy") or environment.get("NO_PROXY")
+    hosts = exempt if exempt == "*" else ",".join(filter(None, [exempt, httpx.URL(target.root).host]))
+    return {"NO_PROXY": hosts, "no_proxy": hosts}

@@ -1,0 +1,9 @@
+import pytest
+
+from tests.support.gateway import free_port
+
+
+@pytest.fixture(autouse=True)
+def no_usual_servers(monkeypatch):
+    """The usual ports belong to whoever runs the tests."""
+    monkeypatch.setenv("BATON_SERVERS", f"127.0.0.1:{free_port()}")

@@ -1,0 +1,58 @@
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from gateway.launch.opencode import PROJECT_PLUGIN
+from gateway.launch.recipes import RECIPES, Surroundings, set_up
+from gateway.launch.target import Target
+
+TARGET = Target("http://127.0.0.1:9/p/app", {'odd "name"': 32768, "small": 8192}, 'odd "name"', "the-key")
+
+
+@pytest.fixture
+def recipe(project, tmp_path):
+    return lambda program, **environment: set_up(program, TARGET, Surroundings(environment, project, tmp_path))
+
+
+@pytest.mark.parametrize("program", [*RECIPES, "python"])
+def test_the_key_goes_by_the_environment_and_the_project_stays_as_it_is(recipe, project, program):
+    setup = recipe(program)
+    assert "the-key" in setup.environment.values()
+    assert "the-key" not in " ".join(setup.arguments)
+    assert not list(project.iterdir())
+
+
+def test_opencode_gets_every_window_and_keeps_what_the_user_passed(recipe):
+    setup = recipe("/bin/opencode.cmd", OPENCODE_CONFIG_CONTENT='{"theme": "x", "plugin": ["mine"]}')
+    config = json.loads(setup.environment["OPENCODE_CONFIG_CONTENT"])
+    limits = {name: model["limit"]["context"] for name, model in config["provider"]["baton"]["models"].items()}
+    assert (limits, config["compaction"], config["theme"]) == (TARGET.windows, {"auto": False}, "x")
+    assert [name.rpartition("/")[2] for name in config["plugin"]] == ["mine", "opencode-plugin.js"]
+
+
+def test_a_project_with_the_plugin_does_not_get_it_twice(recipe, project):
+    (project / PROJECT_PLUGIN).parent.mkdir()
+    (project / PROJECT_PLUGIN).touch()
+    assert "plugin" not in json.loads(recipe("opencode").environment["OPENCODE_CONFIG_CONTENT"])
+
+
+def test_codex_gets_toml_and_would_compact_only_beyond_the_window(recipe):
+    settings = tomllib.loads("\n".join(recipe("codex").arguments[1::2]))
+    assert (settings["model"], settings["model_providers"]["baton"]["base_url"]) == (TARGET.model, TARGET.url)
+    assert settings["model_context_window"] * 0.9 > TARGET.window
+
+
+def test_claude_loses_the_users_own_key_and_other_routes(recipe):
+    environment = recipe("claude").environment
+    assert environment["ANTHROPIC_API_KEY"] is environment["CLAUDE_CODE_USE_BEDROCK"] is None
+    assert environment["ANTHROPIC_BASE_URL"] == TARGET.root
+
+
+def test_qwen_keeps_the_machines_own_defaults(recipe, tmp_path):
+    name, present = "QWEN_CODE_SYSTEM_DEFAULTS_PATH", tmp_path / "present.json"
+    present.write_text('{"ui": {"theme": "x"}}')
+    defaults = json.loads(Path(recipe("qwen", **{name: str(present)}).environment[name]).read_text())
+    assert defaults["ui"] == {"theme": "x"}
+    assert defaults["model"]["generationConfig"]["contextWindowSize"] > TARGET.window + 33000
