@@ -1,0 +1,35 @@
+"""The dashboard: pages rendered by the gateway, at `/` for the default project and under `/p/<name>/` for each."""
+
+from fastapi import APIRouter
+
+from gateway.dashboard import chats, documents, ledger, memory, providers, search, transcript
+from gateway.dashboard.endpoint import Handler, endpoint, on_disk, static_file
+
+_ROUTES: list[tuple[str, str, Handler]] = [
+    ("GET", "/", on_disk(chats.overview)),
+    ("GET", "/chat", on_disk(chats.chat)),
+    ("GET", "/session", on_disk(chats.session)),
+    ("GET", "/transcript", on_disk(transcript.transcript)),
+    ("GET", "/message", on_disk(transcript.message)),
+    ("GET", "/ledger", on_disk(ledger.ledger)),
+    ("GET", "/decision", on_disk(ledger.decision)),
+    ("POST", "/decision/correct", on_disk(ledger.correct)),
+    ("POST", "/decision/retire", on_disk(ledger.retire)),
+    ("GET", "/documents", on_disk(documents.shelf)),
+    ("GET", "/document", on_disk(documents.document)),
+    ("GET", "/search", on_disk(search.search)),
+    ("GET", "/memory", on_disk(memory.memory)),
+    ("POST", "/memory/approve", on_disk(memory.approve)),
+    ("POST", "/memory/reject", on_disk(memory.reject)),
+    ("POST", "/memory/undo", on_disk(memory.undo)),
+    ("POST", "/memory/retire", on_disk(memory.retire)),
+    ("GET", "/providers", providers.providers),
+    ("POST", "/providers/check", providers.check),
+]
+
+
+def add_routes(router: APIRouter) -> None:
+    for method, path, handler in _ROUTES:
+        for prefix in ("", "/p/{project}"):
+            router.add_route(prefix + path, endpoint(handler), [method])
+    router.add_route("/static/{name}", static_file, ["GET"])

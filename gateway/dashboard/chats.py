@@ -1,0 +1,93 @@
+"""The list of chats, one chat's course, and one session's brief and receipt."""
+
+from datetime import UTC, datetime, timedelta
+
+from aams.records import Status
+from checkpoint.state import ChatState, load_chat, load_session, recent_chats
+from gateway.dashboard.chart import spans, thresholds
+from gateway.dashboard.documents import document_key
+from gateway.dashboard.timeline import PARTS, listed, sessions_in, timeline
+from gateway.dashboard.visit import Screen, Visit
+from gateway.errors import refusal
+
+CHATS = 25
+SESSIONS = 10
+EVENTS = 50
+NAMED_IN_RECEIPT = 100
+LIVE = timedelta(minutes=5)
+
+
+def overview(visit: Visit) -> Screen:
+    project = visit.project
+    since = (datetime.now(UTC) - LIVE).isoformat(timespec="milliseconds")
+    with project.db.read() as db:
+        counts = "SELECT count(*), total(updated >= ?), total(max(0, session - 1)) FROM chat_state"
+        total, live, handoffs = map(int, db.execute(counts, (since,)).fetchone())
+    page = visit.page(range(total), CHATS)
+    settings = project.settings()
+    rows = [(state, thresholds(settings, state.window)) for state in recent_chats(project.db, CHATS, page.offset)]
+    values = {
+        "page": page,
+        "rows": rows,
+        "since": since,
+        "live": live,
+        "handoffs": handoffs,
+        "in_force": sum(decision.status is Status.IN_FORCE for decision in project.documents.decisions()),
+        "problems": project.problems(),
+    }
+    return Screen("chats", values)
+
+
+def chat(visit: Visit) -> Screen:
+    project, state = visit.project, find_chat(visit, visit.text("id"))
+    sessions = timeline(project.log, state.id)
+    page = visit.page(sessions[::-1], SESSIONS)
+    paper = project.documents.workpaper(state.workpaper) if state.workpaper else None
+    last = next((session.turns[-1] for session in reversed(sessions) if session.turns), None)
+    decided = [d for d in project.documents.decisions() if d.passage.source and d.passage.source.chat == state.id]
+    values = {
+        "chat": state,
+        "page": page,
+        "spans": spans(page.items[::-1]),
+        "thresholds": thresholds(project.settings(), state.window),
+        "last": last,
+        "parts": PARTS,
+        "paper": paper,
+        "paper_key": paper and document_key(project.tree.relative(paper.path)),
+        "decisions": [decision for decision in reversed(decided) if decision.status is Status.IN_FORCE],
+    }
+    return Screen("chat", values)
+
+
+def session(visit: Visit) -> Screen:
+    project, state, number = visit.project, find_chat(visit, visit.text("chat")), visit.number("n")
+    stored = load_session(project.db, state.id, number)
+    if stored is None:
+        raise refusal(404, "unknown_session", f"This chat has no session {number}. Its latest is {state.session}.")
+    events = [event for event in project.log.read(state.id) if event.get("session") == number]
+    receipt = next((event for event in events if event["event"] == "receipt"), None)
+    ids = {key: listed(receipt or {}, key) for key in ("missing", "left_out", "carried")}
+    logged = next(iter(sessions_in(events)), None)
+    values = {
+        "chat": state,
+        "session": stored,
+        "logged": logged,
+        "last": logged.turns[-1] if logged and logged.turns else None,
+        "parts": PARTS,
+        "receipt": receipt,
+        "counts": {key: len(found) for key, found in ids.items()},
+        "named": {
+            key: [(each, project.documents.decision(each)) for each in found[:NAMED_IN_RECEIPT]]
+            for key, found in ids.items()
+        },
+        "page": visit.page([event for event in events if event["event"] not in ("turn", "receipt", "chat")], EVENTS),
+    }
+    return Screen("session", values)
+
+
+def find_chat(visit: Visit, chat_id: str) -> ChatState:
+    state = load_chat(visit.project.db, chat_id)
+    if state is None:
+        message = "This project has no such chat. It may have been pruned, or held on another machine."
+        raise refusal(404, "unknown_chat", message)
+    return state

@@ -1,0 +1,114 @@
+"""What every page goes through: the project, the check against other sites, the headers, and errors as pages."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from urllib.parse import parse_qsl, quote
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from aams.records import DocumentError
+from checkpoint.model import ModelError
+from checkpoint.project import in_thread
+from gateway.answer import unexpected
+from gateway.api import allowed_projects, hub_of, project_of
+from gateway.dashboard.rendering import render, static_files
+from gateway.dashboard.visit import Redirect, Screen, Visit
+from gateway.errors import refusal
+from gateway.wire import read_body
+
+Handler = Callable[[Visit], Awaitable[Screen | Redirect]]
+FORM_BYTES = 1 << 17
+HEADERS = {
+    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "same-origin",  # with `no-referrer`, a browser would send its forms from the origin `null`
+    "x-content-type-options": "nosniff",
+    "x-dns-prefetch-control": "off",
+    "cache-control": "no-store",
+}
+
+
+def on_disk(page: Callable[[Visit], Screen | Redirect]) -> Handler:
+    """For a page that reads files or the database, which must not hold up the chats."""
+    return lambda visit: in_thread(lambda: page(visit))
+
+
+def endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+    async def serve(request: Request) -> Response:
+        visit = None
+        try:
+            _refuse_other_sites(request)
+            visit = _visit(request)
+            if request.method == "POST":
+                visit = replace(visit, form=await _form(request))
+            return await _respond(visit, await handler(visit))
+        except ClientDisconnect:
+            return Response(status_code=499)
+        except Exception as error:
+            return await _respond(visit, _failure(error))
+
+    return serve
+
+
+async def static_file(request: Request) -> Response:
+    file = (await asyncio.to_thread(static_files)).get(request.path_params["name"])
+    if file is None:
+        return await _respond(None, _failure(refusal(404, "unknown_file", "The dashboard has no such file.")))
+    # Pages name each file with a hash of its content.
+    return Response(file.content, 200, HEADERS | {"cache-control": "private, max-age=31536000"}, file.media_type)
+
+
+def _refuse_other_sites(request: Request) -> None:
+    """Stricter than `Access`: pages in `[access] origins` may call the API only, and a change must prove its origin."""
+    site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
+    if origin is None and request.method != "POST":
+        return
+    # Over plain HTTP to another machine, browsers send the origin alone.
+    own_origin = (origin or "").partition("://")[2].lower() == request.headers.get("host", "").lower() != ""
+    if not (site == "same-origin" if site else own_origin):
+        message = "This request didn't come from the dashboard's own pages, so it was refused. Use the buttons there."
+        raise refusal(403, "origin_not_allowed", message)
+
+
+def _visit(request: Request) -> Visit:
+    hub, allowed, name = hub_of(request), allowed_projects(request), request.path_params.get("project")
+    path = request.scope["path"].removeprefix(f"/p/{name}" if name else "").removeprefix("/")
+    return Visit(
+        hub=hub,
+        project=project_of(request).project,
+        base=f"/p/{quote(name, safe='')}" if name else "",
+        path=path,
+        projects=[each for each in hub.folders() if allowed is None or each in allowed],
+        limited=allowed is not None,
+        query=dict(request.query_params),
+    )
+
+
+async def _form(request: Request) -> dict[str, str]:
+    try:
+        body = await read_body(request, replace(hub_of(request).source.current().limits, body_bytes=FORM_BYTES))
+    except ModelError as error:
+        if error.status != 413:
+            raise
+        message = f"The form holds more than {FORM_BYTES:,} bytes. Go back and shorten the text."
+        raise refusal(413, "request_too_large", message) from error
+    return dict(parse_qsl(body.decode(errors="replace")))
+
+
+def _failure(error: Exception) -> Screen:
+    if isinstance(error, DocumentError):
+        error = refusal(409, "document_error", str(error))
+    elif isinstance(error, OSError):
+        error = refusal(500, "file_error", f"A file can't be read: {error.strerror}. Check its permissions.")
+    known = error if isinstance(error, ModelError) else unexpected(error)
+    return Screen("error", {"status": known.status, "message": str(known)}, known.status)
+
+
+async def _respond(visit: Visit | None, answer: Screen | Redirect) -> Response:
+    if isinstance(answer, Redirect):
+        return RedirectResponse(answer.to, 303, HEADERS)
+    return HTMLResponse(await asyncio.to_thread(render, visit, answer), answer.status, HEADERS)

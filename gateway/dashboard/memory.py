@@ -1,0 +1,64 @@
+"""What is remembered, the changes that wait for a person, and those that can be undone."""
+
+from collections.abc import Iterable
+
+from aams.memory.entry import Entry
+from aams.records import Source
+from gateway.dashboard.visit import Redirect, Screen, Visit
+
+ENTRIES = 50
+RUNS = 20
+
+
+def memory(visit: Visit) -> Screen:
+    store = visit.project.memory
+    pending, now, entries = store.pending(), store.now(), store.entries(everything=True)
+    lists = {
+        "entries": [entry for entry in entries if entry.in_force(now)],
+        "past": [entry for entry in entries if not entry.in_force(now)],
+    }
+    with store.db.read() as db:
+        (runs,) = db.execute("SELECT count(*) FROM memory_runs").fetchone()
+    counts = {"review": len(pending), **{name: len(found) for name, found in lists.items()}, "changes": runs}
+    show = visit.choice("show", ["review" if pending else "entries", *counts])
+    values: dict[str, object] = {"show": show, "counts": counts, "problems": store.problems()}
+    if show in lists:
+        page = visit.page(lists[show], ENTRIES)
+        return Screen(
+            "memory", values | {"page": page, "covered": store.covered(), "sources": _sources(visit, page.items)}
+        )
+    places = visit.page(range(counts[show]), RUNS)
+    listed = pending if show == "review" else store.runs(places.offset + RUNS)
+    shown = listed[places.offset : places.offset + RUNS]
+    sources = _sources(visit, (change.entry for run in shown for change in run.changes))
+    return Screen("memory", values | {"page": places, "runs": shown, "sources": sources})
+
+
+def approve(visit: Visit) -> Redirect:
+    visit.project.memory.approve(visit.number("run"))
+    return Redirect(visit.url("memory", done="approved"))
+
+
+def reject(visit: Visit) -> Redirect:
+    visit.project.memory.reject(visit.number("run"))
+    return Redirect(visit.url("memory", done="rejected"))
+
+
+def undo(visit: Visit) -> Redirect:
+    visit.project.memory.undo(visit.number("run"))
+    return Redirect(visit.url("memory", show="changes", done="undone"))
+
+
+def retire(visit: Visit) -> Redirect:
+    visit.project.memory.retire(visit.text("id"))
+    return Redirect(visit.url("memory", show="entries", done="retired"))
+
+
+def _sources(visit: Visit, entries: Iterable[Entry]) -> dict[str, Source]:
+    """The messages that entries rest on, where the archive has them. An imported entry names a file instead."""
+    found = {}
+    for name in {entry.source for entry in entries}:
+        chat, _, number = name.rpartition("#")
+        if number.isdecimal() and len(number) < 16 and visit.project.archive.read(source := Source(chat, int(number))):
+            found[name] = source
+    return found

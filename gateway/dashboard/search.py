@@ -1,0 +1,50 @@
+"""One search over the ledger, the memory, the documents and all that was said."""
+
+from dataclasses import dataclass
+
+from checkpoint.archive import Hit
+from checkpoint.ledger import why
+from checkpoint.state import ChatState, load_chat
+from gateway.dashboard.documents import document_key
+from gateway.dashboard.excerpt import Excerpt, excerpt, matching
+from gateway.dashboard.ledger import archived
+from gateway.dashboard.visit import Screen, Visit
+
+LONGEST_QUERY = 200
+MOST_HITS = 100
+HITS = 20
+SHOWN = 320
+
+
+@dataclass(frozen=True)
+class Result:
+    hit: Hit
+    excerpt: Excerpt
+    chat: ChatState | None  # None also for words that are known only from what the documents quote
+    document: str | None
+
+
+def search(visit: Visit) -> Screen:
+    project, query = visit.project, visit.text("q").strip()[:LONGEST_QUERY]
+    page = visit.page(project.archive.search(query, MOST_HITS) if query else [], HITS)
+    first = bool(query) and page.number == 1
+    decisions = why(project.documents, query) if first else []
+    results = [
+        Result(
+            hit,
+            excerpt(hit.text.strip(), SHOWN, matching(hit.text.strip(), query)),
+            load_chat(project.db, hit.source.chat) if hit.source else None,
+            document_key(hit.path) if hit.path else None,
+        )
+        for hit in page.items
+    ]
+    values = {
+        "query": query,
+        "page": page,
+        "capped": page.total == MOST_HITS,
+        "results": results,
+        "decisions": decisions,
+        "archived": archived(visit, decisions),
+        "remembered": project.memory.search(query, 5) if first else [],
+    }
+    return Screen("search", values)

@@ -1,0 +1,96 @@
+"""A chat's log, read as sessions with their turns and rituals."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from aams.log import Log
+from aams.memory.store import fingerprint
+from checkpoint.model import Json
+from checkpoint.policy import RITUALS
+
+PARTS = ("system", "tools", "brief", "history")
+
+
+@dataclass(frozen=True, slots=True)
+class TurnLog:
+    when: str
+    fill: float
+    window: int
+    parts: tuple[int, ...]  # tokens, in the order of PARTS
+
+
+@dataclass(frozen=True, slots=True)
+class RitualLog:
+    name: str
+    level: str
+    fill: float
+    position: int  # the index of the turn that made it due
+
+
+@dataclass(frozen=True, slots=True)
+class ReceiptLog:
+    carried: int
+    left_out: int
+    missing: int
+
+
+@dataclass
+class SessionLog:
+    number: int
+    started: str
+    reason: str = "start"
+    opening_fill: float = 0.0
+    brief_tokens: int = 0
+    turns: list[TurnLog] = field(default_factory=list)
+    rituals: list[RitualLog] = field(default_factory=list)
+    receipt: ReceiptLog | None = None
+    failures: int = 0
+
+    @property
+    def peak(self) -> float:
+        return max([self.opening_fill, *(turn.fill for turn in self.turns), *(r.fill for r in self.rituals)])
+
+
+def timeline(log: Log, chat: str) -> list[SessionLog]:
+    """Oldest first. An open page asks every few seconds, so an unchanged log is not read again."""
+    return _read(log, chat, fingerprint([log.path(chat)]))
+
+
+@lru_cache(maxsize=2)
+def _read(log: Log, chat: str, _fingerprint: str) -> list[SessionLog]:
+    return sessions_in(log.read(chat))
+
+
+def sessions_in(events: Iterable[Json]) -> list[SessionLog]:
+    sessions: dict[int, SessionLog] = {}
+    for event in events:
+        number, when = max(1, int(_number(event.get("session")))), str(event.get("ts", ""))
+        session = sessions.get(number) or sessions.setdefault(number, SessionLog(number, when))
+        fill = _number(event.get("fill"))
+        match event["event"]:
+            case "session":
+                session.reason, session.opening_fill = str(event.get("reason", "start")), fill
+                session.brief_tokens = int(_number(event.get("brief_tokens")))
+            case "turn":
+                parts = event["parts"] if isinstance(event.get("parts"), dict) else {}
+                sizes = tuple(int(_number(parts.get(part))) for part in PARTS)
+                session.turns.append(TurnLog(when, fill, int(_number(event.get("window"))), sizes))
+            case "ritual" if event.get("ritual") in RITUALS:
+                position = max(0, len(session.turns) - bool(event.get("idle")))
+                session.rituals.append(RitualLog(event["ritual"], str(event.get("level", "")), fill, position))
+            case "receipt":
+                session.receipt = ReceiptLog(*(len(listed(event, key)) for key in ("carried", "left_out", "missing")))
+            case "failure":
+                session.failures += 1
+    return [sessions[number] for number in sorted(sessions)]
+
+
+def listed(event: Json, key: str) -> list[str]:
+    value = event.get(key)
+    return [str(item) for item in value] if isinstance(value, list) else []
+
+
+def _number(value: object) -> float:
+    """A log is a text file, which a person may have edited."""
+    return value if isinstance(value, int | float) and 0 <= value < 1e12 else 0

@@ -1,0 +1,81 @@
+"""What a page is asked for, and what it answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+from urllib.parse import urlencode
+
+from checkpoint.project import Project
+from gateway.errors import refusal
+from gateway.hub import Hub
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Screen:
+    template: str
+    values: Mapping[str, object]
+    status: int = 200
+
+
+@dataclass(frozen=True)
+class Redirect:
+    to: str
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: Sequence[T]
+    number: int  # from 1
+    size: int
+    total: int
+
+    @property
+    def offset(self) -> int:
+        return (self.number - 1) * self.size
+
+    @property
+    def last(self) -> int:
+        return max(1, -(-self.total // self.size))
+
+
+@dataclass(frozen=True)
+class Visit:
+    """IDs travel in the query: a browser would resolve a chat that is called `..` in the path."""
+
+    hub: Hub
+    project: Project
+    base: str  # `/p/<name>`, or empty for the default project
+    path: str  # below `base`
+    projects: Sequence[str]  # those that this visitor may see
+    limited: bool  # the visitor's key is for some projects only
+    query: Mapping[str, str]
+    form: Mapping[str, str] = field(default_factory=dict)
+
+    def url(self, path: str, /, **query: object) -> str:
+        given = {name: value for name, value in query.items() if value not in (None, "")}
+        return f"{self.base}/{path}" + (f"?{urlencode(given, errors='replace')}" if given else "")
+
+    def text(self, name: str) -> str:
+        return self.query.get(name, "")
+
+    def number(self, name: str, default: int | None = None) -> int:
+        value = self.text(name).strip()
+        if not value and default is not None:
+            return default
+        if not (value.isascii() and value.isdecimal() and len(value) < 16):
+            raise refusal(400, "invalid_request", f"`{name}` in the address must be a whole number, such as 1.")
+        return int(value)
+
+    def choice(self, name: str, options: Sequence[str]) -> str:
+        """One of `options`; the first unless another is asked for."""
+        value = self.text(name) or options[0]
+        if value not in options:
+            raise refusal(400, "invalid_request", f"`{name}` in the address must be one of: {', '.join(options)}.")
+        return value
+
+    def page(self, items: Sequence[T], size: int, default: int = 1) -> Page[T]:
+        """The page that is asked for. One past the end is the last, since lists shrink under an open tab."""
+        number = max(1, min(self.number("page", default), -(-len(items) // size)))
+        return Page(items[(number - 1) * size : number * size], number, size, len(items))
