@@ -34,6 +34,7 @@ _KEPT_BY_COMPACTION = 32  # the context is sent again after the messages that a 
 _MID_TURN = re.compile(
     r"(?:<system-reminder>\n)?The user sent a new message while you were working:\n(.*)\n\n", re.DOTALL
 )  # the last paragraph is Claude Code's
+_EXPANDED_COMMAND = "<command-message>"  # the next part is the command's text; built-in ones begin with their name
 _ARGUMENTS = re.compile(r"</?command-args>")
 
 
@@ -82,7 +83,11 @@ class ClaudeCode(Client):
 
     def typed_parts(self, parts: list[str]) -> list[str]:
         # The person's next message can share a message with the summary, as a part of its own.
-        return [_unwrapped(part) for part in parts if not part.startswith(_CONTINUED)]
+        return [
+            _unwrapped(part)
+            for before, part in zip(["", *parts], parts, strict=False)
+            if not part.startswith(_CONTINUED) and not before.startswith(_EXPANDED_COMMAND)
+        ]
 
     def summary(self, text: str) -> str:
         return enclosed("summary", text)

@@ -21,6 +21,7 @@ from gateway.clients.request import object_in
 from gateway.config.source import CLIENT_KEY
 from gateway.errors import SetupError
 
+NOTE = "gateway.json"  # where `baton serve` leaves its address, in each project's LOGS
 START_SECONDS = 90.0
 STOP_SECONDS = 20.0
 
@@ -35,7 +36,6 @@ class Running:
 class Lease:
     gateway: Running
     started: bool  # by this run
-    output: Path  # where a gateway that a run started writes its messages
 
 
 @contextmanager
@@ -55,7 +55,7 @@ def lease(tree: Tree, http: httpx.Client, options: Callable[[], list[str]]) -> I
                 child = _spawn(tree, options(), output)
                 gateway = _awaited(child, tree, http, output)
                 owned.write_text(str(gateway.pid), encoding="ascii")
-        yield Lease(gateway, child is not None, output)
+        yield Lease(gateway, child is not None)
     finally:
         with turn:
             held.release()
@@ -66,7 +66,7 @@ def lease(tree: Tree, http: httpx.Client, options: Callable[[], list[str]]) -> I
 def find_gateway(tree: Tree, http: httpx.Client) -> Running | None:
     """The gateway that left its address in the project, if it is on this machine and still serves the project."""
     try:
-        note = object_in((tree.logs / "gateway.json").read_text(encoding="utf-8"))
+        note = object_in((tree.logs / NOTE).read_text(encoding="utf-8"))
         url, pid = httpx.URL(note["url"]), int(note["pid"])
         url = url.copy_with(host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(url.host, url.host), path="/healthz")
         # The file may have come with a clone, and the chat must not go to a stranger.
@@ -92,7 +92,7 @@ def _is_own_address(host: str) -> bool:
 
 
 def _spawn(tree: Tree, options: list[str], output: Path) -> subprocess.Popen[bytes]:
-    (tree.logs / "gateway.json").unlink(missing_ok=True)
+    (tree.logs / NOTE).unlink(missing_ok=True)
     # -P: a project may well have a package of its own named `gateway`.
     command = [sys.executable, "-P", "-m", "gateway", "serve", "--port", "0", "--project", str(tree.project), *options]
     with output.open("wb") as file:
@@ -144,6 +144,7 @@ def _stop(tree: Tree, http: httpx.Client, owned: Path, child: subprocess.Popen[b
         with suppress(ProcessLookupError):
             os.kill(gateway.pid, signal.SIGTERM)
         deadline = time.monotonic() + STOP_SECONDS
-        while find_gateway(tree, http) and time.monotonic() < deadline:
+        # It removes the file when it has stored everything. On Windows it has been killed by now.
+        while os.name != "nt" and (tree.logs / NOTE).exists() and time.monotonic() < deadline:
             time.sleep(0.05)
     owned.unlink(missing_ok=True)

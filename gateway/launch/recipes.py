@@ -79,17 +79,19 @@ def _codex(target: Target, around: Surroundings) -> Setup:
 def _claude(target: Target, around: Surroundings) -> Setup:
     tiers = (f"ANTHROPIC_DEFAULT_{tier}_MODEL" for tier in ("OPUS", "SONNET", "HAIKU"))
     other_routes = (f"CLAUDE_CODE_USE_{cloud}" for cloud in ("BEDROCK", "VERTEX", "FOUNDRY"))
-    return Setup(
-        {
-            **dict.fromkeys(("ANTHROPIC_API_KEY", *other_routes)),
-            **dict.fromkeys(("ANTHROPIC_MODEL", *tiers), target.model),
-            "ANTHROPIC_BASE_URL": target.root,
-            "ANTHROPIC_AUTH_TOKEN": target.key,
-            "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",
-            "CLAUDE_CODE_MAX_CONTEXT_TOKENS": str(out_of_reach(target.window)),
-            "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(output_limit(target.window)),
-        }
-    )
+    environment = {
+        **dict.fromkeys(("ANTHROPIC_API_KEY", *other_routes)),
+        **dict.fromkeys(("ANTHROPIC_MODEL", *tiers), target.model),
+        "ANTHROPIC_BASE_URL": target.root,
+        "ANTHROPIC_AUTH_TOKEN": target.key,
+        "CLAUDE_CODE_GATEWAY_HINT_HEADERS": "1",
+        "CLAUDE_CODE_MAX_CONTEXT_TOKENS": str(out_of_reach(target.window)),
+        "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(output_limit(target.window)),
+    }
+    # The `env` of the user's settings.json would win over the environment, and `--settings` wins over that.
+    settings = around.scratch / "claude-settings.json"
+    settings.write_text(json.dumps({"env": {name: value or "" for name, value in environment.items()}}), "utf-8")
+    return Setup(environment, ["--settings", str(settings)])
 
 
 def _qwen(target: Target, around: Surroundings) -> Setup:

@@ -23,7 +23,8 @@ def run(command: Sequence[str], choices: Choices, servers: Sequence[str], tell: 
     """Return the client's exit status. `servers`: where to look for a model server if none is configured."""
     program = _located(command[0])
     source = ConfigSource(choices.config, choices.upstream, choices.window, choices.project)
-    key = _client_key(source.current())
+    key, tree = _client_key(source.current()), Tree(choices.project)
+    is_new = not tree.workpapers.exists()
 
     def serve_options() -> list[str]:
         upstream = choices.upstream or (None if names_providers(source) else find_server(servers))
@@ -33,9 +34,11 @@ def run(command: Sequence[str], choices: Choices, servers: Sequence[str], tell: 
     with (
         orderly_endings(),
         httpx.Client(trust_env=False, timeout=30, headers={"authorization": f"Bearer {key}"}) as http,
-        lease(Tree(choices.project), http, serve_options) as held,
+        lease(tree, http, serve_options) as held,
         tempfile.TemporaryDirectory(prefix="baton-") as scratch,
     ):
+        if is_new:
+            tell(f"baton: Git will see the documents in {tree.relative(tree.root)}/, but not the chats in its LOGS/.")
         if held.started:
             for warning in source.current().warnings:
                 tell(f"baton: {warning}")

@@ -130,6 +130,15 @@ def test_a_compaction_on_request_is_answered_by_baton_and_the_chat_goes_on(desk,
     assert (len(events(project, "chat")), events(project, "undo"), upstream.rejections) == (1, [], [])
 
 
+def test_claudes_own_settings_do_not_lead_past_the_gateway(desk, project, upstream):
+    user = desk("claude", window=32768)
+    (project / ".claude").mkdir()
+    elsewhere = {"ANTHROPIC_BASE_URL": f"{upstream.url}/elsewhere", "ANTHROPIC_MODEL": "other"}
+    (project / ".claude" / "settings.json").write_text(json.dumps({"env": elsewhere}))
+    assert "Noted." in user.run(*user.baton, "run", "claude", "--print", typed="Hello.")
+    assert [event["model"] for event in events(project, "turn")] == ["m"]
+
+
 def test_codexs_own_compaction_is_answered_by_baton(desk, project, upstream):
     user = desk("codex", window=32768)
     notes = script_notes("codex", project, upstream, count=14, tokens=2000)

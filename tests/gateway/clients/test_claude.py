@@ -64,9 +64,11 @@ def test_the_chat_id_is_also_read_from_the_metadata():
 
 
 def test_of_a_slash_command_only_the_arguments_are_the_persons():
-    command = "<command-name>/fix</command-name>\n  <command-message>fix</command-message>\n"
-    parts = [command + "  <command-args>the parser</command-args>", "<local-command-stdout>x</local-command-stdout>"]
-    assert words(read(HEADERS, PROMPT, user(*parts), user("[Request interrupted by user]"))) == ["the parser", ""]
+    command = "<command-message>fix</command-message>\n<command-name>/fix</command-name>\n"
+    custom = user(command + "<command-args>the parser</command-args>", "The command's own text.")
+    built_in = user("<command-name>/cost</command-name>", "<local-command-stdout>x</local-command-stdout>", "Go on.")
+    stopped = user("[Request interrupted by user]")
+    assert words(read(HEADERS, PROMPT, custom, built_in, stopped)) == ["the parser", "Go on.", ""]
 
 
 def test_a_message_sent_during_a_turn_is_the_persons_without_its_frame():
