@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Literal
 
+from aams import markdown
 from aams.records import DocumentError
-from aams.secrets import redact
-from aams.text import printable
 
 MAX_TEXT = 1200  # characters; more than this is a document, and belongs into one
 
@@ -52,7 +51,7 @@ class Entry:
     created: str = ""  # ISO 8601, UTC, as are the next two
     updated: str = ""
     expires: str = ""
-    status: Literal["in force", "superseded", "retired"] = "in force"
+    status: Literal["in force", "superseded", "retired", "undone"] = "in force"
     successor: str = ""
     covers: tuple[str, ...] = ()  # the entries that a skill or rule stands for, or a code candidate's evidence
     seen: int = 1  # how often it was said
@@ -68,7 +67,8 @@ class Entry:
 
     @property
     def basis(self) -> Origin:
-        return Origin.PERSON if self.edited else self.origin
+        """The origin. An edit overrules the words that an entry came from, but lends a model's note no authority."""
+        return Origin.PERSON if self.origin in (Origin.USER, Origin.IMPORT) and self.edited else self.origin
 
     @property
     def words(self) -> str:
@@ -89,8 +89,7 @@ def identify(kind: Kind, text: str) -> str:
 
 def clean(text: str) -> str:
     """`text` as it may be stored: without secrets, control codes and empty lines."""
-    text = redact(printable(text.encode(errors="replace").decode()))
-    return "\n".join(line.rstrip() for line in text.splitlines() if line.strip()).strip()
+    return "\n".join(filter(None, markdown.clean(text).split("\n")))
 
 
 def new_entry(kind: Kind, text: str, origin: Origin, now: str, **more: Any) -> Entry:

@@ -7,13 +7,15 @@ is a valid file again. An entry that both branches changed is then there twice, 
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import MISSING, fields, replace
+from dataclasses import MISSING, fields
 from datetime import datetime
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from aams.markdown import escape, unescape
 from aams.memory.entry import Entry, Kind, identify, stamp
 
 FORMAT = 1
@@ -117,13 +119,14 @@ def parse_json(text: str, kind: Kind | None) -> list[Entry]:
     return entries
 
 
-def write_json(entries: Iterable[Entry], kind: Kind | None) -> str:
+def write_json(entries: Iterable[Entry], kind: Kind | None, ascii_only: bool = False) -> str:
+    dump = partial(json.dumps, ensure_ascii=ascii_only)
     lines = []
     for entry in sorted(entries, key=lambda entry: entry.id):
         values = {name: value for name, value in record(entry).items() if name != "id"}
         if entry.kind is kind:
             del values["kind"]
-        lines.append(f"  {json.dumps(entry.id, ensure_ascii=False)}: {json.dumps(values, ensure_ascii=False)},\n")
+        lines.append(f"  {dump(entry.id)}: {dump(values)},\n")
     # "format" comes last so that every entry's line ends with a comma.
     return "{\n" + "".join(lines) + f'  "format": {FORMAT}\n}}\n'
 
@@ -143,10 +146,11 @@ def _blocks(text: str, kind: Kind) -> Iterator[tuple[str, Entry | None]]:
                 end += 1
             if version := _VERSION.match(first):
                 _refuse_newer(int(version[1]), start + 1)
-        elif any(character.isalnum() for character in first) and not first.startswith("#"):
-            while end < len(lines) and _RECORD not in lines[end - 1] and _continues(lines[end]):
+        elif first and not first.startswith("#"):
+            while end < len(lines) and _continues(lines[end]):
                 end += 1
-            entry = _item(lines[start:end], kind, end)
+            if any(character.isalnum() for line in lines[start:end] for character in line):
+                entry = _item(lines[start:end], kind, end)
         yield "".join(lines[start:end]), entry
         start = end
 
@@ -159,25 +163,26 @@ def _item(lines: list[str], kind: Kind, last_line: int) -> Entry:
     first = lines[0].strip()
     bullet = _BULLET.match(first)
     rest = (line.rstrip().removeprefix("  ") for line in lines[1:])
-    text, marked, comment = "\n".join([first[bullet.end() if bullet else 0 :], *rest]).partition(_RECORD)
-    text = text.strip().replace("<\\!--", "<!--")
+    text, marked, comment = "\n".join([first[bullet.end() if bullet else 0 :], *rest]).rpartition(_RECORD)
     if not marked:
+        text = unescape(comment.strip())
         return Entry(identify(kind, text), kind, text)
     try:
         values, _ = json.JSONDecoder().raw_decode("{" + comment)
+        text = unescape((text.rstrip() + comment.partition("-->")[2]).strip())  # a person may have written on
         return from_record({**values, "kind": kind, "text": text})
     except (ValueError, RecursionError) as error:
         raise Broken(last_line, f"the entry is damaged: {error}. Repair or delete the comment at its end") from None
 
 
 def parse_markdown(text: str, kind: Kind) -> list[Entry]:
-    return [replace(entry, kind=kind) for _, entry in _blocks(text, kind) if entry]
+    return [entry for _, entry in _blocks(text, kind) if entry]
 
 
 def _markdown_item(entry: Entry) -> str:
     values = {name: value for name, value in record(entry).items() if name not in ("text", "kind")}
-    comment = json.dumps(values, ensure_ascii=False).replace(">", "\\u003e").replace("<", "\\u003c")
-    text = entry.text.replace("<!--", "<\\!--").replace("\n", "\n  ")
+    comment = json.dumps(values).replace(">", "\\u003e").replace("<", "\\u003c")
+    text = escape(entry.text).replace("\n", "\n  ")
     return f"- {text} <!-- {comment} -->\n"
 
 

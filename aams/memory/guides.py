@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+from aams.markdown import conflict_line
 from aams.memory.entry import clean
 from aams.records import DocumentError
 from aams.tree import Tree
@@ -32,15 +33,13 @@ def guide_files(tree: Tree, ours: Collection[Path]) -> list[Path]:
 def read_guide(tree: Tree, path: Path) -> Guide | None:
     """None for a file that is empty, unreadable or in a merge conflict, or a link that leaves the project."""
     try:
-        if not path.resolve().is_relative_to(tree.project.resolve()):
-            return None
         text = tree.read(path)[:_LENGTH]
     except (OSError, DocumentError):
         return None
     front = _FRONT_MATTER.match(text)
     described = _DESCRIPTION.search(front[1]) if front else None
     text = clean(text[front.end() if front else 0 :])
-    if not text or re.search(r"^<{7} ", text, re.MULTILINE):
+    if not text or conflict_line(text):
         return None
     title = clean(described[1]) if described else text.partition("\n")[0].lstrip("# ")
-    return Guide(clean(path.relative_to(tree.project).as_posix()), title[:160], text)
+    return Guide(clean(tree.relative(path)), title[:160], text)

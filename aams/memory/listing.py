@@ -20,7 +20,7 @@ def update_listing(store: Store, documents: Documents, changes: Sequence[Change]
     _drop(store, {change.entry.id for change in changed})
     for change in changed:
         if row := _row(change.after):
-            documents.index_memory(row[0], store.name(store.home(change.entry)), row[1])
+            documents.index_memory(row[0], store.tree.relative(store.home(change.entry)), row[1])
 
 
 def _drop(store: Store, ids: Collection[str]) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from aams.memory import formats
 from aams.memory.entry import FACTS, Change, Entry, Kind
 from aams.records import DocumentError
+from aams.text import decode, encode
 from aams.tree import Tree
 
 
@@ -54,9 +55,6 @@ class Store:
         if entry.local:
             return self._local
         return self._by_kind[entry.kind] if entry.status == "in force" else self._history
-
-    def name(self, path: Path) -> str:
-        return path.relative_to(self.tree.project).as_posix()
 
     def fingerprint(self) -> str:
         return fingerprint(self.files)
@@ -106,19 +104,25 @@ class Store:
         if not updates:
             return
         kind = self.files[path]
-        if kind in (Kind.SKILL, Kind.RULE):
-            text = formats.write_markdown(self.tree.read(path) if path.exists() else "", kind, updates)
-        else:
+
+        def changed(text: str) -> str:
             file = self._file(path)
             if file.problem:
                 raise DocumentError(file.problem)
+            if kind is Kind.SKILL or kind is Kind.RULE:
+                return formats.write_markdown(text, kind, updates)
             kept = {entry.id: entry for entry in sorted(file.entries, key=_recency)}
-            text = formats.write_json(filter(None, (kept | updates).values()), kind)
+            entries = list(filter(None, (kept | updates).values()))
+            new = formats.write_json(entries, kind)
+            # A file saved in a legacy code page stays in it, and JSON has its own way to write what that lacks.
+            fits = not text or decode(encode(new, path.read_bytes())) == new
+            return new if fits else formats.write_json(entries, kind, ascii_only=True)
+
         attributes = path.with_name(".gitattributes")
         if path != self._local and not attributes.exists():
             names = [other.name for other in self.files if other.parent == path.parent]
             self.tree.write(attributes, "".join(f"{name} merge=union\n" for name in names))
-        self.tree.write(path, text)
+        self.tree.edit(path, changed)
         self._read.pop(path, None)
 
     def _file(self, path: Path) -> _File:
@@ -131,14 +135,14 @@ class Store:
     def _parse(self, path: Path, current: str) -> _File:
         kind = self.files[path]
         try:
-            text = self.tree.read(path).replace("\r\n", "\n").replace("\r", "\n")
+            text = self.tree.read(path)
             if kind in (Kind.SKILL, Kind.RULE):
                 return _File(current, formats.parse_markdown(text, kind))
             return _File(current, formats.parse_json(text, kind))
         except formats.Broken as error:
-            cause = f"{self.name(path)}, line {error.line}: {error}"
+            cause = f"{self.tree.relative(path)}, line {error.line}: {error}"
         except (OSError, DocumentError) as error:
-            cause = f"{self.name(path)} can't be read: {error}"
+            cause = f"{self.tree.relative(path)} can't be read: {error}"
         return _File(current, problem=f"{cause.rstrip('.')}. The file is left as it is.")
 
 

@@ -51,6 +51,7 @@ class Curation:
         self._questions = Questions(model)
         self._room = min(model.window, 32_000) - _FIXED
         self._chats: list[str] = []
+        self._marks: dict[str, int] = {}
         text = memory.settings.level == "text" or self._room < _LEAST_ROOM
         self.report = Report(level="text" if text else "tools")
 
@@ -59,7 +60,7 @@ class Curation:
         memory, report = self._memory, self.report
         title = "curator" if notes is None else f"import of {', '.join(dict.fromkeys(note.file for note in notes))}"
         with _alone(memory):
-            marks = await in_thread(self._begin)
+            marks = self._marks = await in_thread(self._begin)
             try:
                 async with asyncio.timeout(memory.settings.run_seconds):
                     await self._read(await in_thread(lambda: self._unread(notes, marks)))
@@ -113,12 +114,22 @@ class Curation:
             current = [shown[entry.id] for entry in page if entry.id in shown]
             lines, texts = list(map(entry_line, current)), [entry.text for entry in current]
             handled = not current or await self._by_tools("entries", lines, texts, [])
+            trusted = not handled and await self._trusted()
             for entry in page:
                 if not handled:
-                    await self._step(partial(stepwise.review, self._questions, self._memory, entry.id))
+                    await self._step(partial(stepwise.review, self._questions, self._memory, trusted, entry.id))
                 material.mark_reviewed(self._plan, [entry])
                 self.report.reviewed += 1
         return None
+
+    async def _trusted(self) -> bool:
+        """Whether the model can tell entries apart. Each model is examined once in a project."""
+        name = f"exam:{self._model.name}"
+        if name not in self._plan.marks:
+            self._plan.marks[name] = self._marks[name] if name in self._marks else await self._questions.passes_exam()
+            if not self._plan.marks[name]:
+                self._progress(f"{self._model.name} confuses entries that look alike, so its merges wait for approval")
+        return bool(self._plan.marks[name])
 
     async def _by_tools(self, job: str, lines: list[str], texts: list[str], read: Sequence[Remark | Note]) -> bool:
         """Give the model the goal and the tools. False: it couldn't use them, and nothing of its attempt is kept."""
@@ -168,6 +179,13 @@ class Curation:
             self._progress("Passed over one that the model gave no answer about")
         else:
             self._plan = plan
+
+
+def has_work(memory: Memory, notes: Sequence[Note] | None = None) -> bool:
+    plan, marks = memory.plan(), memory.journal.marks()
+    if notes is not None:
+        return bool(material.unread_notes(notes, plan.entries.values(), marks))
+    return bool(material.unreviewed(plan, marks) or material.unread_remarks(memory.archive, marks))
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from checkpoint.curator.curation import Busy, Curation
+from checkpoint.curator.curation import Busy, Curation, has_work
 from checkpoint.memory.jobs import Job
 from checkpoint.memory.store import Memory
 from checkpoint.model import Model
@@ -25,8 +25,13 @@ async def dispatch(project: Project, model_for: Callable[[str | None], Awaitable
         await asyncio.sleep(max(0.05, min(_POLL, memory.settings.idle_minutes * 60 / 4)))
         jobs: list[Job] = []
         try:
-            if memory.settings.curate and (jobs := await in_thread(lambda: memory.jobs.due(_moment(memory)))):
-                await _work(project, jobs, await model_for(memory.settings.model or jobs[-1].model or None))
+            if not memory.settings.curate:
+                continue
+            jobs = await in_thread(lambda: memory.jobs.due(_moment(memory)))
+            scheduled = await in_thread(lambda: is_scheduled(memory) and has_work(memory))
+            if jobs or scheduled:
+                name = memory.settings.model or (jobs[-1].model if jobs else "")
+                await _work(project, jobs, await model_for(name or None), scheduled)
         except Busy:
             continue
         except Exception as error:  # whatever it is, the chats go on, and the jobs are tried again later
@@ -34,9 +39,8 @@ async def dispatch(project: Project, model_for: Callable[[str | None], Awaitable
             _fail(project, jobs, str(error) or type(error).__name__)
 
 
-async def _work(project: Project, jobs: list[Job], model: Model) -> None:
+async def _work(project: Project, jobs: list[Job], model: Model, scheduled: bool) -> None:
     memory = project.memory
-    scheduled = await in_thread(lambda: is_scheduled(memory))
     idle = project.settings().idle_seconds if scheduled else memory.settings.idle_minutes * 60
     try:
         # The server knows how long it has been idle, so giving up here and asking again loses nothing.
@@ -55,6 +59,7 @@ async def _work(project: Project, jobs: list[Job], model: Model) -> None:
         working.cancel()
         await asyncio.wait([working, wanted])
     if working.cancelled():
+        wanted.result()
         return
     report = working.result()
     if report.failure:

@@ -1,5 +1,6 @@
 """The `text` level: one small judgement a call, after a few examples that stay in the server's prompt cache."""
 
+import json
 from collections.abc import Sequence
 from enum import StrEnum
 
@@ -44,43 +45,54 @@ def _short(text: str) -> str:
     return shorten(one_line(text), _LONGEST)
 
 
+def exam() -> list[list[str]]:
+    return [line.split(" | ") for line in render("curator_exam").split("\n")]
+
+
 class Questions:
     def __init__(self, model: Model) -> None:
         self._model = model
 
     async def kind(self, text: str, imported: bool = False) -> Kind | None:
         """The type of memory that `text` is, or None if it isn't worth keeping."""
-        label = await self._ask("sort", _short(text), label=_choice(list(_LABELS)))
+        [label] = await self._ask("sort", _short(text), label=_choice(list(_LABELS)))
         # What reads as a task in a file of instructions is meant for every time.
         return Kind.FEEDBACK if imported and label == "task" else _LABELS[label]
 
     async def relation(self, old: str, new: str) -> Relation:
         """Two questions: asked to choose among all three, a 1.7B model answers almost at random."""
-        if not await self.same_topic(old, new):
+        topic = {"type": "string", "maxLength": 40}
+        a, b, same = await self._ask("topic", _pair(old, new), a=topic, b=topic, same_topic=_choice(("yes", "no")))
+        # Where two notes disagree, a small model gives both one topic and then says that they have two.
+        if same == "no" and a.casefold() != b.casefold():
             return Relation.APART
         return Relation.SAME if await self.agree(old, new) else Relation.CONTRADICTION
 
-    async def same_topic(self, old: str, new: str) -> bool:
-        topic = {"type": "string", "maxLength": 40}
-        return await self._ask("topic", _pair(old, new), a=topic, b=topic, same_topic=_choice(("yes", "no"))) == "yes"
+    async def passes_exam(self) -> bool:
+        """Whether the model gets a few pairs right whose answers are known."""
+        for expected, old, new in exam():
+            if await self.relation(old, new) != expected:
+                return False
+        return True
 
     async def agree(self, old: str, new: str) -> bool:
-        return await self._ask("agree", _pair(old, new), same=_choice(("yes", "no"))) == "yes"
+        return await self._ask("agree", _pair(old, new), same=_choice(("yes", "no"))) == ["yes"]
 
     async def principle(self, text: str) -> str:
-        return await self._ask("skill", _short(text), principle={"type": "string", "maxLength": 200})
+        [principle] = await self._ask("skill", _short(text), principle={"type": "string", "maxLength": 200})
+        return principle
 
     async def enforcement(self, text: str) -> str:
-        return await self._ask("enforce", _short(text), label=_choice(("script", "rule", "habit")))
+        [label] = await self._ask("enforce", _short(text), label=_choice(("script", "rule", "habit")))
+        return label
 
-    async def _ask(self, template: str, question: str, **form: Json) -> str:
-        """The last field of `form`. The fields before it only lead the model there."""
+    async def _ask(self, template: str, question: str, **form: Json) -> list[str]:
+        """The value of each field of `form`. A template is an instruction, then questions and answers in turn."""
         instruction, *examples = render(f"curator_{template}").split("\n---\n")
         messages = [{"role": "system", "content": instruction}]
         messages += [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(examples)]
-        *_, name = form
-        answer = Tool("answer", "", {name: form[name]}, (name,), lambda given: str(given[name]))
-        schema = {"type": "object", "properties": form, "required": list(form), "additionalProperties": False}
+        answer = Tool("answer", "", form, tuple(form), lambda given: json.dumps([given[name] for name in form]))
+        schema = answer.shape | {"additionalProperties": False}
         errand = Errand(
             "curate",
             Toolbox([answer]),
@@ -96,4 +108,4 @@ class Questions:
             raise outcome.error or ModelError.saying(504, "timeout", outcome.failure)
         if not outcome.accepted:
             raise NoAnswer
-        return outcome.accepted[0][1].text
+        return list(json.loads(outcome.accepted[0][1].text))

@@ -1,7 +1,7 @@
 """Curating with a model that can't drive tools: code sets the order, and the model makes each judgement.
 
 Such a model is often wrong, so its mistakes are made cheap. Entries hold the user's words unchanged, the later words
-stay whether two entries agree or not, and nothing leaves the prompt on a single answer.
+stay whether two entries agree or not, and only a model that has passed a short exam takes anything out of the prompt.
 """
 
 from dataclasses import replace
@@ -9,6 +9,7 @@ from dataclasses import replace
 from aams.memory.entry import AUTHORITY, FACTS, Entry, Kind, Origin, clean, new_entry
 from aams.records import Passage, Voice
 from checkpoint.archive.passages import sentences
+from checkpoint.archive.terms import terms
 from checkpoint.curator.material import GAP, Note, Remark, candidates
 from checkpoint.curator.questions import Questions, Relation
 from checkpoint.memory.grounding import faithful
@@ -40,35 +41,36 @@ def _thoughts(message: str) -> list[str]:
     return parts if len(parts) <= _SENTENCES else parts[: _SENTENCES // 2] + parts[-_SENTENCES // 2 :]
 
 
-async def review(questions: Questions, memory: Memory, key: str, plan: Plan) -> None:
+async def review(questions: Questions, memory: Memory, trusted: bool, key: str, plan: Plan) -> None:
     """Give an entry its type, settle it against the entries before it, and distil it if it keeps coming."""
     entry = plan.shown().get(key)
     if entry is None or entry.kind not in FACTS:
         return
     if entry.unsorted:
         plan.classify(entry, await questions.kind(entry.text) or Kind.CONTEXT)
-    earlier = [one for one in candidates(memory, plan, entry.text, COMPARISONS + 1) if one.id != key]
-    for old in [one for one in earlier if one.created <= entry.created][:COMPARISONS]:
-        await settle(questions, plan, old, plan.entries[key])
-        if not plan.shown().keys() >= {old.id, key}:
-            break
+    near = candidates(memory, plan, entry.text, 2 * COMPARISONS)
+    earlier = [one for one in near if one.id != key and one.created <= entry.created][:COMPARISONS]
+    if not trusted:  # asked about every pair, it would bury the review in false alarms
+        earlier = [one for one in earlier if set(terms(one.text)).intersection(terms(entry.text))][:1]
+    for old in earlier:
+        if plan.shown().keys() >= {old.id, key}:
+            await settle(questions, plan, plan.entries[old.id], plan.entries[key], trusted)
     entry = plan.shown().get(key)
     if entry and entry.kind is Kind.FEEDBACK and entry.seen >= RECURRING:
         await _distil(questions, plan, entry)
 
 
-async def settle(questions: Questions, plan: Plan, old: Entry, new: Entry) -> Relation:
-    """Ask how two entries relate, and act on it if the answer holds with the two the other way round."""
+async def settle(questions: Questions, plan: Plan, old: Entry, new: Entry, trusted: bool) -> Relation:
+    """Ask how two entries relate. Unless the model has passed the exam, its answer is only a proposal."""
     relation = await questions.relation(old.text, new.text)
-    if relation is Relation.APART:
-        return relation
-    doubt = "" if await questions.same_topic(new.text, old.text) else "the model gave two answers about these entries"
     if relation is Relation.CONTRADICTION:
-        plan.supersede(old, new, doubt)
-    elif old.kind is not Kind.RULE:
-        plan.merge([new, old], doubt)
-    elif not doubt and await questions.agree(new.text, old.text):
-        plan.cover(old, [new])
+        plan.supersede(old, new, "" if trusted else f'the model thinks that "{new.text}" overturns it')
+    elif relation is Relation.SAME:
+        sure = trusted and await questions.agree(new.text, old.text)
+        if old.kind is not Kind.RULE:
+            plan.merge([new, old], "" if sure else f'the model thinks that "{new.text}" says the same')
+        elif sure:
+            plan.cover(old, [new])
     return relation
 
 

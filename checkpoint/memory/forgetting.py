@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -24,12 +24,12 @@ from checkpoint.memory.runs import Runs
 _ID = re.compile(r"[MSRC]-[0-9a-f]{10}", re.IGNORECASE)
 _SHORTEST = 4  # characters of what is asked for
 _SHORTEST_TEXT = 12  # of an entry's own words: "yes, always" is in many places that have nothing to do with it
+_STRUCTURE = {"event", "chat", "ts", "ritual", "level", "role", "type", "name", "id", "tool_call_id"}  # JSON keys
 # Where a chat's text is kept outside the archive, so that the view can be sent again as it was. True: in JSON.
 _CHAT_COLUMNS = {
     ("chat_state", "title"): False,
     ("chat_state", "details"): True,
     ("session_state", "brief"): False,
-    ("session_state", "progress"): False,
     ("chat_entry", "dress"): True,
 }
 
@@ -37,6 +37,7 @@ _CHAT_COLUMNS = {
 @dataclass
 class Forgotten:
     entries: list[Entry]
+    phrases: list[str]  # the words that were looked for
     messages: int = 0
     files: list[str] = field(default_factory=list)  # the logs and documents that held the words
     left: list[str] = field(default_factory=list)  # each place that still holds them, and why
@@ -64,7 +65,7 @@ def forget(
         phrases = {*phrases, *(line for text in phrases for line in text.split("\n") if len(line) >= _SHORTEST_TEXT)}
         wanted = sorted(phrases, key=len, reverse=True)
 
-        result = Forgotten(list(doomed.values()))
+        result = Forgotten(list(doomed.values()), wanted)
         if wanted:
             pattern = _pattern(wanted)
             _blot_files(store, pattern, result)
@@ -111,15 +112,22 @@ def _removals(entries: Mapping[str, Entry], doomed: Mapping[str, Entry]) -> Iter
 
 
 def _pattern(phrases: list[str]) -> re.Pattern[str]:
-    """The phrases in any case, as they stand in plain text and in Markdown, on one line or several."""
-    forms = dict.fromkeys(form for phrase in phrases for form in (phrase, escape(phrase), cell(phrase)))
+    """The phrases in any case, on one line or several, as they stand in text, Markdown and a call's arguments."""
+    spellings: tuple[Callable[[str], str], ...] = (
+        str,
+        escape,
+        cell,
+        lambda t: json.dumps(t)[1:-1],
+        lambda t: json.dumps(t, ensure_ascii=False)[1:-1],
+    )
+    forms = dict.fromkeys(spell(phrase) for phrase in phrases for spell in spellings)
     return re.compile("|".join(r"\s[\s>]*".join(map(re.escape, form.split())) for form in forms), re.IGNORECASE)
 
 
 def _blot_json(text: str, pattern: re.Pattern[str]) -> str:
     def blot(value: object) -> object:
         if isinstance(value, dict):
-            return {key: item if key in ("event", "chat", "ts") else blot(item) for key, item in value.items()}
+            return {key: item if key in _STRUCTURE else blot(item) for key, item in value.items()}
         if isinstance(value, list):
             return list(map(blot, value))
         return pattern.sub(FORGOTTEN, value) if isinstance(value, str) else value

@@ -107,7 +107,7 @@ def _read(store: Store | None, now: str, prefix: str = "") -> _Reading:
         return [], [], ()
     contents = store.load()
     above = covered(contents.entries.values(), now)
-    names = {path: store.name(path) for path in store.files}
+    names = {path: store.tree.relative(path) for path in store.files}
     lines = [
         line_of(entry, names[store.home(entry)], above.get(entry.id, ""))
         for entry in sorted(contents.entries.values(), key=lambda entry: entry.created)

@@ -94,7 +94,7 @@ class Plan:
 
     def supersede(self, old: Entry, new: Entry, doubt: str = "") -> None:
         """Put `new` in the place of `old`, and of all that `old` stands for."""
-        gone = [replace(entry, status="superseded", successor=new.id) for entry in self._family(old, new.id)]
+        gone = [replace(entry, status="superseded", successor=new.id) for entry in self.family(old, new.id)]
         if any(entry.kind is Kind.RULE for entry in gone):
             doubt = "it ends a rule"
         elif not _outranks(new, old):
@@ -113,7 +113,7 @@ class Plan:
 
     def retire(self, entry: Entry, by_user: bool) -> None:
         free = entry.kind is not Kind.RULE and (by_user or AUTHORITY[entry.basis] <= AUTHORITY[Origin.MODEL])
-        gone = [replace(member, status="retired") for member in self._family(entry)]
+        gone = [replace(member, status="retired") for member in self.family(entry)]
         self._settle("" if free else "nothing that the user said withdraws it", gone)
 
     def classify(self, entry: Entry, kind: Kind) -> None:
@@ -204,7 +204,8 @@ class Plan:
                 spent.add(words or ("", ""))
         return dropped, len(before)
 
-    def _family(self, entry: Entry, but: str = "") -> list[Entry]:
+    def family(self, entry: Entry, but: str = "") -> list[Entry]:
+        """An entry, and all in force that it stands for."""
         family = {entry.id: entry}
         queue = [entry] if entry.kind is not Kind.CODE else []
         for member in queue:

@@ -147,7 +147,7 @@ class Runs:
         with self._db.write() as db:
             for run in self._select(""):
                 kept = [change for change in run.changes if not _concerns(change, ids, phrases)]
-                if not kept:
+                if not kept or any(phrase.casefold() in run.reason.casefold() for phrase in phrases):
                     db.execute("DELETE FROM memory_runs WHERE id = ?", (run.id,))
                 elif len(kept) < len(run.changes):
                     db.execute("UPDATE memory_runs SET changes = ? WHERE id = ?", (_dump(kept), run.id))

@@ -1,7 +1,7 @@
 """A project's memory, as the rest of Baton uses it."""
 
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -12,7 +12,7 @@ from aams.documents import Documents
 
 from aams.memory.entry import FACTS, Entry, Kind, Origin, covered, new_entry, stamp
 from aams.memory.store import Store
-from aams.records import DocumentError, Passage
+from aams.records import DocumentError, Passage, Source
 from aams.text import one_line, shorten
 from aams.tree import Tree
 from checkpoint.archive import Archive
@@ -43,7 +43,9 @@ class Memory:
     def configure(self, settings: MemorySettings) -> None:
         if settings.personal != self.settings.personal:
             folder = Path(settings.personal).expanduser()
-            self.index.personal = Store(Tree(folder)) if settings.personal and folder.is_absolute() else None
+            tree = Tree(folder) if settings.personal and folder.is_absolute() else None
+            # A project can't be the personal layer, or its facts would reach every other.
+            self.index.personal = Store(tree) if tree and not tree.workpapers.exists() else None
         self.settings = settings
 
     def now(self) -> str:
@@ -88,6 +90,23 @@ class Memory:
             return replace(entry, origin=Origin.TOOL)
         return entry
 
+    def set_undone(self, sources: Iterable[Source], undone: bool) -> None:
+        """Follow an edit of a chat: what rests only on these messages leaves force, and what it replaced returns."""
+        gone = set(map(str, sources))
+        status = "in force" if undone else "undone"
+
+        def write(plan: Plan) -> None:
+            entries = list(plan.entries.values())
+            for entry in (
+                e for e in entries if e.source in gone and e.seen == 1 and e.status == status and not e.edited
+            ):
+                plan.put(replace(entry, status="undone" if undone else "in force"))
+                for old in (e for e in entries if e.successor == entry.id and e.status in ("in force", "superseded")):
+                    plan.put(replace(old, status="in force" if undone else "superseded"))
+
+        if any(entry.source in gone for entry in self._load().values()):
+            self._change("a chat was edited", write)
+
     def chat_moved(self, chat: str, model_name: str) -> None:
         self.jobs.add(chat, model_name)
 
@@ -97,7 +116,9 @@ class Memory:
         except sqlite3.Error as error:
             problems = [f"The memory can't be indexed: {error}."]
         if self.settings.personal and self.index.personal is None:
-            problems.append(f"[memory] personal is {self.settings.personal!r}. Give an absolute path, or one from ~.")
+            problems.append(
+                f"[memory] personal is {self.settings.personal!r}. Give the full path of a folder that is no project."
+            )
         if self.settings.at and self.settings.set_time is None:
             problems.append(f'[memory] at is {self.settings.at!r}. Write a time of day in 24 hours, such as "03:30".')
         return problems + [self.failure] * bool(self.failure)
@@ -155,6 +176,15 @@ class Memory:
             return plan.get(key)
 
         return self._change("edited by hand", write, personal)
+
+    def retire(self, key: str) -> Entry:
+        def write(plan: Plan) -> Entry:
+            entry = plan.get(key)
+            for member in plan.family(entry):
+                plan.put(replace(member, status="retired"))
+            return entry
+
+        return self._change("retired by hand", write)
 
     def forget(self, what: str) -> Forgotten:
         """Remove the entry with this ID, or everything that holds these words. This can't be undone."""

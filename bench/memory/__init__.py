@@ -1,0 +1,1 @@
+"""What the memory and its curator achieve. See docs/benchmarks/memory.md."""

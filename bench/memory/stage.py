@@ -1,0 +1,93 @@
+"""A project with a clock that can be set, and a model that follows a script."""
+
+import asyncio
+import itertools
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from aams.memory.entry import stamp
+from aams.records import Passage, Source, Voice
+from checkpoint.archive import Said
+from checkpoint.curator.curation import Curation, Report
+from checkpoint.memory.settings import MemorySettings
+from checkpoint.model import Json
+from checkpoint.project import Project
+
+Call = tuple[str, Json]
+Script = Callable[[Json], str | Sequence[Call]]
+
+
+def call(name: str, /, **arguments: Any) -> Call:
+    return name, arguments
+
+
+DONE = call("done")
+
+
+class Scripted:
+    """Answers each request with what `script` returns for its body: text, or tool calls."""
+
+    name = "scripted"
+
+    def __init__(self, script: Script, window: int = 8192) -> None:
+        self.script, self.window = script, window
+        self.bodies: list[Json] = []
+        self._ids = itertools.count()
+
+    async def complete(self, body: Json, purpose: str | None = None) -> Json:
+        self.bodies.append(body)
+        answer = self.script(body)
+        if isinstance(answer, str):
+            return {"choices": [{"message": {"role": "assistant", "content": answer}}]}
+        calls = [
+            {
+                "id": f"c{next(self._ids)}",
+                "type": "function",
+                "function": {"name": name, "arguments": json.dumps(given)},
+            }
+            for name, given in answer
+        ]
+        return {"choices": [{"message": {"role": "assistant", "content": None, "tool_calls": calls}}]}
+
+
+class Stage:
+    def __init__(self, folder: Path, **settings: Any) -> None:
+        self.project = Project(folder.name, folder)
+        self.memory = self.project.memory
+        self.memory.configure(MemorySettings(**settings))
+        self.moment = datetime(2030, 1, 7, 9, tzinfo=UTC)
+        self.memory.clock = lambda: self.moment
+        self._numbers = itertools.count(1)
+
+    def close(self) -> None:
+        self.project.close()
+
+    def wait(self, **span: float) -> None:
+        self.moment += timedelta(**span)
+
+    def say(self, text: str, chat: str = "monday", voice: Voice = Voice.USER) -> Source:
+        self.wait(seconds=10)
+        source = Source(chat, next(self._numbers))
+        self.project.archive.add([Said(source, 1, voice, text, stamp(self.moment))])
+        return source
+
+    def remember(self, text: str, kind: str = "feedback", replaces: str | None = None) -> str:
+        """The user says `text`, and a ritual writes it to the memory."""
+        return self.memory.remember(kind, text, Passage(text, Voice.USER, self.say(text)), replaces)
+
+    def curate(self, model: Any, **options: Any) -> Report:
+        return asyncio.run(Curation(self.memory, Scripted(model) if callable(model) else model).run(**options))
+
+    def told(self, task: str = "", window: int = 32_768) -> str:
+        return self.memory.injection(task, window, window)
+
+
+@contextmanager
+def scratch(**settings: Any) -> Iterator[Stage]:
+    with TemporaryDirectory(prefix="baton-bench-") as folder, closing(Stage(Path(folder), **settings)) as stage:
+        yield stage
