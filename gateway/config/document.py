@@ -29,59 +29,61 @@ _SYNTAX = 'Write `key = "text"` or `key = ["a", "b"]` with straight quotes, and 
 class Document:
     def __init__(self, text: str, path: Path) -> None:
         self.path = path
-        self.lines = text.split("\n")  # valid TOML from here on
+        self.text = text
+        self._lines = text.replace("\xa0", " ").split("\n")  # copied from a web page, a space may be another
         self.tables = self._parse()
 
     def _parse(self) -> dict[str, Any]:
         """`32k`, `70%` and `True` aren't TOML, but nobody doubts their meaning: they are put in quotes."""
-        for index, line in enumerate(self.lines):
+        for index, line in enumerate(self._lines):
             if (bare := _BARE_VALUE.fullmatch(line)) and _POINTED.fullmatch(bare[2]):
                 self._quote(index)
         while True:
             try:
-                return tomllib.loads("\n".join(self.lines) + "\n")
+                return tomllib.loads("\n".join(self._lines) + "\n")
             except RecursionError:
                 raise SetupError(f"{self.path} is nested too deeply. Remove the brackets within brackets.") from None
             except ValueError as error:
                 at = re.search(r"\(at line (\d+)", str(error))
-                number = min(int(at[1]), len(self.lines)) if at else len(self.lines)
+                number = min(int(at[1]), len(self._lines)) if at else len(self._lines)
                 if not self._quote(number - 1):
                     cause = str(error).partition(" (at ")[0]
                     hint = next((hint for sign, hint in _HINTS.items() if sign in cause), _SYNTAX)
-                    if self.lines[number - 1].startswith(("<<<<<<<", "=======", ">>>>>>>")):
+                    if self._lines[number - 1].startswith(("<<<<<<<", "=======", ">>>>>>>")):
                         cause, hint = "a merge conflict marker", "Resolve the conflict."
+                    elif self._lines[number - 1].startswith("```"):
+                        cause, hint = "a Markdown fence", "Remove the lines with ```."
                     raise SetupError(f"{self.path}, line {number}: not valid TOML ({cause}). {hint}") from None
 
     def _quote(self, index: int) -> bool:
-        bare = _BARE_VALUE.fullmatch(self.lines[index])
+        bare = _BARE_VALUE.fullmatch(self._lines[index])
         if bare:
             value = bare[2].strip("“”„‘’")
-            self.lines[index] = f"{bare[1]}{json.dumps(value, ensure_ascii=False)}{bare[3]}"
+            self._lines[index] = f"{bare[1]}{json.dumps(value, ensure_ascii=False)}{bare[3]}"
         return bare is not None
 
     def error(self, place: Place, message: str) -> SetupError:
         return SetupError(self.remark(place, message))
 
     def remark(self, place: Place, message: str) -> str:
-        line = self._line(place)
+        line = self.line(place)
         return f"{self.path}{f', line {line}' if line else ''}: {message}{'' if message.endswith(('.', '?')) else '.'}"
 
-    def _line(self, place: Place) -> int | None:
+    def line(self, place: Place) -> int | None:
         """The line of the key, or of the nearest table around it."""
         wanted, table, best, found = _flat(place), "", 0, None
-        for number, line in enumerate(self.lines, 1):
+        for number, line in enumerate(self._lines, 1):
             if line.lstrip().startswith("["):
                 here = table = _flat((line.partition("]")[0].strip(" \t["),))
             elif key := _KEY.match(line):
                 here = table + _flat((key[1],))
             else:
                 continue
-            if here == wanted or (here.startswith(wanted) and best < len(wanted)):
-                if here == wanted:
-                    return number
-                best, found = len(wanted), number
-            elif wanted.startswith(here) and len(here) > best:
-                best, found = len(here), number
+            if here == wanted:
+                return number
+            shared = min(len(here), len(wanted))
+            if here[:shared] == wanted[:shared] and shared > best:
+                best, found = shared, number
         return found
 
     def keys(

@@ -98,7 +98,7 @@ class ConfigSource:
                 break
         document = self.document()
         # Editors empty a file before they write it. For that moment, no client key would be needed.
-        if self.path and self._config.providers and not "".join(document.lines).strip():
+        if self.path and self._config.providers and not document.text.strip():
             raise SetupError(f"{self.path} is empty. To use the defaults, start Baton again.")
         config = read_config(document, self._read)
         if self._upstream:
@@ -127,6 +127,11 @@ class ConfigSource:
         if config.access != Sites() and trust.fingerprint(config.access) not in accepted:
             config = replace(config, access=Sites())
             warnings.append(f"[access] in {path} is ignored until it is trusted. {fix}")
+        if config.memory.personal and trust.fingerprint(config.memory.personal) not in accepted:
+            config = replace(config, memory=replace(config.memory, personal=""))
+            warnings.append(
+                f"`personal` in {path} names a folder to write to, and is ignored until it is trusted. {fix}"
+            )
         return replace(config, providers=providers, warnings=tuple(warnings))
 
     def _with_keys(self, config: Config) -> Config:

@@ -109,7 +109,7 @@ class _Reading:
     def models(self, providers: Mapping[str, Provider]) -> dict[str, ModelEntry]:
         found = {}
         for name, table in self.named("models").items():
-            provider = self._provider_of(name, table.pop("provider", None), providers)
+            provider = self._provider_of(name, table.pop("provider", None) or None, providers)
             found[name] = ModelEntry(name, provider, table.pop("id", None) or name, **table)
         by_name = dict(found)
         for entry in found.values():

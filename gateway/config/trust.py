@@ -14,13 +14,18 @@ def record_of(config_file: Path) -> Path:
     return home() / "trust" / hashlib.sha256(os.fsencode(config_file.resolve())).hexdigest()[:32]
 
 
-def fingerprint(part: Provider | Sites) -> str:
-    facts = (part.hosts, part.key_sources) if isinstance(part, Provider) else (part.hosts, part.origins, "access")
+def fingerprint(part: Provider | Sites | str) -> str:
+    """Of a provider's addresses and key sources, of `[access]`, or of the personal memory's folder."""
+    facts: object = part
+    if isinstance(part, Provider):
+        facts = part.hosts, part.key_sources
+    elif isinstance(part, Sites):
+        facts = {"hosts": part.hosts, "origins": part.origins}
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
 
 def grant(config_file: Path, config: Config) -> None:
-    parts: list[Provider | Sites] = [*config.providers.values(), config.access]
+    parts: list[Provider | Sites | str] = [*config.providers.values(), config.access, config.memory.personal]
     record = record_of(config_file)
     record.parent.mkdir(parents=True, exist_ok=True)
     record.write_text("".join(f"{fingerprint(part)}\n" for part in parts), encoding="ascii")  # torn: trusts less

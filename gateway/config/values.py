@@ -3,6 +3,7 @@
 import difflib
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, get_args, get_origin
 
@@ -15,7 +16,7 @@ _SIZE = re.compile(r"(\d+(?:\.\d{1,2})?)\s*([kmg])(?:i?b)?")
 
 def fold(name: str) -> str:
     """A name without what people vary: `Base-URL`, `baseURL` and `base_url` are one."""
-    return re.sub(r"[\s_.-]", "", name).lower()
+    return re.sub(r"[\s_.-]", "", unicodedata.normalize("NFKC", name)).lower()
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

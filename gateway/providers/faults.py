@@ -37,7 +37,7 @@ _WINDOW = _any_of(
 _PROMPT = _any_of(
     rf"n_prompt_tokens\W{{1,5}}{_N}",
     rf"(?:resulted in|request \(|input \(|prompt \(length |too long: |token count \(|keep the first|n_keep\W) ?\(?{_N}",
-    rf"{_N} (?:in the messages|input tokens|of text input)",
+    rf"(?<![\d,])(?<!at least ){_N} (?:in the messages|input tokens|of text input)",  # vLLM's "at least" is no count
 )
 _NO_TOOLS = _any_of(
     r"does not support tools",  # Ollama

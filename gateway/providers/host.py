@@ -18,6 +18,7 @@ from gateway.providers.kinds import BY_HOSTNAME, COMPATIBLE, DETECTABLE, KINDS, 
 PROBE_SECONDS = 5.0
 PROBE_BYTES = 32 << 20
 PATIENCE = 1.5  # the longest that a request waits for a survey, which then goes on without it
+RELOAD_SECONDS = 5.0  # a pause in which a model may have been reloaded
 LEARNED_SECONDS = 3600.0  # a window learned from an overflow is tested again after this: it may have been raised
 
 
@@ -103,7 +104,7 @@ class Host:
     async def keep_current(self) -> None:
         """Before a request: wait only for a first survey, or for one after a pause long enough to reload a model."""
         age = time.monotonic() - self._surveyed
-        if not self.surveyed or (self.kind.reloads and age > 5 and not self.down):
+        if not self.surveyed or (self.kind.reloads and age > RELOAD_SECONDS and not self.down):
             await self.refresh()
         elif age > (2 if self.kind.reloads else 30 if self.provider.local else 300):
             self.start_survey()

@@ -8,11 +8,11 @@ import time
 from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from checkpoint.model import Json, ModelError
 from gateway.config import Key, Provider
+from gateway.home import home
 from gateway.providers.faults import Unavailable, is_out_of_credit, retry_after
 
 log = logging.getLogger("baton")
@@ -55,8 +55,8 @@ class Standing:
 class KeyRing:
     """The standing of all providers' keys. The file holds fingerprints, never keys; gateways may share it."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self) -> None:
+        self._path = home() / "keys.db"
         self._standings: dict[str, Standing] = {}
         self._saved: dict[str, float] = {}
         self._syncing = asyncio.Lock()

@@ -1,5 +1,7 @@
 """A server's reply to a chat completion, read and checked."""
 
+import re
+
 from checkpoint.model import Json, ModelError, Overflow
 from gateway.config import Limits
 from gateway.providers import faults
@@ -7,6 +9,9 @@ from gateway.providers.call import Call
 from gateway.providers.codec import dig, dumps, loads
 from gateway.providers.repair import StreamRepair, as_chunk, repair_completion
 from gateway.providers.sse import Event, EventParser, EventTooLong
+
+_FIRST_HALF = re.compile(rb'(?<!\\)(\\\\)*(\\ud[89ab][0-9a-f]{2})"')
+_SECOND_HALF = re.compile(rb'"(\\ud[c-f][0-9a-f]{2})')
 
 
 def _is_error(value: Json) -> bool:
@@ -31,6 +36,8 @@ async def read_completion(call: Call, limits: Limits) -> Json:
         raise _not_a_completion(call)
     if _is_error(completion):
         raise faults.from_event(loads(call.scrubbed(data)))
+    if completion and not completion.keys() & {"choices", "usage", "id"}:
+        raise _not_a_completion(call)
     repair_completion(completion)
     for choice in completion["choices"]:
         if choice.get("error"):  # OpenRouter
@@ -47,6 +54,7 @@ class Stream:
         self.overflow: Overflow | None = None  # the window ran out in mid-answer
         self._limits = limits
         self._parser = EventParser(limits.stream_line_bytes)
+        self._half = b""
         self._ended = False
         self._done = False
         self._error: ModelError | None = None
@@ -72,6 +80,8 @@ class Stream:
                 del held[1:-1]
         if self._error and not self.repair.spoke:
             raise self._error
+        if data.strip() and not held and not self._done and "event-stream" not in kind:
+            raise _not_a_completion(self.call)
         return held
 
     async def more(self) -> list[Json]:
@@ -102,7 +112,7 @@ class Stream:
         chunks: list[Json] = []
         try:
             for event in self._parser.feed(data) if data else [] if self._error else self._parser.close():
-                chunk = loads(event.data)
+                chunk = loads(self._rejoined(event.data) if self._half or b"\\ud" in event.data else event.data)
                 if type(chunk) is dict and not event.name and "error" not in chunk and "choices" in chunk:
                     self.repair.mend(chunk)
                     chunks.append(chunk)
@@ -116,6 +126,14 @@ class Stream:
             self._error = self.call.cut_off("its stream ended in mid-answer")
         self._ended = not data or self._error is not None
         return chunks
+
+    def _rejoined(self, data: bytes) -> bytes:
+        """Servers written in JavaScript can end a chunk between the two halves of an emoji."""
+        if self._half:
+            data = _SECOND_HALF.sub(lambda match: b'"' + self._half + match[1], data, count=1)
+        cut = _FIRST_HALF.search(data)
+        self._half = cut[2] if cut else b""
+        return data[: cut.start(2)] + data[cut.end(2) :] if cut else data
 
     def _take_unusual(self, event: Event, value: object, chunks: list[Json]) -> None:
         if event.name == b"error" or (isinstance(value, dict) and _is_error(value)):

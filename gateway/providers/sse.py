@@ -44,7 +44,7 @@ class EventParser:
             lines[0], self._first = lines[0].removeprefix(BOM), False
         events = self._read(lines)
         self._line += rest
-        if len(self._line) > self._limit:
+        if self._size + len(self._line) > self._limit + len(BOM):
             raise EventTooLong
         return events
 

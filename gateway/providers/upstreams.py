@@ -12,7 +12,6 @@ from aams.text import printable
 from checkpoint.model import Json, ModelError
 from gateway.config import Config, ConfigSource, ModelEntry
 from gateway.errors import refusal
-from gateway.home import home
 from gateway.metrics import Metrics
 from gateway.providers import catalog
 from gateway.providers.codec import dig, dumps, loads
@@ -34,7 +33,7 @@ class Upstreams:
 
     def __init__(self, source: ConfigSource, transport: httpx.AsyncBaseTransport | None = None) -> None:
         self.source = source
-        self.keys = KeyRing(home() / "keys.db")
+        self.keys = KeyRing()
         self.metrics = Metrics(self._describe_providers)
         self._transport = transport
         self._seats = Seats()

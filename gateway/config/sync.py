@@ -1,0 +1,57 @@
+"""Writing what the servers tell into `models.toml`. Only the lines that must change do."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import tomlkit
+
+from gateway.config.document import Document
+from gateway.config.schema import ModelEntry
+from gateway.config.tables import read_config
+from gateway.config.values import fold
+from gateway.errors import SetupError
+
+# By line, because tomlkit adds keys and tables between the next table and the comment above it.
+_WINDOW = re.compile(r"""\b(window["']?\s*=\s*)[^#}]*?(?=\s*(?:[#}]|,\s*[a-z]|$))""", re.IGNORECASE)
+
+
+class Finding(NamedTuple):
+    name: str
+    provider: str
+    id: str
+    window: int | None
+
+
+def synced(document: Document, findings: Sequence[Finding]) -> str:
+    """The file's text with each model's window set, and a table for each model that has none."""
+    wanted = _models(document)
+    section = next((key for key in document.tables if fold(key) == "models"), "models")
+    lines, added = document.text.split("\n"), ""
+    for name, provider, model_id, window in findings:
+        if name not in wanted:
+            table = {"provider": provider, "id": model_id if model_id != name else None, "window": window}
+            added += "\n" + tomlkit.dumps({section: {name: {key: value for key, value in table.items() if value}}})
+            wanted[name] = ModelEntry(name, provider, model_id, window)
+        elif window and (number := document.line(("models", name, "window"))):
+            lines[number - 1] = _with_window(lines[number - 1], window)
+            wanted[name] = replace(wanted[name], window=window)
+    text = "\n".join(lines)
+    text = (text + "\n" * (bool(added) and not text.endswith("\n")) + added) if text else added.lstrip()
+    try:
+        if _models(Document(text, document.path)) == wanted:
+            return text
+    except SetupError:
+        pass
+    raise SetupError(f'{document.path} was left alone: give each model a table of its own, [models."NAME"], first.')
+
+
+def _with_window(line: str, window: int) -> str:
+    if line.lstrip().startswith("["):
+        return f"{line}\nwindow = {window}"
+    return _WINDOW.sub(rf"\g<1>{window}", line, count=1)
+
+
+def _models(document: Document) -> dict[str, ModelEntry]:
+    return dict(read_config(document, lambda _: "").models)
