@@ -22,8 +22,8 @@ _MESSAGE = re.compile(r"(\S*)#(\d{1,15})(?::(\d{1,6}))?")
 _DECISIONS = re.compile(r"decisions(?::(\d{1,6}))?", re.IGNORECASE)
 _HITS = 12
 _PAGE_FRAME = 60  # tokens for a page's heading and its pointer to the next
-_SURE = 0.6  # of a question's weight: then the match is repeated beside it even if the brief has it
-_SPARE = 0.5  # of the budget, for a message that asks for nothing in particular
+_SURE = 0.5  # of a question's weight: then the match is repeated beside it even if the brief has it
+_SPARE = 0.4  # of the budget, for what matches no phrase and little of the message
 
 
 def attachment(
@@ -44,14 +44,15 @@ def attachment(
         return ""
     heading = render("recall_attachment", lines=[])
     brief, _, attached = (flat(part) for part in shown.partition(heading))
-    selection = Selection(archive, ledger, chat)
+    selection = Selection(archive, ledger, chat, at_hand=in_view, beside_question=True)
     room = budget - tokens.count(heading) - 2
     for rank, match in enumerate(matches):
         # A small model overlooks a line in a long brief that it reads well right beside the question.
         sure = rank == 0 and match.coverage >= _SURE
         if not _is_there(match, chat, in_view, attached if sure else f"{brief} {attached}"):
-            limit = room if match.coverage >= _SURE or rank == 0 or match.typed else int(room * _SPARE)
-            selection.add(match.sentences, limit, match.held, insist=match.coverage >= _SURE or rank == 0)
+            likely = match.coverage >= _SURE or bool(match.phrases)
+            limit = min(room, selection.used + (room * 2 // 3 if rank else room) if likely else int(room * _SPARE))
+            selection.add(match.sentences, limit, match.subject, insist=likely)
     for decision in worded:
         if decision.id not in shown:
             selection.add([decision], room, insist=True)
@@ -80,7 +81,7 @@ def recall(archive: Archive, documents: Documents, chat: str | None, query: str,
     for decision in named:
         selection.add(list(filter(None, (decision, ledger.successor(decision)))), room, insist=True)
     for match in Question(archive, chat, query).answers():
-        selection.add(match.sentences, room, match.held, insist=True)
+        selection.add(match.sentences, room, match.subject, insist=True)
     for decision, held in ledger.worded_with(asked, 4):
         if 2 * len(held) >= len(asked):
             selection.add([decision], room, insist=True)

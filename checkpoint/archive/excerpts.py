@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, combinations
+from itertools import chain
 
 from checkpoint.archive.passages import sentences
 from checkpoint.archive.records import Hit
@@ -89,10 +89,15 @@ def stitched(parts: Iterable[Excerpt]) -> str:
     return text.strip()
 
 
-def neighbours(text: Sequence[tuple[str, ...]], among: Collection[str]) -> set[frozenset[str]]:
+def neighbours(text: Sequence[tuple[str, ...]], among: Collection[str], reach: int = _NEAR) -> set[frozenset[str]]:
     """The pairs of terms from `among` that stand close together in a text's words."""
     places = [(at, term) for at, word in enumerate(text) for term in word if term in among]
-    return {frozenset((a, b)) for (i, a), (j, b) in combinations(places[:40], 2) if j - i <= _NEAR and a != b}
+    return {
+        frozenset((one, other))
+        for index, (at, one) in enumerate(places)
+        for there, other in places[index + 1 : index + 7]
+        if there - at <= reach and one != other
+    }
 
 
 def flat(text: str) -> str:

@@ -138,6 +138,14 @@ def look_up(db: sqlite3.Connection, shelf: Shelf, wanted: Sequence[str], stems: 
     return found
 
 
+def is_routine(db: sqlite3.Connection, wanted: Sequence[str]) -> bool:
+    row = db.execute("SELECT passages FROM archive_shelves WHERE shelf = ?", (Shelf.WORDS,)).fetchone()
+    # A few common terms can still name one thing together. Many of them are found together by chance.
+    often = min(NEWEST * 5, max(8, (row[0] if row else 0) // (3 if len(wanted) <= 10 else 12)))
+    reaches = "SELECT 1 FROM archive_index WHERE archive_index MATCH ? LIMIT 1 OFFSET ?"
+    return all(db.execute(reaches, (f'"{Shelf.WORDS}{term}"', often)).fetchone() for term in wanted)
+
+
 def _is_familiar(db: sqlite3.Connection, body: str) -> bool:
     used = "SELECT 1 FROM archive_index WHERE archive_index MATCH ? LIMIT 1"
     return all(db.execute(used, (f'"{Shelf.WORDS}{term}"',)).fetchone() for term in dict.fromkeys(terms(body)[::-1]))

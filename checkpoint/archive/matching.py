@@ -10,11 +10,12 @@ from checkpoint.archive.index import Shelf
 from checkpoint.archive.passages import sentences
 from checkpoint.archive.records import Hit
 from checkpoint.archive.sequels import shown_with
-from checkpoint.archive.store import Archive
+from checkpoint.archive.store import PASTE, Archive
 from checkpoint.archive.terms import mould, words
 
 _END = 400  # characters read from each end of a long message: people put their request before or after a paste
 _TERMS = 24
+_MATCHES = 8
 _RUN_ON = 200  # characters of a long line of output that are shown
 # Per shelf: how many sets of matched terms are looked at, how many passages of each, and what a match there is worth.
 _SHELVES = {
@@ -30,6 +31,7 @@ class Match:
     sentences: list[Excerpt]
     held: frozenset[str]  # the terms of the message that they hold
     pairs: frozenset[frozenset[str]]  # those that stand together here as they do there
+    phrases: frozenset[frozenset[str]]  # those of the pairs that the message has side by side
     score: float
     coverage: float  # of the message's sentence that they answer best
     values: frozenset[str]  # their numbers and identifiers that the message lacks
@@ -37,6 +39,11 @@ class Match:
     @property
     def hit(self) -> Hit:
         return self.sentences[0].hit
+
+    @property
+    def subject(self) -> frozenset[str]:
+        """The terms that name what is asked for, without those that match by the way."""
+        return frozenset().union(*self.phrases) or self.held
 
     @property
     def typed(self) -> bool:
@@ -57,6 +64,8 @@ class Question:
         first = list(dict.fromkeys(every))
         last = list(dict.fromkeys(reversed(every)))[: _TERMS * 2 // 3][::-1]
         wanted = first if len(first) <= _TERMS else list(dict.fromkeys(first[: _TERMS // 3] + last))
+        if archive.is_routine([term for term in wanted if not term.isdigit()] if len(wanted) > 10 else wanted):
+            wanted = []
         self.terms = frozenset(wanted)
         self._lookups = {shelf: archive.look_up(shelf, wanted) for shelf in _SHELVES}
         self._counts = {term: sum(found.counts.get(term, 0) for found in self._lookups.values()) for term in wanted}
@@ -67,6 +76,7 @@ class Question:
             for clause in self._clauses
         ]
         self._pairs = {pair for clause in self._clauses for pair in neighbours(clause, self.terms)}
+        self._phrases = {pair for clause in self._clauses for pair in neighbours(clause, self.terms, reach=1)}
 
     def answers(self) -> list[Match]:
         """The matches that are worth their tokens, the best first."""
@@ -79,8 +89,10 @@ class Question:
                     found += [
                         replace(match, score=match.score * worth)
                         for match in ([] if hit.undone else self._in_passage(hit))
-                        if self._is_strong(match.held, bool(match.pairs), shelf, bool(match.values))
+                        if self._is_strong(match.held, bool(match.phrases), shelf, bool(match.values))
                     ]
+        if any(match.phrases for match in found):
+            found = [match for match in found if len(match.held) > 1 or match.coverage >= 0.4 or self._names(match)]
         found.sort(key=lambda match: (round(match.score, 6), match.hit.order), reverse=True)
         chosen = self._choose([match for match in found if not any(_outdoes(other, match) for other in found)])
         return self._with_reply(chosen)
@@ -97,13 +109,11 @@ class Question:
         """The passages with the weightiest terms. A term counts less each time, so that no phrase takes every place."""
         weight = dict(self._weight)
         every = self._lookups[shelf].groups()
-        pairs = {
-            held: min(2, sum(pair <= held for pair in self._pairs))
-            for held in sorted(every, key=lambda held: -sum(map(weight.__getitem__, held)))[: 6 * groups]
-        }
-        left = [held for held in pairs if self._is_strong(held, pairs[held] > 0, shelf, valued=True)]
+        heaviest = sorted(every, key=lambda held: -sum(map(weight.__getitem__, held)) - 0.3 * len(held))[: 8 * groups]
+        phrases = {held: [pair for pair in self._phrases if pair <= held] for held in heaviest}
+        left = [held for held in heaviest if self._is_strong(held, bool(phrases[held]), shelf, valued=True)]
         for _ in range(min(groups, len(left))):
-            best = max(left, key=lambda held: sum(map(weight.__getitem__, held)) + 0.3 * pairs[held])
+            best = max(left, key=lambda held: self._mass(held, phrases[held], weight))
             left.remove(best)
             # The oldest is often the statement, and the newer ones questions about it.
             yield best, list(dict.fromkeys([*every[best][:each], every[best][-1]]))
@@ -139,13 +149,19 @@ class Question:
             return None
         text = [word for part in core for word in part.words]
         pairs = frozenset(neighbours(text, held) & self._pairs)
+        # A value may stand between a name's words, but a number belongs to the word beside it.
+        beside = neighbours(text, held, reach=1)
+        phrases = frozenset(pair for pair in pairs & self._phrases if pair in beside or not any(map(str.isdigit, pair)))
         focus = sum(1 for word in text if not held.isdisjoint(word)) / len(text)
-        score = sum(self._weight[term] for term in held) * (1 + 0.15 * min(len(pairs), 2)) * (0.8 + 0.4 * focus)
+        whole = {term for word in text if held.issuperset(word[:-1] or word) or word[-1] in held for term in word}
+        weight = {term: self._weight[term] - (0 if term in whole else 0.15) for term in held}
+        score = self._mass(held, phrases, weight) * (0.85 + 0.3 * focus) * (1 if phrases <= beside else 0.9)
         shown = list(dict.fromkeys(part for one in core for part in shown_with(one)))
         return Match(
             shown,
             held,
             pairs,
+            phrases,
             score * (0.7 if last.hit.familiar and not values else 1.1 if values else 1),
             self.coverage(held),
             values,
@@ -153,6 +169,15 @@ class Question:
 
     def _values(self, parts: Iterable[Excerpt]) -> frozenset[str]:
         return frozenset(value for part in parts for value in part.literals) - self._said
+
+    def _names(self, match: Match) -> bool:
+        """It holds a term that stands hardly anywhere else."""
+        return any(self._counts[term] <= 2 for term in match.held)
+
+    def _mass(self, held: frozenset[str], phrases: Iterable[frozenset[str]], weight: dict[str, float]) -> float:
+        """Words that stand together in both texts name a subject. The others may be small talk."""
+        joined = frozenset().union(*phrases)
+        return sum(weight[term] + 0.3 if term in joined else weight[term] * 0.7 for term in held)
 
     def _is_alike(self, sentence: Excerpt) -> bool:
         """The person put the same words to another subject."""
@@ -170,10 +195,10 @@ class Question:
                 return coverage >= (0.2 if typed else 0.3)
             return typed and coverage >= 0.4 and self._lookups[shelf].counts[term] <= 8
         if self._lookups[shelf].together(held) > 12:
-            return coverage >= (0.6 if typed else 0.9)
+            return phrase and coverage >= (0.5 if typed else 0.7)
         if typed:
-            return coverage >= (0.1 if phrase else 0.3)
-        return coverage >= (0.55 if not phrase else 0.2 if valued else 0.3)
+            return coverage >= (0.05 if phrase else 0.3)
+        return coverage >= (0.55 if not phrase else 0.12 if valued else 0.2)
 
     def _choose(self, ranked: list[Match]) -> list[Match]:
         chosen: list[Match] = []
@@ -181,17 +206,28 @@ class Question:
         for match in ranked:
             if _only_asks(match):
                 continue
-            covered = frozenset().union(*(other.held for other in chosen))
+            # Earlier requests about the same thing match best, and must not set the bar for its statement.
+            telling = [other for other in chosen if other.values or not other.hit.familiar]
+            covered = frozenset().union(*(other.held for other in telling))
             adds = sum(self._weight[term] for term in match.held - covered)
-            standing = match.score / chosen[0].score if chosen else 1.0
-            first_typed = match.typed and not any(other.typed for other in chosen)
+            standing = match.score / telling[0].score if telling else 1.0
+            phrased = frozenset().union(*(other.phrases for other in telling if other.values or not match.values))
+            first_typed = match.hit.length < PASTE and match.typed and not any(other.typed for other in telling)
             repeats = any(match.sentences[0].terms <= _terms(other.sentences) for other in chosen if other.typed)
             echoes = not match.typed and any(
                 match.held <= other.held and match.values <= other.values and (other.typed or other.values)
                 for other in chosen
             )
-            wanted = alike[match.held] or standing >= (0.4 if first_typed or adds >= 0.4 else 0.8)
-            if wanted and not repeats and not echoes and alike[match.held] < (4 if match.typed else 2):
+            wanted = alike[match.held] or standing >= (
+                0.4 if first_typed or adds >= 0.5 or match.phrases - phrased else 0.85
+            )
+            if (
+                wanted
+                and len(chosen) < _MATCHES
+                and not repeats
+                and not echoes
+                and alike[match.held] < (4 if match.typed else 2)
+            ):
                 chosen.append(match)
                 alike[match.held] += 1
         asked = [match for match in ranked[:1] if _only_asks(match) and match.coverage >= 0.6]
@@ -228,7 +264,7 @@ def _leaves_nothing(match: Match, held: frozenset[str]) -> bool:
     return (
         bool(match.values)
         and match.held > held
-        and any(not pair <= held for pair in match.pairs)
+        and any(not pair <= held for pair in match.phrases)
         and not match.hit.familiar
     )
 
@@ -236,10 +272,10 @@ def _leaves_nothing(match: Match, held: frozenset[str]) -> bool:
 def _outdoes(one: Match, other: Match) -> bool:
     """`one` names the same subject more fully, and says no less about it."""
     return (
-        one.held > other.held
-        and one.pairs > other.pairs
+        one.held >= other.subject
+        and one.phrases > other.phrases
         and not _only_asks(one)
         and (not one.hit.familiar or other.hit.familiar)
-        and (bool(one.values) or not other.values or len(one.pairs) > len(other.pairs) + 1)
-        and (one.typed or not other.typed or one.coverage >= other.coverage + 0.2)
+        and (bool(one.values) or not other.values or len(one.phrases) > len(other.phrases) + 1)
+        and (one.hit.length < PASTE or other.hit.length >= PASTE or one.coverage >= other.coverage + 0.1)
     )

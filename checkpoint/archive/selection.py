@@ -13,6 +13,7 @@ from checkpoint.archive.store import QUOTED, Archive, shelf_for
 
 _LABEL = 9  # tokens for a line's voice and number
 _DEPTH = 12
+_DOUBTFUL = 70  # tokens for a sequel that is unlikely to be one, with its own
 _WORDING, _REASON, _OPTION = 120, 40, 30  # tokens at most
 _WORD = re.compile(r"\w+")
 _ARTICLES = frozenset(("a", "an", "the", "der", "die", "das"))
@@ -38,10 +39,12 @@ class Selection:
         chat: str | None,
         at_hand: Collection[int] = (),
         cited: bool = False,
+        beside_question: bool = False,
         names: Mapping[str, str] | None = None,
     ) -> None:
-        """`at_hand` are messages of the chat that follow in the prompt anyway.
+        """`at_hand` are messages of the chat that the prompt holds anyway.
 
+        Lines that stand `beside_question` come after those, and so have to repeat a sequel from among them.
         Other chats go by their `names`, or with `cited` by their IDs.
         """
         self._names = names or {}
@@ -54,6 +57,7 @@ class Selection:
         self._spent = [0]
         self._steps: list[int] = []
         self._sequels: dict[object, list[Sequel]] = {}
+        self._beside_question = beside_question
         self.reasons = False  # show why each decision was made
 
     @property
@@ -116,13 +120,14 @@ class Selection:
         fits = all(self._take(entry, limit, asked) for entry in entries)
         added = [entry for entry in list(self._entries.values())[mark:] if isinstance(entry, Excerpt)] if fits else []
         for sentence in added if depth <= _DEPTH else ():
-            for rank, (later, plain) in enumerate(self._later(sentence, asked, depth)):
-                needed = not insist or (rank == 0 and not plain)
+            for rank, (later, plain, sure) in enumerate(self._later(sentence, asked, depth)):
+                needed = (rank == 0 and sure) if insist else not plain
                 subject = asked & sentence.terms
                 still = subject if any(subject <= part.terms for part in later) else _NOTHING
                 # What has no word of its own has no value that could be replaced.
                 deeper = _DEPTH + 1 if plain else depth + 1
-                followed = depth < _DEPTH and self._attempt(later, limit, still, insist and needed, deeper)
+                room = limit if needed or sure else min(limit, self.used + _DOUBTFUL)
+                followed = depth < _DEPTH and self._attempt(later, room, still, insist and needed, deeper)
                 if needed and not followed:
                     self._truncate(mark)
                     return False
@@ -149,8 +154,8 @@ class Selection:
             standing += [old for old in resting if old.status is Status.SUPERSEDED]
         return self.used <= limit and all(self._take(decision, limit, _NOTHING) for decision in standing + successors)
 
-    def _later(self, sentence: Excerpt, asked: frozenset[str], depth: int) -> list[tuple[list[Excerpt], bool]]:
-        """What has to follow a sentence, each with whether it is plain."""
+    def _later(self, sentence: Excerpt, asked: frozenset[str], depth: int) -> list[tuple[list[Excerpt], bool, bool]]:
+        """What has to follow a sentence, each with whether it is plain and whether it is sure."""
         hit = sentence.hit
         if hit.voice is None or hit.id < 0:
             return []
@@ -159,14 +164,20 @@ class Selection:
         if key not in self._sequels:
             shelves = dict.fromkeys((Shelf.WORDS, Shelf.PASTES, shelf_for(hit.voice, hit.length)))
             self._sequels[key] = sequels(self._archive, sentence, self._chat, shelves, subject)
+        # A question that names a subject in several words rules out what has only some of them.
         found = [
-            (shown_with(one.sentence), one.plain)
+            (shown_with(one.sentence), one.plain, one.sure)
             for one in self._sequels[key]
-            if one.close or not subject or one.shared & subject
+            if one.sure or not subject or one.shared >= subject or (len(subject) < 3 and one.shared & subject)
+            if one.sure or depth < 2 or len(one.shared) > 1
         ]
-        if depth < 2 and (following := afterthought(self._archive, sentence)):
-            found.insert(0, (following, False))
-        return [(later, plain) for later, plain in found if not self._is_at_hand(later[0].hit.source)]
+        if depth < 2 and sentence.terms and (following := afterthought(self._archive, sentence)):
+            found.append((following, False, False))
+        return [
+            (later, plain, sure)
+            for later, plain, sure in found
+            if not self._is_at_hand(later[0].hit.source) or (self._beside_question and not plain)
+        ]
 
     def _is_at_hand(self, source: Source | None) -> bool:
         return source is not None and source.chat == self._chat and source.number in self._at_hand

@@ -14,7 +14,7 @@ from checkpoint.archive.excerpts import Excerpt, excerpts, flat, neighbours
 from checkpoint.archive.index import Shelf
 from checkpoint.archive.records import Hit
 from checkpoint.archive.store import Archive
-from checkpoint.archive.terms import mould
+from checkpoint.archive.terms import mould, words
 
 SHORT = 240  # characters up to which a message of the person is shown whole
 _TERMS = 16
@@ -32,7 +32,7 @@ class Sequel:
     sentence: Excerpt
     shared: frozenset[str]
     strength: float
-    close: bool  # little else shares these terms
+    sure: bool  # it shares the subject or the value, and little else does
     plain: bool  # it has no word or value of its own, like most questions
 
 
@@ -51,8 +51,9 @@ def sequels(
 
     `subject` are the terms by which a question found it, if one did.
     """
-    # Two letters of a code are rare, and say nothing.
-    parts = (term for word in earlier.words for term in word if len(term) > 2 or term == word[-1] or term.isdigit())
+    # Two letters of a code are rare and say nothing, and so does the number of an item in a list.
+    text = words(_NUMBERING.sub("", earlier.text))
+    parts = (term for word in text for term in word if len(term) > 2 or term == word[-1] or term.isdigit())
     wanted = list(dict.fromkeys(parts))
     wanted = wanted if len(wanted) <= _TERMS else wanted[: _TERMS // 2] + wanted[-_TERMS // 2 :]
     if not wanted or earlier.hit.source is None:
@@ -60,9 +61,11 @@ def sequels(
     found = [one for shelf in shelves for one in _Search(archive, earlier, shelf, wanted, subject).run(chat)]
     # Whatever replaces a closer match in turn is a sequel of that one.
     found = [one for one in found if not any(_outdoes(other, one) for other in found)]
-    found.sort(key=lambda one: (not one.plain, one.strength, one.sentence.place), reverse=True)
-    loose = [one for one in found if not one.close and not one.plain]
-    return [one for one in found if one.close or one in loose[:2] or (one.plain and one.shared >= found[0].shared)]
+    found.sort(key=lambda one: (one.sure, not one.plain, one.strength, one.sentence.place), reverse=True)
+    sure = [one for one in found if one.sure][:5]
+    unsure = [one for one in found if not one.sure and not one.plain][: 1 if sure else 2]
+    plain = [one for one in found if one.plain and not any(other.shared > one.shared for other in found)]
+    return [*sure, *unsure, *plain[:2]]
 
 
 def afterthought(archive: Archive, earlier: Excerpt) -> list[Excerpt]:
@@ -82,7 +85,7 @@ def _outdoes(one: Sequel, other: Sequel) -> bool:
         typed
         and one.shared > other.shared
         and not one.plain
-        and (other.plain or one.sentence.place > other.sentence.place or not other.close)
+        and (other.plain or one.sentence.place > other.sentence.place or not other.sure)
     )
 
 
@@ -93,7 +96,8 @@ def _points_back(later: list[Excerpt], earlier: Excerpt) -> bool:
         term in earlier.terms for word in own for term in word
     )
     only_asks = all(part.asks and not part.literals for part in later if part.terms)
-    return bool(pointers) and 0 < len(own) <= 6 and not same_mould and not only_asks
+    most = 6 if any(part.literals for part in later) else 4
+    return bool(pointers) and 0 < len(own) <= most and not same_mould and not only_asks
 
 
 class _Search:
@@ -105,6 +109,9 @@ class _Search:
         self.weight = {term: self.lookup.weight(term) for term in wanted}
         self.subject = subject.intersection(wanted)
         self.pairs = neighbours(earlier.words, self.weight)
+        # A small number names something only beside its word, as in "item 7".
+        beside = neighbours(earlier.words, self.subject, reach=1)
+        self._asked_pairs = {pair for pair in beside if any(term.isdigit() for term in pair)}
         self.values = {value for value in earlier.literals if len(value) >= 3 and value in self.weight}
 
     def run(self, chat: str | None) -> list[Sequel]:
@@ -124,14 +131,15 @@ class _Search:
     def _may_name_it(self, shared: frozenset[str], pairs: set[frozenset[str]]) -> bool:
         holders = self.lookup.together(shared)
         phrase = any(pair <= shared for pair in pairs)
-        if self._is_asked(shared) and (phrase or holders <= _RARE):
+        if self._is_asked(shared) and (phrase or (len(self.subject) == 1 and holders <= _RARE)):
             return True
         if self.shelf is not Shelf.WORDS:
-            valued = bool(shared & self.values) and self.shelf is Shelf.PASTES
-            return holders <= _CLOSE and (valued or (self._share(shared) >= 0.3 and (phrase or holders <= 2)))
-        if holders <= _RARE and (phrase or shared & self.values):
+            valued = self._is_valued(shared) and self.shelf is Shelf.PASTES
+            return holders <= _CLOSE and (valued or (phrase and self._share(shared) >= 0.3))
+        if (holders <= _RARE and phrase) or self._is_valued(shared):
             return True
-        return holders <= _CLOSE + 1 or self._lacks_only_a_value(shared)
+        named = not all(term.isdigit() for term in shared)
+        return (holders <= _CLOSE + 1 and named) or self._lacks_only_a_value(shared)
 
     def _in(self, hit: Hit) -> Sequel | None:
         earlier, best = self.earlier, None
@@ -139,9 +147,8 @@ class _Search:
             shared = later.terms.intersection(self.weight)
             if not shared or later.place <= earlier.place or flat(later.text) in flat(earlier.text):
                 continue
-            following = later.following()
             own = later.literals - earlier.literals
-            if later.asks and not own and (hit.familiar or not following or following.asks):
+            if later.asks and not own and not ((following := later.following()) and following.literals):
                 continue
             pairs = self.pairs & neighbours(later.words, shared)
             if not self._may_name_it(shared, pairs):
@@ -149,23 +156,29 @@ class _Search:
             mass = sum(self.weight[term] for term in shared)
             others = sum(1 for word in later.words if shared.isdisjoint(word))
             share = max(self._share(shared), mass / (mass + 0.8 * others))
-            valued = bool(shared & self.values)
-            if not valued and not self._is_asked(shared) and (share < 0.2 or _is_parallel(earlier, later)):
+            valued = self._is_valued(shared) and (self.shelf is Shelf.WORDS or share >= 0.3)
+            asked = self._is_asked(shared) and self._asked_pairs <= pairs
+            if not valued and not asked and (share < 0.2 or _is_parallel(earlier, later)):
                 continue
-            close = self.lookup.together(shared) <= (_RARE if valued else _CLOSE) or self._is_asked(shared)
             plain = hit.familiar and not own
-            if plain and not (pairs or valued or self._is_asked(shared) or share >= 0.4):
+            if plain and not (pairs or valued or asked or share >= 0.4):
                 continue
+            close = self.lookup.together(shared) <= _CLOSE and share >= (0.28 if self.shelf is Shelf.WORDS else 0.45)
             if best is None or self._strength(shared) >= best.strength:
-                best = Sequel(later, shared, self._strength(shared), close and not plain, plain)
+                best = Sequel(later, shared, self._strength(shared), (close or valued or asked) and not plain, plain)
         return best
 
     def _is_asked(self, shared: frozenset[str]) -> bool:
         return bool(self.subject) and shared >= self.subject
 
+    def _is_valued(self, shared: frozenset[str]) -> bool:
+        return any(
+            self.lookup.counts.get(value, 0) <= (_RARE if len(value) > 3 else 2) for value in shared & self.values
+        )
+
     def _strength(self, shared: frozenset[str]) -> float:
         rarity = 1 / max(1, self.lookup.together(shared))
-        return self._share(shared) + rarity + bool(shared & self.values) + self._is_asked(shared)
+        return self._share(shared) + rarity + self._is_valued(shared) + self._is_asked(shared)
 
     def _share(self, shared: frozenset[str]) -> float:
         """How much of the earlier sentence `shared` makes up, word by word."""

@@ -128,6 +128,11 @@ class Archive:
         with self._db.read() as db:
             return index.look_up(db, shelf, wanted, stems)
 
+    def is_routine(self, wanted: Sequence[str]) -> bool:
+        """Whether the person uses every one of these terms all the time, so that they point at nothing."""
+        with self._db.read() as db:
+            return index.is_routine(db, wanted)
+
     def passages(self, keys: Collection[int], chat: str | None = None) -> list[Hit]:
         """The passages with these IDs, in order. One that was said often comes as last said, in `chat` if there."""
         if not keys:
@@ -191,7 +196,7 @@ class Archive:
                 if found:
                     index.rewrite(db, text_id, cleaned, Shelf(shelf))
                     messages += db.execute("SELECT count(*) FROM archive_said WHERE text = ?", (text_id,)).fetchone()[0]
-        self._scrub()
+        self.scrub()
         return messages
 
     def drop(self, chat: str) -> None:
@@ -205,7 +210,7 @@ class Archive:
                 if not db.execute("SELECT 1 FROM archive_said WHERE text = ?", (text_id,)).fetchone():
                     index.remove(db, text_id)
 
-    def _scrub(self) -> None:
+    def scrub(self) -> None:
         """A removed term lives on in the index's old segments, in free pages and in the write-ahead log."""
         with self._db.write() as db:
             db.execute("INSERT INTO archive_index (archive_index) VALUES ('optimize')")

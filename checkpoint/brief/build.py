@@ -76,7 +76,7 @@ class _Draft:
         self._tasks()
         if self.role != "subagent":
             touches = {touch.path: touch for touch in (*(paper.files if paper else ()), *at.files)}
-            trail = sorted(list(touches.values())[::-1], key=lambda touch: touch.action == "read")
+            trail = sorted(touches.values(), key=lambda touch: touch.action != "read")[::-1]
             self._list("files", [f"{clipped(touch.path, 40)} ({touch.action})" for touch in trail[:30]], 0.1)
             self._list("notes", [clipped(note.text, 100) for note in reversed(paper.notes)] if paper else [], 0.1)
             self._say(self._latest(), 0.12, in_a_row=True)
