@@ -47,13 +47,23 @@ class Log:
 
     def read(self, chat: str | None = None) -> Iterator[dict[str, Any]]:
         """The events of one chat, or of all, chat by chat. A line that a crash tore is skipped."""
+        return self.since({}, chat)
+
+    def since(self, positions: dict[Path, int], chat: str | None = None) -> Iterator[dict[str, Any]]:
+        """The events past each file's position, which is moved on: call it again for what has been added."""
         for path in sorted(self._folder.glob("*.jsonl")) if chat is None else [self.path(chat)]:
             try:
+                if path.stat().st_size <= positions.setdefault(path, 0):
+                    continue
                 file = path.open("rb")
             except (FileNotFoundError, NotADirectoryError):
                 continue
             with file:
-                yield from filter(None, (_parse(self._tree, path, line) for line in file))
+                file.seek(positions[path])
+                for line in file:
+                    if line.endswith(b"\n"):  # else it is still being written
+                        positions[path] += len(line)
+                        yield from filter(None, [_parse(self._tree, path, line)])
 
 
 class _ChatLog:

@@ -74,6 +74,8 @@ class Decision:
     when: str  # ISO 8601, UTC
     workpaper: str  # the name of the workpaper that holds it
     whitepapers: tuple[str, ...]  # the IDs of those that state it
+    promote_to: str | None = None  # the whitepaper that its `[PROMOTE→WH-NNN]` mark names
+    edited: bool = False  # a person reworded it, so `text` outranks the passage
 
 
 Action = Literal["read", "created", "written", "edited", "deleted"]

@@ -2,13 +2,12 @@
 
 import errno
 import os
-import stat
 import threading
-import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
+from aams.atomic import bytes_of, replace_file
 from aams.layout import FOLDERS, STATES, child, find_root, named_folders
 from aams.markdown import conflict_line
 from aams.records import FileError
@@ -64,7 +63,7 @@ class Tree:
         """Make `LOGS/` exist and ignore itself, which comes before any chat text goes there."""
         ignore = self.logs / ".gitignore"
         with self.reporting("write", ignore):
-            before = _bytes(self.confine(ignore))
+            before = bytes_of(self.confine(ignore))
             text = decode(before or b"")
             if "*" in text.split("\n"):
                 return []
@@ -118,7 +117,7 @@ class Tree:
         with self.lock(), self.reporting("write", path):
             target = self.confine(path)
             for _ in range(_EDIT_ATTEMPTS):
-                before = _bytes(target)
+                before = bytes_of(target)
                 old = decode(before or b"")
                 new = change(old)
                 if new == old and before is not None:
@@ -190,30 +189,6 @@ class Tree:
             )
 
     def _replace(self, path: Path, data: bytes, before: bytes | None) -> bool:
-        mode = None if before is None else stat.S_IMODE(path.stat().st_mode)
-        if mode is not None and not mode & stat.S_IWUSR:  # a rename would get past it
-            raise PermissionError(errno.EACCES, "the file is read-only")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".baton-{uuid.uuid4().hex[:12]}.tmp")
-        try:
-            with draft.open("xb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            if mode is not None:
-                draft.chmod(mode)
-            if _bytes(path) != before:
-                return False
-            draft.replace(path)
-            self.writes += 1
-            return True
-        finally:
-            with suppress(OSError):
-                draft.unlink(missing_ok=True)
-
-
-def _bytes(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
+        replaced = replace_file(path, data, before)
+        self.writes += replaced
+        return replaced

@@ -3,7 +3,7 @@
 import re
 
 from aams.records import Draft, Passage, Source, Voice
-from checkpoint import floor, ledger, policy
+from checkpoint import floor, ledger
 from checkpoint.model import Json
 from checkpoint.project import in_thread
 from checkpoint.rituals import run_rituals
@@ -43,8 +43,7 @@ async def obey(session: Session, name: str, argument: str = "") -> str:
     """Carry out a command under the chat's lock, and say what came of it."""
     project, chat = session.project, session.chat
     if name in ("checkpoint", "handoff"):
-        wanted = policy.RITUALS if name == "handoff" else policy.RITUALS[:2]
-        owed = [ritual for ritual in wanted if ritual not in chat.session.rituals]
+        owed = [ritual for ritual in session.owed() if name == "handoff" or ritual != "handoff"]
         await run_rituals(session, owed)
         paper = await in_thread(lambda: floor.lay_floor(project, chat))
         ran = ", ".join(f"{ritual.upper()} ({chat.session.rituals[ritual]})" for ritual in owed)

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Coroutine
 from typing import Any
 
-from checkpoint import policy
 from checkpoint.chat import Chat
 from checkpoint.model import Model
 from checkpoint.rituals import capture, run_rituals
@@ -73,7 +72,7 @@ async def _tend(session: Session) -> None:
     async with chat.lock:
         if chat.session.ended or session.marks.cramped or session.model.name in session.project.cold:
             return
-        due = policy.due(session.marks, session.predict(session.view()), chat.session.rituals, details.cut_short)
+        due = session.due()
         if details.asked > details.covered and not chat.state.parent and "soft" not in due:
             await capture(session)
         await run_rituals(session, due, idle=True)

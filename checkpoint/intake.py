@@ -1,7 +1,7 @@
 """Bringing a chat up to date with what its client has sent: growth, retries, edits, undo and compaction."""
 
 from aams.secrets import redact
-from checkpoint import floor, policy
+from checkpoint import floor
 from checkpoint.chat import Chat
 from checkpoint.commands import command_in
 from checkpoint.conversation import Conversation
@@ -42,6 +42,8 @@ async def take_in(session: Session, conversation: Conversation, history: list[Me
     change = reconcile(chat.live, chat.undone, history, compacted=chat.session.ended == "compaction")
     if _is_compaction(chat, change):
         await end_by_compaction(session)
+    elif chat.in_memory and not chat.session.ended and any(message_of(entry).words for entry in change.undone):
+        await run_rituals(session, session.due())  # the last reply may have crossed a threshold
     details = chat.state.details
     chat.frame = Frame.of(conversation)
     details.tools, details.preamble = bool(chat.frame.tools), digest(conversation.preamble)
@@ -58,14 +60,16 @@ async def take_in(session: Session, conversation: Conversation, history: list[Me
             _undo(session, change.undone, revived)
     if not chat.session.ended and (not in_session(chat.live, chat.session) or _lost_its_start(chat, change)):
         chat.update_session(ended="undo")
+    if chat.session.ended == "undo":
+        # What this session said has been taken back, so there is nothing to ask the model about.
+        await run_rituals(session, session.owed(), ask=False)
 
 
 async def end_by_compaction(session: Session) -> None:
     """The history is about to go, which ends the session: the rituals that it still owes run first."""
     chat = session.chat
     if chat.session.number and chat.session.ended != "compaction":
-        owed = [ritual for ritual in policy.RITUALS if ritual not in chat.session.rituals]
-        await run_rituals(session, owed)
+        await run_rituals(session, session.owed())
         session.project.event(chat, "compaction")
         chat.update_session(ended="compaction")
 

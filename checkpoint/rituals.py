@@ -21,10 +21,10 @@ MOST_ATTEMPTS = 3  # a ritual that keeps being interrupted, by a client's time-o
 IGNORED_TOOLS = 2  # after so many rituals without a tool call, a model is asked for text at once
 
 
-async def run_rituals(session: Session, rituals: Sequence[Ritual], idle: bool = False) -> None:
+async def run_rituals(session: Session, rituals: Sequence[Ritual], idle: bool = False, ask: bool = True) -> None:
     """Run them in order. Each is marked as done only when its documents are written."""
     project, chat = session.project, session.chat
-    ask = chat.in_memory and not session.marks.cramped
+    ask = ask and chat.in_memory and not session.marks.cramped
     for ritual in rituals:
         started, scribe, outcome = time.monotonic(), Scribe(project, chat), Outcome()
         fill = session.fill(session.view()) if chat.in_memory else chat.state.fill

@@ -11,7 +11,7 @@ from checkpoint.marks import summarised_chat
 from checkpoint.message import digest
 from checkpoint.meter import fixed_tokens, message_tokens
 from checkpoint.model import Json, Model
-from checkpoint.policy import Marks
+from checkpoint.policy import Marks, Ritual
 from checkpoint.project import Project
 from checkpoint.prompts import render
 from checkpoint.recall import attachment
@@ -66,6 +66,14 @@ class Session:
 
     def fits(self, view: View) -> bool:
         return self.marks.fits(self.meter.at_most(view.tokens + self.extra))
+
+    def owed(self) -> list[Ritual]:
+        return [ritual for ritual in policy.RITUALS if ritual not in self.chat.session.rituals]
+
+    def due(self, overflowed: bool = False) -> list[Ritual]:
+        view = self.view()
+        ending = overflowed or not self.fits(view) or (self.moved and self.chat.state.details.cut_short)
+        return policy.due(self.marks, self.predict(view) if self.moved else 0, self.chat.session.rituals, ending)
 
     def share(self) -> int:
         """What the brief, memory and carried turns may take together, in estimated tokens."""

@@ -124,11 +124,9 @@ class Turn:
         project, chat, session = self.project, self.chat, self.session
         if not chat.session.ended:
             view = await self._view()  # 3. Build the view
-            tokens, marks = session.predict(view), session.marks  # 4. Meter
-            if marks.cramped:
-                self._say_cramped(marks)
-            ending = overflowed or not session.fits(view) or (session.moved and chat.state.details.cut_short)
-            due = policy.due(marks, tokens if session.moved else 0, chat.session.rituals, ending)
+            due = session.due(overflowed)  # 4. Meter
+            if session.marks.cramped:
+                self._say_cramped(session.marks)
             self._expect(view, handoff="handoff" in due)
             self._in_ritual = bool(due)
             await run_rituals(session, due)  # 5. Run the rituals that are due

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from checkpoint.tokens import encoding
-from gateway import api, steering
+from gateway import api, dashboard, steering
 from gateway.access import Access
 from gateway.config import ConfigSource
 from gateway.errors import refusal
@@ -40,6 +40,7 @@ def create_app(
     steering.add_routes(app.router)
     app.router.add_route("/healthz", _health, ["GET"])
     app.router.add_route("/metrics", _metrics, ["GET"])
+    dashboard.add_routes(app.router)
     app.add_middleware(Access, source=source, host=host)
     return app
 
@@ -57,7 +58,7 @@ async def _metrics(request: Request) -> Response:
 
 async def _no_route(request: Request, raised: Exception) -> Response:
     assert isinstance(raised, HTTPException)
-    fix = "Set the client's base URL to http://HOST:PORT/v1, or to http://HOST:PORT/p/PROJECT/v1."
+    fix = "Chats go to /v1/chat/completions: set the client's base URL to http://HOST:PORT/v1, or to /p/PROJECT/v1."
     if raised.status_code == 405:
         fix = f"It takes {(raised.headers or {}).get('Allow', 'another method')}."
     error = refusal(

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from aams.atomic import bytes_of, replace_file
 from aams.names import slug
 from aams.text import decode
 from gateway.errors import SetupError
@@ -41,9 +42,8 @@ def register(folder: Path) -> str:
         name = name_for(folder, projects)
         if name not in projects:
             listed = {each: str(path) for each, path in {**projects, name: folder}.items()}
-            draft = registry().with_suffix(".tmp")
-            draft.write_text(json.dumps({"format": 1, "projects": listed}, indent=2) + "\n", encoding="utf-8")
-            draft.replace(registry())
+            text = json.dumps({"format": 1, "projects": listed}, indent=2) + "\n"
+            replace_file(registry(), text.encode(), bytes_of(registry()))
     return name
 
 

@@ -1,0 +1,45 @@
+"""`baton check`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import typer
+
+from gateway.cli.options import AsJson, ProjectFolder
+from gateway.cli.terminal import emit_json, say
+from gateway.errors import SetupError
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(check)
+
+
+def check(project: ProjectFolder = None, as_json: AsJson = False) -> None:
+    """Look for decisions that leaked between workpapers and whitepapers. Exits with 1 if there is one.
+
+    It needs no model and writes nothing, so it suits CI and pre-commit.
+
+    \b
+    Examples:
+      baton check
+      baton check --project ../shop --json
+    """
+    from aams import check as checks
+    from aams.documents import Documents
+    from aams.tree import Tree
+
+    folder = (project or Path.cwd()).expanduser()
+    if not folder.is_dir():
+        raise SetupError(f"{folder} is no folder. Correct --project.")
+    documents = Documents(Tree(folder))
+    leaks, warnings = list(checks.leaks(documents)), list(checks.warnings(documents))
+    checked = len(documents.decisions())
+    if as_json:
+        found = {"leaks": list(map(asdict, leaks)), "warnings": list(map(asdict, warnings))}
+        emit_json({"ok": not leaks, "decisions": checked, **found})
+    else:
+        for label, findings in (("leak", leaks), ("warning", warnings)):
+            for finding in findings:
+                say(": ".join(filter(None, (label, finding.path, finding.message))))
+        say(f"Decisions checked: {checked}. Leaks: {len(leaks)}. Warnings: {len(warnings)}.")
+    raise typer.Exit(int(bool(leaks)))
