@@ -18,12 +18,12 @@ class Excerpt:
 
 
 def excerpt(text: str, limit: int, marks: Sequence[tuple[int, int]] = ()) -> Excerpt:
-    """At most `limit` characters: from the start, or around the first of `marks`, which are in order."""
+    """About `limit` characters: from the start, or around the first of `marks`, which are in order."""
     start = 0
     if marks and marks[0][1] > limit:
         start = max(0, min(marks[0][0] - limit // 4, len(text) - limit))
         start = text.find(" ", start, marks[0][0]) + 1 or start
-    end = min(len(text), start + limit)
+    end = len(text) if len(text) - start < 1.2 * limit else start + limit  # a short rest is not worth a click
     pieces, at = [], start
     for opening, closing in marks:
         if opening < end:

@@ -1,7 +1,8 @@
 """Markdown as HTML that can do nothing: no raw HTML, no images, and links only to the web or to other documents."""
 
+import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _WEB = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_WORDS = ("text", "code_inline")
 _ANCHOR = "doc-"  # keeps a heading from taking the ID of one of the page's own elements
 
 
@@ -32,7 +34,15 @@ class Rendered:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
+    # Tags are recognised only to leave out the comments, in which Baton keeps an entry's details.
+    parser = MarkdownIt("commonmark", {"breaks": True}).disable("html_block").enable(["table", "strikethrough"])
+    parser.add_render_rule("html_inline", _tag_as_text)
+    return parser
+
+
+def _tag_as_text(_renderer: object, tokens: Sequence["Token"], index: int, *_: object) -> str:
+    tag = tokens[index].content
+    return "" if tag.startswith("<!--") else html.escape(tag)
 
 
 def to_html(text: str, link: Callable[[str], str | None]) -> Rendered:
@@ -41,7 +51,7 @@ def to_html(text: str, link: Callable[[str], str | None]) -> Rendered:
     tokens = parser.parse(text)
     for index, token in enumerate(tokens):
         if token.type == "heading_open":
-            title = "".join(child.content for child in tokens[index + 1].children or ())
+            title = "".join(child.content for child in tokens[index + 1].children or () if child.type in _WORDS).strip()
             token.attrs["id"] = anchor = _ANCHOR + re.sub(r"[^\w-]", "", title.lower().replace(" ", "-"))
             if token.tag == "h2":
                 headings.append(Heading(anchor, title))

@@ -26,7 +26,11 @@ class Result:
 
 def search(visit: Visit) -> Screen:
     project, query = visit.project, visit.text("q").strip()[:LONGEST_QUERY]
-    page = visit.page(project.archive.search(query, MOST_HITS) if query else [], HITS)
+    hits = project.archive.search(query, MOST_HITS) if query else []
+    best: dict[object, Hit] = {}
+    for hit in hits:  # passages overlap, so one message or document would often fill the page
+        best.setdefault(hit.path or hit.source, hit)
+    page = visit.page(list(best.values()), HITS)
     first = bool(query) and page.number == 1
     decisions = why(project.documents, query) if first else []
     results = [
@@ -41,7 +45,7 @@ def search(visit: Visit) -> Screen:
     values = {
         "query": query,
         "page": page,
-        "capped": page.total == MOST_HITS,
+        "capped": len(hits) == MOST_HITS,
         "results": results,
         "decisions": decisions,
         "archived": archived(visit, decisions),

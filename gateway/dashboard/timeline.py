@@ -41,11 +41,16 @@ class SessionLog:
     started: str
     reason: str = "start"
     opening_fill: float = 0.0
-    brief_tokens: int = 0
+    brief_estimate: int = 0
     turns: list[TurnLog] = field(default_factory=list)
     rituals: list[RitualLog] = field(default_factory=list)
     receipt: ReceiptLog | None = None
     failures: int = 0
+
+    @property
+    def brief_tokens(self) -> int:
+        """A turn's figure is scaled to the server's count."""
+        return self.turns[-1].parts[PARTS.index("brief")] if self.turns else self.brief_estimate
 
     @property
     def peak(self) -> float:
@@ -71,7 +76,7 @@ def sessions_in(events: Iterable[Json]) -> list[SessionLog]:
         match event["event"]:
             case "session":
                 session.reason, session.opening_fill = str(event.get("reason", "start")), fill
-                session.brief_tokens = int(_number(event.get("brief_tokens")))
+                session.brief_estimate = int(_number(event.get("brief_tokens")))
             case "turn":
                 parts = event["parts"] if isinstance(event.get("parts"), dict) else {}
                 sizes = tuple(int(_number(parts.get(part))) for part in PARTS)

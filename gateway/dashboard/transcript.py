@@ -1,5 +1,6 @@
 """What was said in a chat, from the archive."""
 
+import re
 from dataclasses import dataclass
 
 from aams.records import Source, Voice
@@ -11,9 +12,17 @@ from gateway.errors import refusal
 
 MESSAGES = 40
 CHARACTERS = 50_000  # on one page of a single message
-_SHOWN = {Voice.TOOL: 400, Voice.CLIENT: 400}
-_SHOWN_OTHERWISE = 1500
+_SHOWN_OF_PROSE = 1500
+_SHOWN_OF_OUTPUT = 400
 _SHOWN_OF_TARGET = 4000
+_CALL = re.compile(r'[\w.-]+ \{\s*["}]')  # the archive keeps a tool call as its name and its arguments
+
+
+@dataclass(frozen=True)
+class Part:
+    voice: Voice
+    call: bool
+    excerpt: Excerpt
 
 
 @dataclass(frozen=True)
@@ -22,7 +31,7 @@ class Message:
     session: int
     when: str
     undone: bool
-    parts: list[tuple[Voice, Excerpt]]
+    parts: list[Part]
 
 
 def transcript(visit: Visit) -> Screen:
@@ -33,7 +42,7 @@ def transcript(visit: Visit) -> Screen:
     for number in page.items:
         source = Source(state.id, number)
         if said := archive.read(source):
-            parts = [(one.voice, _target(visit, one) if number == at else _opening(one)) for one in said]
+            parts = [_part(visit, one, number == at) for one in said]
             messages.append(Message(number, said[0].session, said[0].when, archive.is_undone(source), parts))
     return Screen("transcript", {"chat": state, "page": page, "messages": messages, "at": at})
 
@@ -47,8 +56,10 @@ def message(visit: Visit) -> Screen:
     return Screen("message", {"chat": state, "number": number, "said": said[0], "page": page})
 
 
-def _opening(said: Said) -> Excerpt:
-    return excerpt(said.text, _SHOWN.get(said.voice, _SHOWN_OTHERWISE))
+def _part(visit: Visit, said: Said, is_target: bool) -> Part:
+    call = said.voice is Voice.ASSISTANT and bool(_CALL.match(said.text))
+    limit = _SHOWN_OF_OUTPUT if call or said.voice in (Voice.TOOL, Voice.CLIENT) else _SHOWN_OF_PROSE
+    return Part(said.voice, call, _target(visit, said) if is_target else excerpt(said.text, limit))
 
 
 def _target(visit: Visit, said: Said) -> Excerpt:

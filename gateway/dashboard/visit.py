@@ -42,7 +42,7 @@ class Page(Generic[T]):
 
 @dataclass(frozen=True)
 class Visit:
-    """IDs travel in the query: a browser would resolve a chat that is called `..` in the path."""
+    """One request to a page of one project."""
 
     hub: Hub
     project: Project
