@@ -280,14 +280,11 @@ class Documents:
         for old in related[len(keys) :]:
             if old.status in (Status.SUPERSEDED, Status.IN_FORCE):
                 self._set(old, "Status", f"superseded by {old.superseded_by}" if old.superseded_by else "")
-        ids = {decision.id for decision in related}
+        current = {decision.id: self._entry(decision.id) for decision in related}
         stated_in = [key for decision in related for key in decision.whitepapers]
         for paper in self.whitepapers() if stated_in or any(decision.lasting for decision in related) else ():
             if paper.id in stated_in or any(d.promote_to == paper.id for d in related if d.lasting):
-                self._change(
-                    paper.path,
-                    lambda page: whitepaper.bring_up_to_date(page, lambda k: self.decision(k) if k in ids else None),
-                )
+                self._change(paper.path, lambda page: whitepaper.bring_up_to_date(page, current))
         for decision in map(self._entry, keys):
             if stated_in and decision.status is Status.IN_FORCE:
                 self.promote(decision.id, stated_in[0])

@@ -1,7 +1,7 @@
 """A whitepaper's text: what is true of the system now, with what was once true struck out."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from aams import entries
@@ -49,10 +49,10 @@ def statement(decision: Decision, text: str) -> str:
     return f"{text}{'.' * (bool(why) and text[-1:] not in '.!?。')}{why} ({entries.written(decision.workpaper)})"
 
 
-def bring_up_to_date(page: Page, lookup: Callable[[str], Decision | None]) -> None:
+def bring_up_to_date(page: Page, decisions: Mapping[str, Decision]) -> None:
     """Strike out the entries that are no longer in force, and restore those that are again."""
     for number, line in enumerate(page.lines):
-        if (entry := entries.read_entry(line)) and (decision := lookup(entry[0])):
+        if (entry := entries.read_entry(line)) and (decision := decisions.get(entry[0])):
             reason = f"superseded by {decision.superseded_by}" if decision.superseded_by else decision.status.value
             if decision.status is not Status.IN_FORCE:
                 page.lines[number] = entries.struck(entry[0], entry[1], reason)

@@ -9,22 +9,20 @@ from checkpoint.meter import Meter, fixed_tokens, message_tokens
 from checkpoint.model import Json
 from checkpoint.prompts import render
 from checkpoint.session import Session
-from checkpoint.view import one_system_message
+from checkpoint.view import one_system_message, without_system
 
 
 def aside_body(conversation: Conversation, window: int) -> Json:
     """A side request as it came, cut only if it would overflow. It leaves no trace in its chat."""
     rest = [*conversation.history, *conversation.trailer]
-    messages = one_system_message(conversation.preamble, "") + [
-        {**message, "role": "user"} if message.get("role") in ("system", "developer") else message for message in rest
-    ]
+    messages = one_system_message(conversation.preamble, "") + without_system(rest)
     meter, tools = Meter(doubt=0.2), fixed_tokens(conversation.body.get("tools") or [])
     sizes = [message_tokens(message) for message in messages]
     size = policy.cap(sizes, meter.most_estimate(window - min(256, window // 8)) - tools)
     if size is not None:
         messages = [shortened(message, size, None, False) for message in messages]
         sizes = [message_tokens(message) for message in messages]
-    return within({**conversation.body, "messages": messages}, window - meter.at_most(sum(sizes) + tools))
+    return within({**conversation.body, "messages": messages}, meter.longest_answer(sum(sizes) + tools, window))
 
 
 def compaction_summary(session: Session, conversation: Conversation) -> str:

@@ -32,6 +32,7 @@ class Forward:
         self.project, self.chat, self.model = session.project, session.chat, session.model
         self.hidden: list[Json] = []
         self.conversation: Conversation | None = None
+        self._shortened = False  # the answer's limit, after an overflow
 
     def load(self, conversation: Conversation) -> None:
         """Take the view as it is now, under the chat's lock: a parallel request may change the chat afterwards."""
@@ -73,8 +74,12 @@ class Forward:
             except Overflow as overflow:
                 if recovered or relay.round.text or relay.round.calls:
                     raise
-                recovered = overflowed = True
-                await self._believe(overflow)
+                if not self._shortened and self._limit_was_the_cause(body, overflow):
+                    self._shortened = True
+                    self.session.meter.overflowed(self._estimate, overflow.prompt_tokens)
+                else:
+                    recovered = overflowed = True
+                    await self._believe(overflow)
             else:
                 if await self._truncated() and not (self.streaming or recovered):
                     recovered = overflowed = True
@@ -116,21 +121,25 @@ class Forward:
         assert self.conversation is not None
         session, trailer = self.session, self.conversation.trailer
         self._estimate, self._predicted = self.view.tokens + session.extra, session.predict(self.view)
-        self._room = session.room_for_answer(self.view)
-        late = [message if message.get("role") != "system" else {**message, "role": "user"} for message in trailer]
-        body = {**self.conversation.body, "messages": [*self.view.messages(), *late, *self.hidden]}
+        self._room = session.room_for_answer(self.view) // (2 if self._shortened else 1)
+        body = {**self.conversation.body, "messages": [*self.view.messages(trailer=trailer), *self.hidden]}
         if self.own:
             body["tools"] = self.view.tools
             if last:
                 body["tool_choice"] = "none"
         return within(body, self._room)
 
+    def _limit_was_the_cause(self, body: Json, overflow: Overflow) -> bool:
+        """Whether the prompt fits, and only the prompt and the answer's limit together don't."""
+        prompt, window = overflow.prompt_tokens or self._predicted, self.model.window
+        limit = max(body.get(name) or 0 for name in _LIMITS)
+        return prompt < self.session.marks.handoff and prompt + limit > 0.8 * window
+
     async def _believe(self, overflow: Overflow) -> None:
         """The server is right, whatever the meter said: either the window is smaller, or the prompt larger."""
         meter = self.session.meter
-        if overflow.prompt_tokens:
-            meter.learn(self._estimate, overflow.prompt_tokens)
-        if not overflow.window and meter.at_most(self._estimate) + SMALLEST_ANSWER <= self.model.window:
+        meter.overflowed(self._estimate, overflow.prompt_tokens)
+        if not overflow.window and (overflow.prompt_tokens or self._predicted) + SMALLEST_ANSWER <= self.model.window:
             known = meter.peak if meter.peak < self._predicted else 0
             await self.model.shrink(max(known, self._predicted * 3 // 4))
         self.project.event(self.chat, "overflow", tokens=self._predicted, window=self.model.window, cause=str(overflow))

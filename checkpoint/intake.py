@@ -91,9 +91,12 @@ def _lost_its_start(chat: Chat, change: Change) -> bool:
 
 def _undo(session: Session, undone: list[Entry], revived: list[Entry]) -> None:
     project, chat = session.project, session.chat
-    withdrawn = project.documents.set_undone([chat.source(entry) for entry in undone], True) if undone else []
-    if revived:
-        project.documents.set_undone([chat.source(entry) for entry in revived], False)
+    withdrawn = []
+    for entries, is_undone in ((revived, False), (undone, True)):
+        if sources := [chat.source(entry) for entry in entries]:
+            project.memory.set_undone(sources, is_undone)
+            withdrawn = project.documents.set_undone(sources, is_undone)
+    withdrawn = withdrawn if undone else []
     if withdrawn or any(entry.message and entry.message.words for entry in undone):
         project.event(chat, "undo", decisions=[decision.id for decision in withdrawn])
     if any(decision.id in chat.session.brief for decision in withdrawn):

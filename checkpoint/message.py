@@ -72,8 +72,7 @@ def parse(raw: Json, reader: Reader, chain: int) -> Message:
         words = "" if summarised_chat(text_of(raw)) else reader.words(raw).strip()
         identity = words or text_of(raw)
     else:
-        # Qwen's template rejects a system message that isn't the first.
-        role, clean, identity = "user", {**raw, "role": "user"}, text_of(raw)
+        role, identity = "user", text_of(raw)  # a late system message goes upstream as the client's user text
     key = digest(role, identity)
     return Message(raw, clean, role, words, key, digest(chain, key))
 

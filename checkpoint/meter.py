@@ -59,7 +59,18 @@ class Meter:
     def at_most(self, estimate: int) -> int:
         """A prediction that errs on the high side, for deciding what fits."""
         doubt = self.doubt if self.anchor[0] else max(self.doubt, 0.1)
-        return self.predict(estimate) + round(doubt * self.slope * abs(estimate - self.anchor[0])) + 8
+        unmeasured = abs(estimate - self.anchor[0]) + (estimate // 4 if self.fresh and self.anchor[0] else 0)
+        return self.predict(estimate) + round(doubt * self.slope * unmeasured) + 8
+
+    def longest_answer(self, estimate: int, window: int) -> int:
+        """What to ask for at most. Some servers refuse a prompt and limit that exceed the window by one token."""
+        room = window - self.at_most(estimate)
+        return room - min(room // 3, window // 100 + abs(estimate - self.anchor[0]) // 6)
+
+    def overflowed(self, estimate: int, reported: int | None) -> None:
+        self.doubt = min(0.4, 2 * self.doubt + 0.05)
+        if reported:
+            self.learn(estimate, reported)
 
     def most_estimate(self, tokens: int) -> int:
         """The largest estimate that is sure to stay within `tokens`."""

@@ -114,8 +114,9 @@ async def _ask(session: Session, purpose: Purpose, scribe: Scribe) -> Outcome:
             if outcome.rounds:
                 chat.state.details.covered = max(chat.state.details.covered, covered)
             break
-        if outcome.error.prompt_tokens and errand.estimate:
-            session.meter.learn(errand.estimate + fixed_tokens(errand.offered or []), outcome.error.prompt_tokens)
+        session.meter.overflowed(
+            (errand.estimate or 0) + fixed_tokens(errand.offered or []), outcome.error.prompt_tokens
+        )
     if outcome.called_tools:
         project.ignores_tools[model.name] = -2 * IGNORED_TOOLS  # it can; silence may mean that nothing was new
     elif outcome.called_tools is False and outcome.level == "text":

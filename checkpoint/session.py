@@ -62,7 +62,7 @@ class Session:
         return round(self.predict(view) / self.model.window, 4)
 
     def room_for_answer(self, view: View) -> int:
-        return self.model.window - self.meter.at_most(view.tokens + self.extra)
+        return self.meter.longest_answer(view.tokens + self.extra, self.model.window)
 
     def fits(self, view: View) -> bool:
         return self.marks.fits(self.meter.at_most(view.tokens + self.extra))

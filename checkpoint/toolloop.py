@@ -143,7 +143,7 @@ class _Loop:
         errand, outcome = self.errand, self.outcome
         tools = errand.offered if errand.offered is not None else errand.toolbox.schemas if level == "tools" else []
         while True:
-            room = self.model.window - errand.meter.at_most(estimate + fixed_tokens(tools))
+            room = errand.meter.longest_answer(estimate + fixed_tokens(tools), self.model.window)
             if room < SMALLEST_REPLY:
                 return None
             body = {**errand.extra, "messages": messages, "max_tokens": min(errand.tokens, room), "temperature": 0}

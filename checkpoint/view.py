@@ -61,9 +61,10 @@ class View:
         """The numbers of the messages that the model sees uncut."""
         return {entry.number for entry in self.entries if entry.dress.cut is None}
 
-    def messages(self, length: int | None = None) -> list[Json]:
+    def messages(self, length: int | None = None, trailer: Sequence[Json] = ()) -> list[Json]:
         """The prompt, or its prefix with the first `length` entries."""
-        return self.head + [message for piece in self.pieces[:length] for message in piece.messages]
+        history = [message for piece in self.pieces[:length] for message in piece.messages]
+        return self.head + without_system([*history, *trailer])
 
     def shapes(self) -> list[Shape]:
         return [shape_of(message_of(e), piece.tokens) for e, piece in zip(self.entries, self.pieces, strict=True)]
@@ -125,6 +126,19 @@ def one_system_message(preamble: list[Json], brief: str) -> list[Json]:
     if brief:
         system = [appended(system[0], brief) if system else {"content": brief}]
     return [{**message, "role": "system"} for message in system] + rest
+
+
+def without_system(messages: list[Json]) -> list[Json]:
+    """Qwen's template rejects a late system message, and Gemma's two user messages in a row: join it to the last."""
+    joined: list[Json] = []
+    for message in messages:
+        if message["role"] not in ("system", "developer"):
+            joined.append(message)
+        elif joined and joined[-1]["role"] in ("user", "tool"):
+            joined[-1] = appended(joined[-1], text_of(message))
+        else:
+            joined.append({**message, "role": "user"})
+    return joined
 
 
 def piece_of(entry: Entry, session: SessionState) -> Piece:

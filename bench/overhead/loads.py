@@ -13,6 +13,9 @@ TOOLS = [
     {"type": "function", "function": {"name": name, "parameters": {"type": "object", "properties": {}}}}
     for name in ("bash", "edit", "read", "write")
 ]
+# Made-up words with the frequencies of a natural language, so that the archive's search meets rare and common ones.
+VOCABULARY = ["".join(random.Random(rank).choices("etaoinshrdlcumwf", k=3 + rank % 6)) for rank in range(5000)]
+ZIPF = [1 / rank for rank in range(1, 5001)]
 
 
 def body(messages, **more):
@@ -21,7 +24,8 @@ def body(messages, **more):
 
 def small(number, script=""):
     """Each is a new chat without an ID: the most that Baton has to do for a small request."""
-    return body([{"role": "user", "content": f"{filler(20, number)} {script}"}])
+    words = random.Random(number).choices(VOCABULARY, ZIPF, k=16)
+    return body([{"role": "user", "content": f"{' '.join(words)}? {script}"}])
 
 
 async def ask(http, arm, data, chat=None):

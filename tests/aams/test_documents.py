@@ -160,7 +160,8 @@ def test_local_quotes_stay_out_of_what_git_sees(documents):
 
 
 GERMAN = (
-    "# Flächen\n\n**Status:** offen  \n\n## 1. Ziel\nGröße  prüfen. \n\n## 4. Dateiprotokoll\n\n| Aktion | Datei |\n|---|---|\n"
+    "# Flächen\n\n**Status:** offen  \n\n## 1. Ziel\nGröße  prüfen. \n\n## 4. Dateiprotokoll\n\n"
+    "| Aktion | Datei |\n|---|---|\n"
     "| neu | a.py |\n\n---\n\n## 5. Entscheidungen & Gründe\n- Meter\n\n## 6. Nächste Schritte\n- [ ] Tests schreiben"
 )
 
