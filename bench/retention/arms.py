@@ -1,0 +1,197 @@
+"""The ways to carry a chat past its window: through Baton, and as clients do without it."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+
+from bench.retention.chats import CannotMeasure, assistant, turns, user
+from bench.retention.stage import Stage
+from checkpoint import tokens
+from checkpoint.conversation import text_of
+from checkpoint.message import appended
+from checkpoint.model import Json
+from checkpoint.settings import Settings
+from tests.support.gateway import Gateway
+from tests.support.upstream import Request, message_tokens
+
+_MARKS = Settings()
+_SUMMARISE = (
+    "Summarise our conversation so far, so that the work can go on from your summary alone. List every decision, "
+    "setting and exact value that was chosen, the files that were changed, and the next step."
+)
+_REMINDERS = (
+    (_MARKS.soft, "The context is 70 % full. Write down the decisions and exact values chosen so far."),
+    (_MARKS.hard, "The context is 85 % full. Write down what must be remembered beyond this session."),
+    (_MARKS.handoff, "The context is 90 % full and ends now. Write down where the work stands, and the next step."),
+)
+
+
+class Arm:
+    """A client. `frame` is a request without a history: the system message, and tools if it has any."""
+
+    def __init__(self, stage: Stage, frame: Json) -> None:
+        self.stage, self.frame = stage, frame
+        self.handoffs = 0
+
+    def replay(self, chat: Sequence[Json], after_turn: Callable[[list[Json], Json], None] | None = None) -> None:
+        for history, reply in turns(chat):
+            self.stage.script(reply)
+            self.send(history)
+            if after_turn:
+                after_turn(history, reply)
+
+    def send(self, history: list[Json], answer_tokens: int = 0) -> str:
+        """Ask for the next reply. A history that replaces the last message sent leaves no trace of that message."""
+        return self._ask(self.view(history), answer_tokens)
+
+    def view(self, history: list[Json]) -> list[Json]:
+        return history
+
+    def written(self) -> list[str]:
+        """The entries that the model wrote to outlive the window."""
+        return []
+
+    def _body(self, messages: list[Json], answer_tokens: int = 0) -> Json:
+        limit = {"max_tokens": answer_tokens} if answer_tokens else {}
+        return {**self.frame, "model": self.stage.name, "messages": self.frame["messages"] + messages, **limit}
+
+    def _tokens(self, messages: list[Json]) -> int:
+        return Request(self._body(messages), {}).tokens
+
+    def _ask(self, messages: list[Json], answer_tokens: int, purpose: str | None = None) -> str:
+        reply = self.stage.answer(Request(self._body(messages, answer_tokens), {"x-baton-purpose": purpose or None}))
+        self._check(reply.error)
+        return reply.text
+
+    def _check(self, error: object) -> None:
+        if self.stage.failure:
+            raise self.stage.failure
+        if error:
+            raise CannotMeasure(f"A turn failed at a window of {self.stage.window}: {error}")
+
+    def _newest(self, history: list[Json], limit: float) -> list[Json]:
+        """The end of `history` that fits, opening with the user's message. The pending exchange is cut if need be."""
+        start, room = len(history), limit - self._tokens([]) - 16
+        while start and (room := room - message_tokens(history[start - 1])) >= 0:
+            start -= 1
+        kept = history[min(start, _pending(history)) :]
+        while kept[0]["role"] == "tool":
+            kept = kept[1:]
+        kept = kept if kept[0]["role"] == "user" else [user("Continue."), *kept]
+        most = int(limit)
+        while self._tokens(kept) > limit and (most := most * 3 // 4):
+            kept = [{**message, "content": tokens.head(text_of(message), most)} for message in kept]
+        return kept
+
+
+def _pending(history: list[Json]) -> int:
+    """Where the exchange begins that still awaits its reply."""
+    return max(index for index, message in enumerate(history) if message["role"] != "tool")
+
+
+class Truncation(Arm):
+    """Drops the oldest messages. The cut holds for some turns, so that questions share a cached prefix."""
+
+    _start = 0
+
+    def view(self, history: list[Json]) -> list[Json]:
+        limit = _MARKS.handoff * self.stage.window
+        if self._tokens(history[self._start : -1]) > limit:
+            self._start = min(len(history) - len(self._newest(history[:-1], limit)), _pending(history))
+        return self._newest(history[self._start :], limit + 0.05 * self.stage.window)
+
+
+class _Restarting(Arm):
+    """Starts a fresh window from what the model wrote."""
+
+    _start = 0
+    _notes = ""
+
+    @property
+    def note_tokens(self) -> int:
+        """What the model may write for one window."""
+        return min(_MARKS.ritual_tokens, self.stage.window // 6)
+
+    def written(self) -> list[str]:
+        return [line for line in self._notes.splitlines() if line.strip()]
+
+    def _session(self, history: list[Json]) -> list[Json]:
+        opening = [user("What did we do so far?"), assistant(self._notes)] if self.handoffs else []
+        rest = history[self._start :]
+        return opening + ([user("Continue.")] if rest and rest[0]["role"] != "user" else []) + rest
+
+    def _write(self, history: list[Json], instruction: str, answer_tokens: int, purpose: str) -> str:
+        """Ask on the cached prefix, without the pending exchange: the cheapest way for a client to do it."""
+        seen = self._session(history[: _pending(history)]) or [assistant("")]
+        asked = (
+            [*seen, user(instruction)] if seen[-1]["role"] != "user" else [*seen[:-1], appended(seen[-1], instruction)]
+        )
+        return self._ask(self._newest(asked, self.stage.window - answer_tokens), answer_tokens, purpose)
+
+    def _restart(self, history: list[Json], notes: str) -> None:
+        self._notes, self._start = notes, _pending(history)
+        self.handoffs += 1
+
+    def _fitted(self, history: list[Json]) -> list[Json]:
+        return self._newest(self._session(history), 0.98 * self.stage.window)
+
+
+class Summary(_Restarting):
+    """Compacts by summary: at Baton's HANDOFF mark, or earlier where the summary needs the room."""
+
+    def view(self, history: list[Json]) -> list[Json]:
+        limit = min(_MARKS.handoff * self.stage.window, self.stage.window - self.note_tokens - 64)
+        if self._tokens(self._session(history)) >= limit and _pending(history) > self._start:
+            self._restart(history, self._write(history, _SUMMARISE, self.note_tokens, "summary"))
+        return self._fitted(history)
+
+
+class Reminder(_Restarting):
+    """Asks the model at each of Baton's marks to write things down, and keeps its answers unchecked."""
+
+    _answers: tuple[str, ...] = ()
+
+    def view(self, history: list[Json]) -> list[Json]:
+        fill = self._tokens(self._session(history)) / self.stage.window
+        for mark, reminder in _REMINDERS[len(self._answers) :]:
+            if fill >= mark and _pending(history) > self._start:
+                self._answers += (self._write(history, reminder, self.note_tokens // 3, "reminder"),)
+        if len(self._answers) == len(_REMINDERS):
+            room = int(_MARKS.handoff * self.stage.window - self._tokens([])) // 3  # as much as Baton's brief may take
+            self._restart(history, tokens.tail("\n".join([self._notes, *self._answers]).strip(), room))
+            self._answers = ()
+        return self._fitted(history)
+
+
+class Baton(Arm):
+    """Resends its whole history to the real gateway."""
+
+    def __init__(self, stage: Stage, frame: Json, gateway: Gateway, client: httpx.Client) -> None:
+        super().__init__(stage, frame)
+        self.gateway, self._client = gateway, client
+
+    def send(self, history: list[Json], answer_tokens: int = 0) -> str:
+        response = self._client.post(f"{self.gateway.url}/chat/completions", json=self._body(history, answer_tokens))
+        self._check(response.text if response.is_error else None)
+        self.handoffs = int(response.headers["x-baton-session"]) - 1
+        return text_of(response.json()["choices"][0]["message"])
+
+    def written(self) -> list[str]:
+        return [event["text"] for event in self.gateway.events("decision")]
+
+
+@contextmanager
+def baton(stage: Stage, frame: Json, capture: bool = False) -> Iterator[Baton]:
+    """The default settings, but for the clock: no ritual times out, and a capture starts as soon as it may."""
+    settings = {"capture": capture, "idle_seconds": 0.3, "ritual_seconds": 7200, "notices": False}
+    with (
+        tempfile.TemporaryDirectory(prefix="baton-bench-") as folder,
+        Gateway(Path(folder), stage.url, stage.window, process=True, **settings) as gateway,
+        httpx.Client(headers={"x-baton-chat": "bench"}, timeout=None, trust_env=False) as client,
+    ):
+        yield Baton(stage, frame, gateway, client)
+        if problems := stage.rejections + [str(event) for event in gateway.events("failure")]:
+            raise CannotMeasure(f"The gateway failed during the run: {problems[0]}")
