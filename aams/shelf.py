@@ -18,7 +18,8 @@ from aams.records import Decision, Source, Whitepaper, Workpaper
 from aams.secrets import redact
 from aams.tree import Tree
 
-_NO_PAPERS = re.compile(r"index|readme|_?template", re.IGNORECASE)
+_PAPER = re.compile(r"(?!\.|(index|readme|_?template)\.md$).+\.md", re.IGNORECASE)
+_FEW = 20  # papers; so few are looked at on every call
 _REST = 50  # a look at the disk is good for this many times as long as it took, so that looking costs 2 % at most
 Stamp = tuple[int, int, int, int]
 
@@ -80,12 +81,15 @@ class Shelf:
         self._papers: dict[str, Paper] = {}
         self._contents = Contents([])
         self._good_until = 0.0
+        self._folders = [str(folder) for folder in (tree.workpapers, tree.observe, tree.closed, tree.whitepapers)]
+        self._listed: dict[str, tuple[Stamp | None, list[str]]] = {}
 
     def contents(self) -> Contents:
         if time.monotonic() >= self._good_until:
             started = time.thread_time()
             found = dict(self._stamps())
-            self._good_until = time.monotonic() + _REST * (time.thread_time() - started) * (len(found) > 20)
+            if len(found) > _FEW:
+                self._good_until = time.monotonic() + _REST * (time.thread_time() - started)
             if found != {name: paper.stamp for name, paper in self._papers.items()}:
                 self._papers = {name: self._paper(name, stamp) for name, stamp in found.items()}
                 self._contents = Contents(list(self._papers.values()))
@@ -100,14 +104,22 @@ class Shelf:
         self._contents = Contents(list(self._papers.values()))
 
     def _stamps(self) -> Iterator[tuple[str, Stamp]]:
-        tree = self._tree
-        for folder in (tree.workpapers, tree.observe, tree.closed, tree.whitepapers):
-            with suppress(OSError), os.scandir(folder) as files:
-                for file in files:
-                    name = file.name
-                    if name[-3:].lower() == ".md" and name[0] != "." and not _NO_PAPERS.fullmatch(name[:-3]):
-                        with suppress(OSError):
-                            yield file.path, _stamp(file.stat())
+        for folder in self._folders:
+            for name in self._files_in(folder):
+                with suppress(OSError):
+                    yield name, _stamp(os.stat(name))  # noqa: PTH116 (a Path costs more than the call)
+
+    def _files_in(self, folder: str) -> list[str]:
+        try:
+            stamp = _stamp(os.stat(folder))  # noqa: PTH116
+            if self._listed.get(folder, (None,))[0] != stamp:
+                names = [name for name in sorted(os.listdir(folder)) if _PAPER.fullmatch(name)]  # noqa: PTH208
+                # A clock that ticks in whole seconds gives a later change the same time.
+                settled = time.time_ns() - stamp[0] > 2 * 10**9
+                self._listed[folder] = stamp if settled else None, [f"{folder}{os.sep}{name}" for name in names]
+        except OSError:
+            return []
+        return self._listed[folder][1]
 
     def _paper(self, name: str, stamp: Stamp) -> Paper:
         if (known := self._papers.get(name)) and known.stamp == stamp:

@@ -13,7 +13,7 @@ from checkpoint.history import Change, Dress, Entry
 from checkpoint.message import Message, digest, parse
 from checkpoint.model import Json
 from checkpoint.state import ChatState, SessionState, now, save_chat, save_sessions
-from checkpoint.view import Frame, transcribed
+from checkpoint.view import Frame, View, transcribed
 
 MOST_UNDONE = 2000  # messages of abandoned branches that can be returned to
 
@@ -28,6 +28,8 @@ class Chat:
         self.undone = {entry.chain: entry for entry in entries[-MOST_UNDONE:] if entry.state == "undone"}
         self.history: list[Message] = []  # of the last request
         self.frame: Frame | None = None
+        self.view: View | None = None  # a cache, dropped by every change that shows in it
+        self.unlogged: list[tuple[int, str, Json]] = []  # events that wait until the reply is under way
         self.lock = asyncio.Lock()
         self.turns_running = 0
         self.side_turn_since_reply = False
@@ -75,7 +77,7 @@ class Chat:
                 self._set_state(entry, "live")
                 revived.append(entry)
             live.append(entry)
-        self.live, self.history = live, history
+        self.live, self.history, self.view = live, history, None
         return new, revived
 
     def add_reply(self, request: Message, reply: Json, dress: Dress) -> Entry | None:
@@ -98,7 +100,7 @@ class Chat:
         dress = replace(dress or entry.dress, **changes)
         if dress != entry.dress:
             self._moved[entry] = None
-        entry.dress, entry.piece = dress, None
+        entry.dress, entry.piece, self.view = dress, None, None
 
     def begin(self, session: SessionState) -> None:
         self.session, self.state.session = session, session.number
@@ -107,7 +109,7 @@ class Chat:
     def update_session(self, **changes: Any) -> None:
         for name, value in changes.items():
             setattr(self.session, name, value)
-        self._sessions[self.session.number] = self.session
+        self._sessions[self.session.number], self.view = self.session, None
 
     def archive_aside(self, text: str, voice: Voice = Voice.CLIENT) -> None:
         """Keep a text that is no message of the history."""

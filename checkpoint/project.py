@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from aams.documents import Documents
-
 from aams.log import Log
 from aams.records import DocumentError
 from aams.tree import Tree
@@ -57,7 +56,19 @@ class Project:
         return [problem for problem in known if problem]
 
     def event(self, chat: Chat, event: str, **fields: object) -> None:
-        session = max(1, chat.session.number)
+        self.event_later(chat, event, **fields)
+        self._write_log(chat)
+
+    def event_later(self, chat: Chat, event: str, **fields: object) -> None:
+        """For an event on the way to the first token. It is written with the next one, or when the chat is stored."""
+        chat.unlogged.append((max(1, chat.session.number), event, fields))
+
+    def _write_log(self, chat: Chat) -> None:
+        waiting, chat.unlogged = chat.unlogged, []
+        for session, event, fields in waiting:
+            self._log(chat, session, event, fields)
+
+    def _log(self, chat: Chat, session: int, event: str, fields: Json) -> None:
         try:
             self.log.event(chat.id, session, event, **fields)
         except (OSError, DocumentError) as error:
@@ -86,6 +97,7 @@ class Project:
 
     def store(self, chat: Chat) -> bool:
         """Whether all that the chat has said is now safely on disk."""
+        self._write_log(chat)
         for last_try in (False, True):  # a damaged database is replaced by the first failure
             with self.guarded(chat, "storing the chat") if last_try else suppress(Exception):
                 chat.store(self.db, self.archive)

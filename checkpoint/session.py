@@ -53,7 +53,10 @@ class Session:
         return bool(self.chat.live) and self.chat.live[-1].number > self.chat.session.opened
 
     def view(self) -> View:
-        return build_view(self.frame, self.chat.session, self.chat.live, self.own_tools)
+        chat = self.chat
+        if chat.view is None:
+            chat.view = build_view(self.frame, chat.session, chat.live, self.own_tools)
+        return chat.view
 
     def predict(self, view: View) -> int:
         return self.meter.predict(view.tokens + self.extra)
@@ -105,7 +108,7 @@ class Session:
         brief = None
         with self.project.guarded(chat, "building the brief"):
             brief = self.brief(budget, self.view().whole)
-        state.brief = brief.text if brief else self._words_alone(budget)
+        chat.update_session(brief=brief.text if brief else self._words_alone(budget))
         return brief
 
     def brief(self, budget: int, in_view: set[int]) -> Brief:
@@ -133,7 +136,7 @@ class Session:
     def announce(self, brief: Brief | None) -> None:
         """Log a session that has just been opened and fitted, with code's check of what it carries."""
         project, chat, view = self.project, self.chat, self.view()
-        project.event(
+        project.event_later(
             chat, "session", reason=chat.session.reason, fill=self.fill(view), brief_tokens=view.parts["brief"]
         )
         if brief and chat.session.number > 1:

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 from pydantic import TypeAdapter
-from sqlalchemy import JSON, Column
+from sqlalchemy import JSON, Column, insert
 from sqlmodel import Field, SQLModel, col, select
 
 from checkpoint.db import Database
@@ -79,6 +79,7 @@ class ChatState:
 
 
 _COLUMNS = [column.name for column in fields(ChatState)]
+_REPLACE_SESSION = insert(SessionState).prefix_with("OR REPLACE")
 _DETAILS = TypeAdapter(Details)
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM chat_state"
 
@@ -168,8 +169,7 @@ def save_chat(connection: sqlite3.Connection, state: ChatState, entries: Iterabl
 
 def save_sessions(db: Database, sessions: Iterable[SessionState]) -> None:
     with db.orm() as session:
-        for state in sessions:
-            session.merge(SessionState(**state.model_dump()))
+        session.connection().execute(_REPLACE_SESSION, [state.model_dump() for state in sessions])
 
 
 def delete_chat(connection: sqlite3.Connection, chat: str) -> None:

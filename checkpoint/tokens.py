@@ -24,7 +24,9 @@ def encoding() -> tiktoken.Encoding:
     if hashlib.sha256(data).hexdigest() != _SHA256:
         raise RuntimeError(f"The tokenizer vocabulary at {path} is damaged. Reinstall baton-gateway.")
     ranks = {base64.b64decode(line.split()[0]): rank for rank, line in enumerate(data.splitlines())}
-    return tiktoken.Encoding("baton", pat_str=_PIECES, mergeable_ranks=ranks, special_tokens={})
+    built = tiktoken.Encoding("baton", pat_str=_PIECES, mergeable_ranks=ranks, special_tokens={})
+    ranks.clear()  # the encoder has its own copy, and tiktoken would keep these 15 MB for pickling alone
+    return built
 
 
 def count(text: str) -> int:

@@ -177,7 +177,7 @@ class Turn:
         state.model, state.client = self.model.name, conversation.reader.name
         if not state.session:
             state.parent = conversation.parent if conversation.parent != state.id else None
-            self.project.event(
+            self.project.event_later(
                 self.chat, "chat", client=state.client, model=state.model, window=self.model.window, parent=state.parent
             )
         for notice in self._remarks:
