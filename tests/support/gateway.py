@@ -1,5 +1,6 @@
 """A gateway on a port of its own: in a thread, which is quick, or as the real command, which can be killed."""
 
+import asyncio
 import json
 import os
 import socket
@@ -9,6 +10,8 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -45,6 +48,11 @@ def baton(*arguments: object, cwd: Path, timeout: float = 120) -> subprocess.Com
     return subprocess.run(command, cwd=cwd, env=environment(), capture_output=True, encoding="utf-8", timeout=timeout)
 
 
+def git(folder: Path, *arguments: str | Path) -> str:
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    return subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
 def events(project: Path, event: str | None = None, chat: str | None = None) -> list[Json]:
     """A project's log events, each chat's in the order in which they were written."""
     found = []
@@ -71,6 +79,7 @@ class Gateway:
         window: int | None = None,
         *,
         process: bool = False,
+        wrapper: Sequence[str] = (),  # the command that the process is started with, such as `unshare`
         projects: Sequence[Path] = (),
         config: Mapping[str, Any] | None = None,
         **settings: Any,
@@ -78,7 +87,7 @@ class Gateway:
         config = {**(config or {}), **({"checkpoint": settings} if settings else {})}
         assert upstream or config.get("providers"), "Name an upstream: the default one is somebody's real server."
         self.project, self.upstream, self.window, self.process = project, upstream, window, process
-        self.projects = [project, *projects]
+        self.projects, self.wrapper = [project, *projects], wrapper
         self.port = free_port()
         self.root = f"http://127.0.0.1:{self.port}"
         self.url = f"{self.root}/v1"
@@ -130,20 +139,30 @@ class Gateway:
         """The text of all documents, or of those in one folder."""
         return "\n".join(documents(self.project, folder).values())
 
-    def _spawn(self) -> Callable[[], None]:
-        command = [sys.executable, "-m", "gateway", "serve", "--port", self.port, "--config", self.config]
-        command += ["--upstream", self.upstream] if self.upstream else []
-        command += ["--window", self.window] if self.window else []
-        command += [part for folder in self.projects for part in ("--project", folder)]
-        with self._output.open("ab") as output:
-            child = self.child = subprocess.Popen(
-                list(map(str, command)), cwd=self.project, env=environment(), stdout=output, stderr=output
-            )
+    @property
+    def arguments(self) -> list[str]:
+        words = ["serve", "--port", self.port, "--config", self.config]
+        words += ["--upstream", self.upstream] if self.upstream else []
+        words += ["--window", self.window] if self.window else []
+        return list(map(str, words + [word for folder in self.projects for word in ("--project", folder)]))
 
+    def wait_until_listening(self, alive: Callable[[], bool]) -> None:
         def listens() -> bool:
-            assert child.poll() is None, f"The gateway ended at its start:\n{self.output}"
+            assert alive(), f"The gateway ended at its start:\n{self.output}"
             with socket.socket() as probe:
                 return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+        eventually(listens, "the gateway to listen", 90)
+        # The socket is opened before the projects are.
+        with closing(HTTPConnection("127.0.0.1", self.port, timeout=90)) as connection:
+            connection.request("GET", "/healthz")
+            connection.getresponse().read()
+
+    def _spawn(self) -> Callable[[], None]:
+        command = [*self.wrapper, sys.executable, "-m", "gateway", *self.arguments]
+        with self._output.open("ab") as output:
+            child = subprocess.Popen(command, cwd=self.project, env=environment(), stdout=output, stderr=output)
+        self.child = child
 
         def stop() -> None:
             child.terminate()
@@ -153,7 +172,7 @@ class Gateway:
                 child.kill()
 
         try:
-            eventually(listens, "the gateway to listen", 90)
+            self.wait_until_listening(lambda: child.poll() is None)
         except BaseException:
             child.kill()
             raise
@@ -168,14 +187,23 @@ class Gateway:
         source = ConfigSource(self.config, self.upstream, self.window, self.project)
         app = create_app(source, self.projects, "127.0.0.1")
         options = {"log_config": None, "access_log": False, "timeout_graceful_shutdown": 2, "timeout_keep_alive": 600}
-        server = uvicorn.Server(uvicorn.Config(app, "127.0.0.1", self.port, **options))
+        stopping = threading.Event()
+
+        class Server(uvicorn.Server):
+            async def main_loop(self) -> None:
+                """uvicorn's own looks for the end only ten times a second, which every test would wait for."""
+                await self.on_tick(0)
+                while not stopping.is_set():
+                    await asyncio.sleep(0.01)
+
+        server = Server(uvicorn.Config(app, "127.0.0.1", self.port, **options))
         thread = threading.Thread(target=server.run, daemon=True)
         thread.start()
         eventually(lambda: server.started or not thread.is_alive(), "the gateway to listen", 90)
         assert server.started, "The gateway ended at its start."
 
         def stop() -> None:
-            server.should_exit = True
+            stopping.set()
             thread.join(20)
             assert not thread.is_alive(), "The gateway did not stop."
 

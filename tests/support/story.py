@@ -7,8 +7,9 @@ from concurrent.futures import Future
 from typing import Any
 
 from tests.support.chat import Answer, Chat
+from tests.support.gateway import Gateway
 from tests.support.models import filler
-from tests.support.upstream import Json, Reply, Request, Upstream, call
+from tests.support.upstream import Json, Reply, Request, Upstream, call, text_of
 
 RITUALS = ("soft", "hard", "handoff")
 DECISION = "We decided to keep the orders in SQLite."
@@ -70,6 +71,22 @@ def long_task(upstream: Upstream, steps: int) -> Iterator[str]:
     """Script a tool loop that reads that many files and then ends; the result is what the files hold."""
     upstream.queue(*(reads(f"src/part_{step}.py") for step in range(steps)), "All read.")
     return (f"# part_{step}\n{filler(600, step)}" for step in range(steps))
+
+
+def opencode(gateway: Gateway, session: str = "ses_1", parent: str | None = None, **options: Any) -> Chat:
+    headers = {"user-agent": "opencode/1.19.5", "x-session-id": session, "x-session-affinity": session}
+    headers |= {"x-parent-session-id": parent} if parent else {}
+    return Chat(gateway, id=None, headers=headers, **{"tools": True, "stream": True, **options})
+
+
+def compact(gateway: Gateway, chat: Chat) -> str:
+    """As OpenCode does it: the flattened chat in one message, and then a history of three messages."""
+    flat = "\n".join(f"[{message['role']}]: {text_of(message)}" for message in chat.history)
+    system = "You are a context summarization agent."
+    summariser = opencode(gateway, chat.headers["x-session-id"], tools=False, model=chat.model, system=system)
+    summary = summariser.say(f"Here is the conversation so far:\n\n<conversation>\n{flat}\n</conversation>").raw
+    chat.history = [{"role": "user", "content": "What did we do so far?"}, {"role": "assistant", "content": summary}]
+    return summary
 
 
 def meanwhile(work: Callable[..., Any], *arguments: Any) -> Future[Any]:
