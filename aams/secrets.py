@@ -28,7 +28,7 @@ _MAINTAINED = (
 )
 # Its rules whose cue lies inside the token.
 _MAINTAINED_INSIDE = (
-    ("mailchimp", "MailchimpDetector", "mailchimp-key", "-us", re.compile(r"(?<![\w-])[0-9a-f]{32}\Z")),
+    ("mailchimp", "MailchimpDetector", "mailchimp-key", "-us", re.compile(r"[0-9a-f]{32}\Z")),
     ("telegram_token", "TelegramBotTokenDetector", "telegram-token", ":AA", re.compile(r"\d{8,10}\Z")),
 )
 # Key forms that are newer than detect-secrets' last release: the prefix, and the least length of what follows.
@@ -57,16 +57,24 @@ _KEY_END = re.compile(r"-----END [A-Z0-9 ]{0,30}-----")
 # A key that was cut off has no end line. Tools put line numbers before its lines, and JSON writes breaks as \n.
 _KEY_LINES = re.compile(r"(?:(?:\\[rn]|\s|\d{1,6}[|:\t→]){1,40}+[A-Za-z0-9+/=]{16,})+")
 _URL_PASSWORD = re.compile(r"://[^\s/:@\"'<>\[\]]{0,128}:([^\s/\"'<>]{1,256})@(?=[\w\[])")
+_PASSWORD_PLACES = (
+    (b"://", _URL_PASSWORD),
+    (b"password>", re.compile(r"password>([^\s<>]{4,256})</", re.IGNORECASE)),
+    (b"curl ", re.compile(r"curl [^\n]{0,200}?(?<= )(?:-u|--user) [\"']?[\w.@-]{1,64}:([^\s\"'\\]{4,256})")),
+    (b"machine ", re.compile(r"machine \S{1,128}\s{1,9}login \S{1,128}\s{1,9}password (\S{4,256})")),  # .netrc
+)
 _BEARER = re.compile(r"bearer[ \t]+([\w.~+/=-]{8,})", re.IGNORECASE | re.ASCII)
 _AUTHORIZATION = re.compile(r"authorization[\\\"' ]*[:=][\\\"' ]*(?:basic|bearer|token|bot) +([\w.~+/=-]{8,})", re.I)
 _NAMES = (b"pass", b"pwd", b"secret", b"token", b"key", b"kennwort")
 _ASSIGNMENT = re.compile(
     r"""(?P<name>pass(?:word|wort|wd|phrase)?|pwd|kennwort|secret(?:_key_base)?|token|key)
-    (?:\\?["'`]\]?|\*\*)?(?P<sign>[ \t]{0,40}(?::=|=>|=|:(?:\*\*)?)[ \t]{0,40}|[ ](?:is|ist|lautet):?[ ]|[ ])
+    (?:\\?["'`]\]?|\*\*)?(?P<sign>[ \t]{0,40}(?::=|=>|=|:(?:\*\*)?)[ \t]{0,40}
+      |(?:[ ](?:for|of|für)(?:[ ][\w.@-]{1,40}){1,4})?[ ](?:is|ist|lautet):?[ ]|[ ])
     (?:\\?(?P<quote>["'`])(?P<quoted>(?:(?!\\?(?P=quote))[^\n]){1,512}+)\\?(?P=quote)
-      |(?P<bare>(?:(?!\\[nr"])[^\s"'`]){1,4096}+))""",
+      |(?P<bare>[^\s"'`\\]{1,128}+(?:\\(?![nr"])[^\s"'`\\]{0,32}+){0,4}+))""",
     re.IGNORECASE | re.VERBOSE,
 )
+_REST = re.compile(r"[^\s\"'`\\,;&]*")  # of a bare value: only its start is judged, or a long line would be slow
 _QUALIFIER = re.compile(r"[\w-]{0,48}\Z", re.ASCII)
 _CREDENTIAL_KEY = re.compile(r"(?:api|access|secret|private|auth|signing|encryption|master|subscription)[_ -]?\Z", re.I)
 _HARMLESS = re.compile(
@@ -105,18 +113,23 @@ def _find(text: str) -> Iterator[Found]:
     lower = shadow.lower()
     yield from _provider_keys(text, shadow)
     yield from _private_keys(text, shadow)
-    for at in _places(shadow, b"://"):
-        if (url := _URL_PASSWORD.match(text, at)) and not _PLACEHOLDER.match(url[1]):
-            yield *url.span(1), "password"
+    for cue, pattern in _PASSWORD_PLACES:
+        for at in _places(lower, cue):
+            if (place := pattern.match(text, at)) and not _PLACEHOLDER.match(place[1]):
+                yield *place.span(1), "password"
     for cue, pattern in ((b"authorization", _AUTHORIZATION), (b"bearer", _BEARER)):
         for at in _places(lower, cue):
             header = pattern.match(text, at)
             if header and not _PLACEHOLDER.match(header[1]) and (pattern is _AUTHORIZATION or _is_token(header[1])):
                 yield *header.span(1), "token"
     for name in _NAMES:
+        done = 0
         for at in _places(lower, name):
-            if (assignment := _ASSIGNMENT.match(text, at)) and (found := _assigned(text, assignment)):
-                yield found
+            if at >= done and (assignment := _ASSIGNMENT.match(text, at)) and (found := _assigned(text, assignment)):
+                start, done, kind = found
+                if assignment["bare"] and done - start >= 120 and (rest := _REST.match(text, done)):
+                    done = rest.end()
+                yield start, done, kind
 
 
 def _places(shadow: bytes, cue: bytes) -> Iterator[int]:
@@ -213,7 +226,7 @@ def _assigned(text: str, assignment: re.Match[str]) -> Found | None:
     env = variable and assignment["sign"] == "="
     value = quoted or assignment["bare"]
     if not quoted:
-        value = (value if env else re.split(r"[,;]|&(?=\w+=)", value)[0].rstrip(".)}]")).rstrip(",;")
+        value = (value if env else re.split(r"[,;]|&(?=\w+=)", value)[0].rstrip(".:)}]")).rstrip(",;")
     start = assignment.start("quoted" if quoted else "bare")
     if len(value) < 4 or _PLACEHOLDER.match(value) or "[redacted" in value or _HARMLESS.search(qualifier):
         return None
@@ -228,7 +241,8 @@ def _assigned(text: str, assignment: re.Match[str]) -> Found | None:
     if name.lower().startswith(("token", "secret")):
         secret = _is_token(value) or (env and len(value) >= 8 and not value.isdigit())
         return (*span, "token" if len(value) >= 20 else "password") if secret and not code else None
-    if name.lower() in ("pass", "pwd") and (not qualifier.endswith(("_", "-")) or qualifier.startswith("--")):
+    listed = name.lower() == "pwd" and text[at - 1 : at] == ";"  # in a connection string
+    if name.lower() in ("pass", "pwd") and not listed and (qualifier[-1:] not in ("_", "-") or qualifier[:2] == "--"):
         return None  # bypass, first pass, the shell's PWD
     kinds = sum(any(map(test, value)) for test in (str.islower, str.isupper, str.isdigit, "!@#$%^&*+?".__contains__))
     if sign[:1].isalpha():  # "the password is ...": mostly a sentence goes on
