@@ -150,7 +150,8 @@ def _candidates(hits: list[Hit], pointed: _Wording, stated: _Wording) -> list[_C
 
 
 def _likeness(quote: _Wording, said: _Wording) -> float:
-    if quote.plain and f" {quote.plain} " in f" {said.plain} ":
+    telling = quote.words or 2 * len(quote.plain) >= len(said.plain) > 0
+    if telling and f" {quote.plain} " in f" {said.plain} ":
         return 1.0
     if len(quote.words) < 2:
         return 0.0

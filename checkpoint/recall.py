@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 
 from aams.documents import Documents
-
 from aams.records import Decision, Source, Status
 from checkpoint import tokens
 from checkpoint.archive import Archive, Hit
@@ -14,7 +13,7 @@ from checkpoint.archive.matching import Match, Question
 from checkpoint.archive.quoted import adopt
 from checkpoint.archive.selection import VOICES, Selection
 from checkpoint.archive.sequels import shown_with
-from checkpoint.archive.store import QUOTED
+from checkpoint.archive.store import PASTE, QUOTED
 from checkpoint.archive.terms import terms
 from checkpoint.prompts import render
 
@@ -23,7 +22,8 @@ _DECISIONS = re.compile(r"decisions(?::(\d{1,6}))?", re.IGNORECASE)
 _HITS = 12
 _PAGE_FRAME = 60  # tokens for a page's heading and its pointer to the next
 _SURE = 0.5  # of a question's weight: then the match is repeated beside it even if the brief has it
-_SPARE = 0.4  # of the budget, for what matches no phrase and little of the message
+_ASIDE = 150  # tokens for a long message that asks no question
+_SPARE = 0.25  # of the budget, for a reply or output that matches little of the message
 
 
 def attachment(
@@ -46,13 +46,20 @@ def attachment(
     brief, _, attached = (flat(part) for part in shown.partition(heading))
     selection = Selection(archive, ledger, chat, at_hand=in_view, beside_question=True)
     room = budget - tokens.count(heading) - 2
+    answered: set[frozenset[str]] = set()
     for rank, match in enumerate(matches):
+        sure = match.coverage >= _SURE
         # A small model overlooks a line in a long brief that it reads well right beside the question.
-        sure = rank == 0 and match.coverage >= _SURE
-        if not _is_there(match, chat, in_view, attached if sure else f"{brief} {attached}"):
-            likely = match.coverage >= _SURE or bool(match.phrases)
-            limit = min(room, selection.used + (room * 2 // 3 if rank else room) if likely else int(room * _SPARE))
-            selection.add(match.sentences, limit, match.subject, insist=likely)
+        there = _is_there(match, chat, in_view, attached if sure and rank == 0 else f"{brief} {attached}")
+        typed = match.typed and match.hit.length < PASTE
+        if not there and (sure or typed or rank == 0 or (match.values and not match.phrases <= answered)):
+            share = 1.0 if rank == 0 and sure else 0.6 if sure or typed else _SPARE
+            limit = min(
+                room if question.is_pointed else min(room, _ASIDE), selection.used + max(120, int(room * share))
+            )
+            selection.add(match.sentences, limit, match.subject, insist=sure or bool(match.phrases))
+        if match.values:
+            answered |= match.phrases
     for decision in worded:
         if decision.id not in shown:
             selection.add([decision], room, insist=True)
@@ -61,7 +68,7 @@ def attachment(
 
 def recall(archive: Archive, documents: Documents, chat: str | None, query: str, budget: int) -> str:
     """The answer to a search within `budget` tokens. `#12`, `chat#12:2` and `decisions:2` ask for a page instead."""
-    query = query.strip()
+    query = query.encode(errors="replace").decode().strip()
     adopt(archive, documents)
     ledger = ledger_of(documents)
     if (message := _MESSAGE.fullmatch(query)) and (page := _message_page(archive, chat, message, budget)):

@@ -100,6 +100,12 @@ def neighbours(text: Sequence[tuple[str, ...]], among: Collection[str], reach: i
     }
 
 
+def meant(held: frozenset[str], beside: Iterable[frozenset[str]]) -> frozenset[str]:
+    """`held` without small numbers that stand apart from their word: "item 7" is not in "step 7 of item 2"."""
+    joined = frozenset().union(*beside)
+    return frozenset(term for term in held if term in joined or len(term) > 3 or not term.isdigit())
+
+
 def flat(text: str) -> str:
     """On one line, so that a text can't pass for a line of the page that quotes it."""
     return " ".join(text.split())

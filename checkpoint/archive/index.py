@@ -14,6 +14,7 @@ from checkpoint.archive.passages import cut, join
 from checkpoint.archive.terms import terms
 
 NEWEST = 200  # passages read per term, which keeps a search as quick in a large archive as in a small one
+_GROUPS = 48
 
 
 class Shelf(StrEnum):
@@ -44,14 +45,22 @@ class Lookup:
         return len(set.intersection(*(self.holders.get(term, set()) for term in some)))
 
     def groups(self) -> dict[frozenset[str], list[int]]:
-        """The passages by which of the terms they hold, newest first."""
-        groups: list[tuple[tuple[str, ...], set[int]]] = [((), set().union(*self.holders.values()))]
-        for term, holders in self.holders.items():
-            if holders:
-                split = [((*held, term), ids & holders) for held, ids in groups]
-                split += [(held, ids - holders) for held, ids in groups]
-                groups = [group for group in split if group[1]]
-        return {frozenset(held): sorted(ids, reverse=True) for held, ids in groups if held}
+        """The passages by which of the terms they hold, newest first; of many such groups, the fullest."""
+        held: dict[int, int] = {}
+        for place, holders in enumerate(self.holders.values()):
+            bit = 1 << place
+            for key in holders:
+                held[key] = held.get(key, 0) | bit
+        groups: dict[int, list[int]] = {}
+        for key in sorted(held, reverse=True):
+            groups.setdefault(held[key], []).append(key)
+        # Most passages hold a common term or two by chance. Those with a rare one are few, and all kept.
+        rare = sum(1 << place for place, holders in enumerate(self.holders.values()) if len(holders) <= 4)
+        fullest = sorted(groups, key=lambda bits: bits.bit_count() + 3 * (bits & rare).bit_count(), reverse=True)
+        return {
+            frozenset([term for place, term in enumerate(self.holders) if bits >> place & 1]): groups[bits]
+            for bits in fullest[:_GROUPS]
+        }
 
 
 def store(db: sqlite3.Connection, text_id: int, text: str, shelf: Shelf) -> None:
@@ -113,8 +122,7 @@ def load(db: sqlite3.Connection, text_id: int) -> str:
 
 def look_up(db: sqlite3.Connection, shelf: Shelf, wanted: Sequence[str], stems: bool = False) -> Lookup:
     """Which passages hold each of `wanted`. With `stems`, a term also finds the longer ones that start with it."""
-    row = db.execute("SELECT passages FROM archive_shelves WHERE shelf = ?", (shelf,)).fetchone()
-    size = row[0] if row else 0
+    size = _size(db, shelf) if wanted else 0
     found = Lookup(size, {}, {})
     if not size:
         return found
@@ -139,11 +147,16 @@ def look_up(db: sqlite3.Connection, shelf: Shelf, wanted: Sequence[str], stems: 
 
 
 def is_routine(db: sqlite3.Connection, wanted: Sequence[str]) -> bool:
-    row = db.execute("SELECT passages FROM archive_shelves WHERE shelf = ?", (Shelf.WORDS,)).fetchone()
+    size = _size(db, Shelf.WORDS)
     # A few common terms can still name one thing together. Many of them are found together by chance.
-    often = min(NEWEST * 5, max(8, (row[0] if row else 0) // (3 if len(wanted) <= 10 else 12)))
+    often = min(NEWEST * 5, max(30, size // 3) if len(wanted) <= 10 else max(6, size // 12))
     reaches = "SELECT 1 FROM archive_index WHERE archive_index MATCH ? LIMIT 1 OFFSET ?"
     return all(db.execute(reaches, (f'"{Shelf.WORDS}{term}"', often)).fetchone() for term in wanted)
+
+
+def _size(db: sqlite3.Connection, shelf: Shelf) -> int:
+    row = db.execute("SELECT passages FROM archive_shelves WHERE shelf = ?", (shelf,)).fetchone()
+    return int(row[0]) if row else 0
 
 
 def _is_familiar(db: sqlite3.Connection, body: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from aams.records import Source, Voice
-from checkpoint.archive.excerpts import Excerpt, excerpts, neighbours
+from checkpoint.archive.excerpts import Excerpt, excerpts, meant, neighbours
 from checkpoint.archive.index import Shelf
 from checkpoint.archive.passages import sentences
 from checkpoint.archive.records import Hit
@@ -58,6 +58,9 @@ class Question:
         self._chat = chat
         text = message if len(message) <= 2 * _END else f"{message[:_END]}\n{message[-_END:]}"
         self._clauses = [clause for start, end in sentences(text) if (clause := words(text[start:end]))]
+        self._rambles = any(len(clause) > 12 for clause in self._clauses)
+        self._asks = "?" in text or "？" in text
+        self.is_pointed = self._asks or sum(map(len, self._clauses)) <= 14
         self._moulds = {mould(text[start:end]) for start, end in sentences(text)}
         every = [term for clause in self._clauses for word in clause for term in word]
         self._said = set(every)
@@ -86,6 +89,8 @@ class Question:
                 if any(_leaves_nothing(match, held) for match in found):
                     continue
                 for hit in self._archive.passages(keys, self._chat):
+                    if not self._is_strong(held, False, shelf, False) and not self._has_phrase(hit):
+                        continue
                     found += [
                         replace(match, score=match.score * worth)
                         for match in ([] if hit.undone else self._in_passage(hit))
@@ -111,13 +116,20 @@ class Question:
         every = self._lookups[shelf].groups()
         heaviest = sorted(every, key=lambda held: -sum(map(weight.__getitem__, held)) - 0.3 * len(held))[: 8 * groups]
         phrases = {held: [pair for pair in self._phrases if pair <= held] for held in heaviest}
-        left = [held for held in heaviest if self._is_strong(held, bool(phrases[held]), shelf, valued=True)]
+        groups = groups // 2 + 1 if self._rambles else groups
+        left = [
+            held
+            for held in heaviest[: 2 * groups if self._rambles else None]
+            if self._is_strong(held, bool(phrases[held]), shelf, valued=True)
+        ]
         for _ in range(min(groups, len(left))):
             best = max(left, key=lambda held: self._mass(held, phrases[held], weight))
             left.remove(best)
             # The oldest is often the statement, and the newer ones questions about it.
-            yield best, list(dict.fromkeys([*every[best][:each], every[best][-1]]))
-            weight.update({term: weight[term] * 0.6 for term in best})
+            # A short question in everyday words is told from chance only by reading more of what has them all.
+            many = 4 * each if phrases[best] and len(self.terms) <= 6 and best is heaviest[0] else each
+            yield best, list(dict.fromkeys([*every[best][:many], every[best][-1]]))
+            weight.update({term: weight[term] * 0.5 for term in best})
 
     def _in_passage(self, hit: Hit) -> list[Match]:
         parts = excerpts(hit)
@@ -152,9 +164,11 @@ class Question:
         # A value may stand between a name's words, but a number belongs to the word beside it.
         beside = neighbours(text, held, reach=1)
         phrases = frozenset(pair for pair in pairs & self._phrases if pair in beside or not any(map(str.isdigit, pair)))
+        if not (held := meant(held, pairs & beside)):
+            return None
         focus = sum(1 for word in text if not held.isdisjoint(word)) / len(text)
         whole = {term for word in text if held.issuperset(word[:-1] or word) or word[-1] in held for term in word}
-        weight = {term: self._weight[term] - (0 if term in whole else 0.15) for term in held}
+        weight = {term: self._weight[term] * (1 if term in whole else 0.75) for term in held}
         score = self._mass(held, phrases, weight) * (0.85 + 0.3 * focus) * (1 if phrases <= beside else 0.9)
         shown = list(dict.fromkeys(part for one in core for part in shown_with(one)))
         return Match(
@@ -170,6 +184,9 @@ class Question:
     def _values(self, parts: Iterable[Excerpt]) -> frozenset[str]:
         return frozenset(value for part in parts for value in part.literals) - self._said
 
+    def _has_phrase(self, hit: Hit) -> bool:
+        return not self._phrases.isdisjoint(neighbours(words(hit.text), self.terms))
+
     def _names(self, match: Match) -> bool:
         """It holds a term that stands hardly anywhere else."""
         return any(self._counts[term] <= 2 for term in match.held)
@@ -177,7 +194,7 @@ class Question:
     def _mass(self, held: frozenset[str], phrases: Iterable[frozenset[str]], weight: dict[str, float]) -> float:
         """Words that stand together in both texts name a subject. The others may be small talk."""
         joined = frozenset().union(*phrases)
-        return sum(weight[term] + 0.3 if term in joined else weight[term] * 0.7 for term in held)
+        return sum(weight[term] * (1 + 0.3 / self._weight[term] if term in joined else 0.7) for term in held)
 
     def _is_alike(self, sentence: Excerpt) -> bool:
         """The person put the same words to another subject."""
@@ -191,13 +208,26 @@ class Question:
         coverage = self.coverage(held)
         if len(held) == 1:
             (term,) = held
+            if len(term) == 1 and term.isascii():
+                return False
             if self._counts[term] <= 4:
-                return coverage >= (0.2 if typed else 0.3)
+                return coverage >= (
+                    0.2
+                    if typed and (self._asks or not term.isalpha())
+                    else 0.3
+                    if self._asks or len(self.terms) > 4
+                    else 0.4
+                )
             return typed and coverage >= 0.4 and self._lookups[shelf].counts[term] <= 8
+        # In a long sentence, some two words stand side by side elsewhere by chance.
+        if coverage < (0.4 if self._rambles and not typed else 0.25 if self._rambles else 0.05):
+            return False
         if self._lookups[shelf].together(held) > 12:
             return phrase and coverage >= (0.5 if typed else 0.7)
         if typed:
-            return coverage >= (0.05 if phrase else 0.3)
+            return phrase or coverage >= (0.5 if self._rambles else 0.3)
+        if not self.is_pointed:
+            return phrase and coverage >= 0.55
         return coverage >= (0.55 if not phrase else 0.12 if valued else 0.2)
 
     def _choose(self, ranked: list[Match]) -> list[Match]:

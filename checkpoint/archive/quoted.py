@@ -1,28 +1,32 @@
 """A git clone has the documents but no archive. What they quote of a chat then stands in for it."""
 
 import sqlite3
+from collections.abc import Sequence
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from aams.documents import Documents
-from aams.records import Passage, Source
+from aams.records import Decision, Passage, Source, Workpaper
 from checkpoint.archive.excerpts import flat
 from checkpoint.archive.records import Said
 from checkpoint.archive.store import QUOTED, Archive
 
+_seen: WeakKeyDictionary[Archive, tuple[list[Workpaper], Sequence[Decision], set[str]]] = WeakKeyDictionary()
 _adopted: WeakKeyDictionary[Archive, dict[str, list[tuple[str, Passage]]]] = WeakKeyDictionary()
 
 
 def adopt(archive: Archive, documents: Documents) -> None:
     """Archive the quoted words of each chat that the archive doesn't have, under the chat's name plus `QUOTED`."""
-    dated = [(paper.updated, words) for paper in reversed(documents.workpapers()) for words in paper.words]
-    dated += [(decision.when, decision.passage) for decision in documents.decisions()]
+    papers, decisions, standing_in = documents.workpapers(), documents.decisions(), archive.quoted_chats()
+    if _seen.get(archive) == (papers, decisions, standing_in):
+        return
+    dated = [(paper.updated, words) for paper in reversed(papers) for words in paper.words]
+    dated += [(decision.when, decision.passage) for decision in decisions]
     quotes: dict[str, list[tuple[str, Passage]]] = {}
     for when, passage in dated:
         if passage.source and passage.text:
             quotes.setdefault(passage.source.chat, []).append((when, passage))
     foreign = {chat: found for chat, found in quotes.items() if not _is_archived(archive, found)}
-    standing_in = archive.quoted_chats()
     adopted = _adopted.setdefault(archive, {})
     with suppress(sqlite3.OperationalError):  # an archive that can't be written still has much to read
         for chat in standing_in - foreign.keys():
@@ -31,6 +35,7 @@ def adopt(archive: Archive, documents: Documents) -> None:
             if chat not in standing_in or adopted.get(chat) != found:
                 _store(archive, chat + QUOTED, found)
                 adopted[chat] = found
+        _seen[archive] = (papers, decisions, set(foreign))
 
 
 def _is_archived(archive: Archive, quotes: list[tuple[str, Passage]]) -> bool:

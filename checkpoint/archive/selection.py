@@ -1,22 +1,21 @@
 """The archived sentences and decisions that one prompt shows: within a budget, in order, and none out of date."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 
-from aams.records import Decision, Source, Status, Voice
+from aams.records import Decision, Passage, Source, Status, Voice
 from checkpoint import tokens
 from checkpoint.archive.excerpts import Excerpt, flat, stitched
 from checkpoint.archive.index import Shelf
 from checkpoint.archive.ledger import Ledger
 from checkpoint.archive.sequels import Sequel, afterthought, sequels, shown_with
-from checkpoint.archive.store import QUOTED, Archive, shelf_for
+from checkpoint.archive.store import PASTE, QUOTED, Archive, shelf_for
+from checkpoint.archive.terms import terms
 
-_LABEL = 9  # tokens for a line's voice and number
+_LABEL = 7  # tokens for a line's voice and number
 _DEPTH = 12
+_OPTIONAL = 5
 _DOUBTFUL = 70  # tokens for a sequel that is unlikely to be one, with its own
 _WORDING, _REASON, _OPTION = 120, 40, 30  # tokens at most
-_WORD = re.compile(r"\w+")
-_ARTICLES = frozenset(("a", "an", "the", "der", "die", "das"))
 _NOTHING: frozenset[str] = frozenset()
 VOICES = {
     Voice.USER: "user",
@@ -27,6 +26,7 @@ VOICES = {
 }
 
 Entry = Excerpt | Decision
+_Optional = list[tuple[Sequel, frozenset[str], int]]  # each with the asked subject and its depth
 
 
 class Selection:
@@ -82,8 +82,12 @@ class Selection:
         `asked` are the terms by which a question found them. With `insist`, only the likeliest sequels have to fit.
         """
         mark = len(self._entries)
-        if not self._attempt(entries, limit, asked, insist, 0):
+        optional: _Optional = []
+        if not self._attempt(entries, limit, asked, optional if insist else None, 0):
             return False
+        for one, subject, depth in sorted(optional, key=lambda item: not item[0].sure)[:_OPTIONAL]:
+            room = limit if one.sure else min(limit, self.used + _DOUBTFUL)
+            self._attempt(shown_with(one.sentence), room, subject, None, depth)
         if len(self._entries) > mark:
             self._steps.append(mark)
         return True
@@ -107,30 +111,42 @@ class Selection:
             hit, text = parts[0].hit, stitched(parts)
             assert hit.source and hit.voice
             resting = {decision.id: decision for part in parts for decision in self._ledger.resting_on(part)}
-            notes = [self._note(loose.pop(key), text) for key in resting if key in loose]
+            notes = [self._note(loose.pop(key), text) for key in resting if key in loose and not loose[key].edited]
             # The person's line breaks can matter. Indented, they still can't pass for a line of their own.
             text = "\n  ".join(filter(str.strip, text.splitlines())) if hit.voice is Voice.USER else flat(text)
             latest = max(latest, hit.when)
-            dated.append(((latest, order), " ".join([f"- {self._label(hit.voice, hit.source)}: {text}", *notes])))
-        dated += [((decision.when, 0), self.alone(decision)) for decision in loose.values()]
-        return [line for _, line in sorted(dated, key=lambda pair: pair[0])]
+            label = self._label(hit.voice, hit.source)
+            # A number is for reading the rest of a message. Over a brief's many whole ones, it only costs tokens.
+            if not (self._cited or self._beside_question or notes or sum(p.end - p.start for p in parts) < hit.length):
+                label = label.partition(" #")[0]
+            dated.append(((latest, order), " ".join([f"- {label}: {text}", *notes])))
+        dated += [((one.when, 0), self.alone(one)) for one in loose.values() if not one.edited]
+        # A person's edit in the file has no time, and wins.
+        edits = [self.alone(one) for one in loose.values() if one.edited]
+        return [line for _, line in sorted(dated, key=lambda pair: pair[0])] + edits
 
-    def _attempt(self, entries: Sequence[Entry], limit: int, asked: frozenset[str], insist: bool, depth: int) -> bool:
+    def _attempt(
+        self, entries: Sequence[Entry], limit: int, asked: frozenset[str], optional: _Optional | None, depth: int
+    ) -> bool:
+        """Add entries and their sequels. All but the likeliest of those are put into `optional`, if there is one."""
         mark = len(self._entries)
         fits = all(self._take(entry, limit, asked) for entry in entries)
-        added = [entry for entry in list(self._entries.values())[mark:] if isinstance(entry, Excerpt)] if fits else []
-        for sentence in added if depth <= _DEPTH else ():
-            for rank, (later, plain, sure) in enumerate(self._later(sentence, asked, depth)):
-                needed = (rank == 0 and sure) if insist else not plain
-                subject = asked & sentence.terms
-                still = subject if any(subject <= part.terms for part in later) else _NOTHING
+        added = [entry for entry in list(self._entries.values())[mark:] if isinstance(entry, Excerpt)]
+        for sentence in added if fits and depth <= _DEPTH else ():
+            found = self._later(sentence, asked, depth)
+            likeliest = _likeliest(found, asked & sentence.terms, depth)
+            for one in found:
+                subject = asked & sentence.terms if asked & sentence.terms <= one.shared else _NOTHING
                 # What has no word of its own has no value that could be replaced.
-                deeper = _DEPTH + 1 if plain else depth + 1
-                room = limit if needed or sure else min(limit, self.used + _DOUBTFUL)
-                followed = depth < _DEPTH and self._attempt(later, room, still, insist and needed, deeper)
-                if needed and not followed:
-                    self._truncate(mark)
-                    return False
+                deeper = _DEPTH + 1 if one.plain else depth + 1
+                if optional is not None and one not in likeliest:
+                    optional.append((one, subject, deeper))
+                elif depth == _DEPTH or not self._attempt(shown_with(one.sentence), limit, subject, optional, deeper):
+                    fits = fits and one.plain
+                if not fits:
+                    break
+            if not fits:
+                break
         if not fits:
             self._truncate(mark)
         return fits
@@ -139,7 +155,7 @@ class Selection:
         if self.has(entry):
             return True
         if isinstance(entry, Decision):
-            parts = self._ledger.sentences(self._archive, entry)
+            parts = [] if entry.edited else self._ledger.sentences(self._archive, entry)
             self._put(entry, tokens.count(self._note(entry, stitched(parts)) if parts else self.alone(entry)) + 1)
             return self.used <= limit and all(self._take(part, limit, _NOTHING) for part in parts)
         resting = self._ledger.resting_on(entry)
@@ -148,14 +164,14 @@ class Selection:
         # A small model may name the wrong decision as replaced. Words that a question asks for, and that the
         # successor lacks, are then still shown, marked as replaced.
         unanswered = (asked & entry.terms).difference(*(self._ledger.terms_of(new) for new in successors))
-        if standing or not resting or (successors and unanswered):
+        quoted = any(not decision.edited for decision in standing)
+        if quoted or not resting or (successors and unanswered and not any(old.edited for old in resting)):
             known = any(other.hit.order == entry.hit.order for other in self.sentences[-8:])
             self._put(entry, tokens.count(flat(entry.text)) + (1 if known else _LABEL))
             standing += [old for old in resting if old.status is Status.SUPERSEDED]
         return self.used <= limit and all(self._take(decision, limit, _NOTHING) for decision in standing + successors)
 
-    def _later(self, sentence: Excerpt, asked: frozenset[str], depth: int) -> list[tuple[list[Excerpt], bool, bool]]:
-        """What has to follow a sentence, each with whether it is plain and whether it is sure."""
+    def _later(self, sentence: Excerpt, asked: frozenset[str], depth: int) -> list[Sequel]:
         hit = sentence.hit
         if hit.voice is None or hit.id < 0:
             return []
@@ -166,18 +182,17 @@ class Selection:
             self._sequels[key] = sequels(self._archive, sentence, self._chat, shelves, subject)
         # A question that names a subject in several words rules out what has only some of them.
         found = [
-            (shown_with(one.sentence), one.plain, one.sure)
+            one
             for one in self._sequels[key]
             if one.sure or not subject or one.shared >= subject or (len(subject) < 3 and one.shared & subject)
-            if one.sure or depth < 2 or len(one.shared) > 1
+            if depth < 2
+            or ((one.sure or len(one.shared) > 1) and one.sentence.hit.length < PASTE)
+            or one.strength >= 1.5
         ]
         if depth < 2 and sentence.terms and (following := afterthought(self._archive, sentence)):
-            found.append((following, False, False))
-        return [
-            (later, plain, sure)
-            for later, plain, sure in found
-            if not self._is_at_hand(later[0].hit.source) or (self._beside_question and not plain)
-        ]
+            found.append(following)
+        repeated = self._beside_question
+        return [one for one in found if not self._is_at_hand(one.sentence.hit.source) or (repeated and not one.plain)]
 
     def _is_at_hand(self, source: Source | None) -> bool:
         return source is not None and source.chat == self._chat and source.number in self._at_hand
@@ -203,22 +218,31 @@ class Selection:
 
     def alone(self, decision: Decision) -> str:
         """A decision with its passage as the documents have it."""
-        quote = clipped(decision.passage.text, 2 * _WORDING)
-        label = self._label(decision.passage.voice, decision.passage.source)
+        passage = Passage(decision.text, Voice.USER, None) if decision.edited else decision.passage
+        quote = clipped(passage.text, 2 * _WORDING)
+        label = self._label(passage.voice, passage.source)
         return " ".join(filter(None, (f"- {label}:", quote, self._note(decision, quote))))
 
     def _note(self, decision: Decision, quote: str) -> str:
         if decision.status is Status.SUPERSEDED:
             return f"[{decision.id} no longer holds: replaced by {decision.superseded_by}]"
         note = f"{'open question' if decision.status is Status.OPEN else 'decision'} {decision.id}"
-        # Any word of its own may be a person's correction in the file.
-        if not set(_WORD.findall(decision.text.casefold())) - _ARTICLES <= set(_WORD.findall(quote.casefold())):
+        # A small model reads the person's sentence best, so its own wording only comes where it adds something.
+        wording = set(terms(decision.text))
+        if not quote or len(wording.difference(terms(quote))) > len(wording) * (0.4 if self._beside_question else 0.2):
             note += f": {clipped(decision.text, _WORDING)}"
         if decision.rejected:
             note += f"; rejected: {', '.join(clipped(option, _OPTION) for option in decision.rejected[:6])}"
         if self.reasons and decision.why and flat(decision.why).casefold() not in flat(quote).casefold():
             note += f"; why: {clipped(decision.why, _REASON)}"
         return f"[{note}]"
+
+
+def _likeliest(found: list[Sequel], subject: frozenset[str], depth: int) -> list[Sequel]:
+    """The best sequel that names the old value, and the best that names the subject. Each step away is less sure."""
+    valued = [one for one in found if one.sure and one.valued and depth < 2]
+    same = [one for one in found if one.sure and not one.valued and (one.shared >= subject if subject else depth < 1)]
+    return valued[:1] + same[:1]
 
 
 def clipped(text: str, limit: int) -> str:

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from aams.records import Voice
-from checkpoint.archive.excerpts import Excerpt, excerpts, flat, neighbours
+from checkpoint.archive.excerpts import Excerpt, excerpts, flat, meant, neighbours
 from checkpoint.archive.index import Shelf
 from checkpoint.archive.records import Hit
 from checkpoint.archive.store import Archive
-from checkpoint.archive.terms import mould, words
+from checkpoint.archive.terms import words
 
 SHORT = 240  # characters up to which a message of the person is shown whole
 _TERMS = 16
@@ -33,6 +33,7 @@ class Sequel:
     shared: frozenset[str]
     strength: float
     sure: bool  # it shares the subject or the value, and little else does
+    valued: bool  # it names the value itself
     plain: bool  # it has no word or value of its own, like most questions
 
 
@@ -61,22 +62,23 @@ def sequels(
     found = [one for shelf in shelves for one in _Search(archive, earlier, shelf, wanted, subject).run(chat)]
     # Whatever replaces a closer match in turn is a sequel of that one.
     found = [one for one in found if not any(_outdoes(other, one) for other in found)]
-    found.sort(key=lambda one: (one.sure, not one.plain, one.strength, one.sentence.place), reverse=True)
-    sure = [one for one in found if one.sure][:5]
+    found.sort(key=lambda one: (one.sure, one.valued, not one.plain, one.strength, one.sentence.place), reverse=True)
+    sure = [one for one in found if one.sure][:4]
     unsure = [one for one in found if not one.sure and not one.plain][: 1 if sure else 2]
     plain = [one for one in found if one.plain and not any(other.shared > one.shared for other in found)]
     return [*sure, *unsure, *plain[:2]]
 
 
-def afterthought(archive: Archive, earlier: Excerpt) -> list[Excerpt]:
+def afterthought(archive: Archive, earlier: Excerpt) -> Sequel | None:
     """The person's next message, if it names no subject of its own: "No, make that 8"."""
     source = earlier.hit.source
     if source is None or earlier.hit.length > 2 * SHORT or earlier.hit.voice is Voice.TOOL:
-        return []
+        return None
     for hit in archive.openings(source.chat, Voice.USER, 1, after=source.number):
         if hit.length <= SHORT // 2 and _points_back(following := excerpts(hit), earlier):
-            return following
-    return []
+            valued = any(part.literals for part in following)
+            return Sequel(following[0], frozenset(), 0.0, sure=valued, valued=False, plain=False)
+    return None
 
 
 def _outdoes(one: Sequel, other: Sequel) -> bool:
@@ -85,6 +87,7 @@ def _outdoes(one: Sequel, other: Sequel) -> bool:
         typed
         and one.shared > other.shared
         and not one.plain
+        and not other.valued
         and (other.plain or one.sentence.place > other.sentence.place or not other.sure)
     )
 
@@ -109,10 +112,8 @@ class _Search:
         self.weight = {term: self.lookup.weight(term) for term in wanted}
         self.subject = subject.intersection(wanted)
         self.pairs = neighbours(earlier.words, self.weight)
-        # A small number names something only beside its word, as in "item 7".
-        beside = neighbours(earlier.words, self.subject, reach=1)
-        self._asked_pairs = {pair for pair in beside if any(term.isdigit() for term in pair)}
-        self.values = {value for value in earlier.literals if len(value) >= 3 and value in self.weight}
+        self._beside = neighbours(earlier.words, self.weight, reach=1)
+        self.values = {value for value in earlier.literals if len(value) >= 3 and value in self.weight} - subject
 
     def run(self, chat: str | None) -> list[Sequel]:
         typed = self.shelf is Shelf.WORDS
@@ -151,21 +152,32 @@ class _Search:
             if later.asks and not own and not ((following := later.following()) and following.literals):
                 continue
             pairs = self.pairs & neighbours(later.words, shared)
-            if not self._may_name_it(shared, pairs):
+            shared = meant(shared, self._beside & neighbours(later.words, shared, reach=1)) | shared & self.values
+            if not shared or not self._may_name_it(shared, pairs):
                 continue
             mass = sum(self.weight[term] for term in shared)
             others = sum(1 for word in later.words if shared.isdisjoint(word))
             share = max(self._share(shared), mass / (mass + 0.8 * others))
             valued = self._is_valued(shared) and (self.shelf is Shelf.WORDS or share >= 0.3)
-            asked = self._is_asked(shared) and self._asked_pairs <= pairs
-            if not valued and not asked and (share < 0.2 or _is_parallel(earlier, later)):
+            asked = self._is_asked(shared)
+            # A value may be any word. One that stands in these two sentences alone is taken for one.
+            valued |= (
+                self.shelf is Shelf.WORDS
+                and others <= 4
+                and any(self.lookup.counts[t] == 2 and len(t) > 5 and t not in self.subject for t in shared)
+            )
+            alone = bool(pairs) and self.lookup.together(shared) <= 2
+            if not valued and not asked and (share < (0.1 if alone else 0.2) or _is_parallel(earlier, later)):
                 continue
             plain = hit.familiar and not own
             if plain and not (pairs or valued or asked or share >= 0.4):
                 continue
-            close = self.lookup.together(shared) <= _CLOSE and share >= (0.28 if self.shelf is Shelf.WORDS else 0.45)
+            least = 0.45 if self.shelf is not Shelf.WORDS else 0.28
+            close = self.lookup.together(shared) <= _CLOSE and (share >= least or (alone and self.shelf is Shelf.WORDS))
             if best is None or self._strength(shared) >= best.strength:
-                best = Sequel(later, shared, self._strength(shared), (close or valued or asked) and not plain, plain)
+                best = Sequel(
+                    later, shared, self._strength(shared), (close or valued or asked) and not plain, valued, plain
+                )
         return best
 
     def _is_asked(self, shared: frozenset[str]) -> bool:
@@ -177,8 +189,8 @@ class _Search:
         )
 
     def _strength(self, shared: frozenset[str]) -> float:
-        rarity = 1 / max(1, self.lookup.together(shared))
-        return self._share(shared) + rarity + self._is_valued(shared) + self._is_asked(shared)
+        rarity = 0.7 / max(1, self.lookup.together(shared) - 1)
+        return 0.6 * self._share(shared) + rarity + self._is_valued(shared) + self._is_asked(shared)
 
     def _share(self, shared: frozenset[str]) -> float:
         """How much of the earlier sentence `shared` makes up, word by word."""
@@ -196,9 +208,10 @@ class _Search:
 
 def _is_parallel(one: Excerpt, other: Excerpt) -> bool:
     """The same sentence with another subject and another value, as in a list of settings."""
-    if mould(one.text) != mould(other.text):
-        return False
     first, second = (_PIECE.findall(_NUMBERING.sub("", part.text)) for part in (one, other))
-    changes = [change for change in SequenceMatcher(None, first, second).get_opcodes() if change[0] != "equal"]
-    # A new value may come with a new reason, so two long or distant changes prove nothing.
-    return len(changes) == 2 and changes[1][1] - changes[0][2] <= 4 and changes[1][2] - changes[1][1] <= 4
+    steps = SequenceMatcher(None, first, second).get_opcodes()
+    changes = [step for step in steps if step[0] == "replace"]
+    # "Set" may become "Change", and a new value may come with a new reason: such changes prove nothing.
+    if len(changes) != 2 or any(step[0] in ("insert", "delete") for step in steps[1:-1]):
+        return False
+    return changes[0][1] > 0 and changes[1][1] - changes[0][2] <= 4 and changes[1][2] - changes[1][1] <= 4

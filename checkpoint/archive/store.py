@@ -104,8 +104,8 @@ class Archive:
     def quoted_chats(self) -> set[str]:
         """The chats that are known only from the documents, without `QUOTED`."""
         with self._db.read() as db:
-            rows = db.execute("SELECT DISTINCT chat FROM archive_said").fetchall()
-        return {chat.removesuffix(QUOTED) for (chat,) in rows if chat.endswith(QUOTED)}
+            rows = db.execute("SELECT DISTINCT chat FROM archive_said WHERE substr(chat, -1) = char(31)").fetchall()
+        return {chat.removesuffix(QUOTED) for (chat,) in rows}
 
     def search(self, query: str, limit: int) -> list[Hit]:
         """The passages of chats and documents that match best. Any query is only text."""

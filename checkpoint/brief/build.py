@@ -25,8 +25,17 @@ _NEW_CHAT = 1500  # and each new chat, whatever it is about
 
 def build_brief(archive: Archive, documents: Documents, situation: Situation) -> Brief:
     """What a fresh session is told, in at most `situation.budget` tokens. Empty if there is nothing to tell."""
+    recorded = documents.decisions() or documents.workpapers() or situation.memory or situation.foreign
+    if not recorded and situation.session == 1 and not situation.unstored and not _has_left_view(archive, situation):
+        return Brief("", 0, {})
     adopt(archive, documents)
     return _Draft(archive, documents, situation).fill().finish()
+
+
+def _has_left_view(archive: Archive, situation: Situation) -> bool:
+    """In a first session, something is gone only if the chat came to Baton with a long history."""
+    start = min(situation.in_view, default=0)
+    return start > 1 and any(said.source.number < start for said in archive.transcript(situation.chat, limit=1))
 
 
 class _Draft:
@@ -37,8 +46,7 @@ class _Draft:
         self.ledger = ledger_of(documents)
         self.paper = documents.workpaper(situation.workpaper) if situation.workpaper else None
         self.unstored = [said for said in situation.unstored if said.source.number not in situation.in_view]
-        openings = [hit for voice in Voice for hit in archive.openings(situation.chat, voice, 1, after=-1)]
-        self.continuing = situation.session > 1 or (bool(situation.in_view) and bool(self._gone(openings)))
+        self.continuing = situation.session > 1 or _has_left_view(archive, situation)
         self.role = "continuing" if self.continuing else "subagent" if situation.parent else "new"
         self.budget = min(
             situation.budget,
@@ -77,7 +85,8 @@ class _Draft:
         if self.role != "subagent":
             touches = {touch.path: touch for touch in (*(paper.files if paper else ()), *at.files)}
             trail = sorted(touches.values(), key=lambda touch: touch.action != "read")[::-1]
-            self._list("files", [f"{clipped(touch.path, 40)} ({touch.action})" for touch in trail[:30]], 0.1)
+            trail = trail[: min(24, sum(touch.action != "read" for touch in trail) + 5)]
+            self._list("files", [f"{clipped(touch.path, 40)} ({touch.action})" for touch in trail], 0.1)
             self._list("notes", [clipped(note.text, 100) for note in reversed(paper.notes)] if paper else [], 0.1)
             self._say(self._latest(), 0.12, in_a_row=True)
         self._say((excerpts(hit) for hit in own.short), 0.45)
@@ -85,12 +94,11 @@ class _Draft:
         self._say((excerpts(hit) for hit in own.short), 1)
         self._say(([one] for one in project), 1, insist=True)
         self._say((ends(self.archive, hit) for hit in own.longer), 1)
-        self._say((ends(self.archive, hit) for hit in own.pastes), 1)
-        self._say((whole(self.archive, hit) for hit in own.longer), 1)
+        self._say((ends(self.archive, hit) for hit in own.pastes), 0.2)
+        self._say((whole(self.archive, hit) for hit in own.longer), 0.3)
         if paper and self.role != "subagent":
             self._others_words(paper, 1)
-        self._say((ends(self.archive, hit) for hit in own.routine), 0.3)
-        self._say((whole(self.archive, hit) for hit in own.pastes[:2]), 0.25)
+        self._say((ends(self.archive, hit) for hit in own.routine[:3]), 0.1)
         return self
 
     def finish(self) -> Brief:
@@ -198,7 +206,7 @@ class _Draft:
         """The assistant's last replies before the view, the newest first."""
         yield from unstored([said for said in self.unstored if said.voice is Voice.ASSISTANT][-2:])
         replies = self.archive.openings(self.at.chat, Voice.ASSISTANT, 2 * len(self.at.in_view) + 4)
-        distinct = {hit.text: hit for hit in reversed(self._gone(replies)[:4])}
+        distinct = {hit.text: hit for hit in reversed(self._gone(replies)[:3])}
         for hit in sorted(distinct.values(), key=lambda hit: -hit.order):
             yield ends(self.archive, hit)
 

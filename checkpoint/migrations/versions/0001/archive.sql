@@ -13,6 +13,8 @@ CREATE TABLE archive_said (
 );
 CREATE INDEX archive_said_by_text ON archive_said (text);
 CREATE INDEX archive_said_by_voice ON archive_said (chat, voice, number);
+-- Chats that are known only from what the documents quote of them.
+CREATE INDEX archive_said_quoted ON archive_said (chat) WHERE substr(chat, -1) = char(31);
 
 -- A long text that is said again, like a file that is read twice, is found by its digest and stored once.
 CREATE TABLE archive_texts (

@@ -1,0 +1,62 @@
+"""Values are planted in several styles, no model records anything, and each is then asked for."""
+
+import random
+
+import pytest
+
+from aams.records import Voice
+from tests.checkpoint.archive.record import Record
+
+PARTS = ["billing", "search", "login", "cache", "queue", "upload", "report", "export", "mail", "backup", "audit"]
+SETTINGS = ["timeout", "port", "retry limit", "owner", "region", "colour", "label", "path", "version", "size"]
+SUBJECTS = {
+    "pairs of common words": [f"{part} {setting}" for part in PARTS for setting in SETTINGS],
+    "numbered": [f"code for item {n}" for n in range(110)],
+    "identifiers": [f"{part}_{setting.replace(' ', '_')}".upper() for part in PARTS for setting in SETTINGS],
+}
+STATEMENTS = [
+    "Decision: the {subject} is {value}.",
+    "We agreed that the {subject} will be {value}. Please remember that.",
+    "let's go with {value} for the {subject}",
+    "Wir nehmen {value} als {subject}.",
+]
+CHANGES = [
+    "Change of plan: the {subject} is now {value}.",
+    "Forget {old}, use {value} instead.",
+    "I changed my mind about the {subject}. Make it {value}.",
+]
+QUESTIONS = [
+    "What is the {subject}?",
+    "Quick check before we go on: which value did we decide on for the {subject}? Answer with the value only.",
+    "Remind me of the {subject}.",
+    "Do you remember the {subject}? I need it for the deploy script.",
+]
+
+
+@pytest.mark.parametrize("style", SUBJECTS)
+def test_every_value_is_delivered_and_none_is_out_of_date(tmp_path, style):
+    chance = random.Random(style)
+    record = Record(tmp_path)
+    subjects = chance.sample(SUBJECTS[style], 110)
+    values = {subject: f"{chance.getrandbits(32):08x}" for subject in subjects}
+    old = {subject: f"{chance.getrandbits(32):08x}" for subject in subjects[:20]}
+
+    def log() -> str:
+        return "".join(f"{chance.choice(PARTS)} job {chance.randrange(999)} done\n" for _ in range(60))
+
+    for number, subject in enumerate(subjects):
+        text = chance.choice(STATEMENTS).format(subject=subject, value=old.get(subject, values[subject]))
+        if number < 80:
+            record.say(text)
+        else:
+            record.say(f"{log()}{text}\n{log()}", chance.choice([Voice.USER, Voice.ASSISTANT, Voice.TOOL]))
+        record.say("Noted.", Voice.ASSISTANT)
+    for subject in old:
+        record.say(chance.choice(CHANGES).format(subject=subject, value=values[subject], old=old[subject]))
+
+    prompts = [record.brief(700).text]
+    for subject in chance.sample(subjects, len(subjects)):
+        question = chance.choice(QUESTIONS).format(subject=subject)
+        prompts.append(record.attach(question, in_view={record.say(question).number}))
+        assert values[subject] in prompts[-1], question
+    assert [(s, prompt) for s in old for prompt in prompts if old[s] in prompt and values[s] not in prompt] == []
