@@ -11,7 +11,7 @@ from checkpoint.scribe import Scribe
 from checkpoint.session import Session
 
 _COMMAND = re.compile(
-    r"baton:\s*(?:(status|brief|decisions|checkpoint|handoff|help|log)[.!]?|(close)(?:\s+(.+))?|(remember|why)\b:?\s*(.*))",
+    r"baton:\s*(?:(status|brief|decisions|checkpoint|handoff|close|help|log)[.!]?|(remember|why)\b:?\s*(.*))",
     re.IGNORECASE | re.DOTALL,
 )
 HELP = (

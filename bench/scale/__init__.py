@@ -1,0 +1,1 @@
+"""How Baton copes with ten times the usual size."""

@@ -1,0 +1,34 @@
+import asyncio
+import sys
+
+from mcp import ClientSession, StdioServerParameters, stdio_client
+
+from tests.support.chat import Chat
+from tests.support.gateway import environment
+
+
+def test_what_an_agent_decides_over_mcp_is_recalled_and_reaches_a_chat(project, launch, upstream):
+    async def agent():
+        server = StdioServerParameters(
+            command=sys.executable, args=["-m", "gateway", "mcp"], env=environment(), cwd=project
+        )
+        async with stdio_client(server) as streams, ClientSession(*streams) as session:
+            await session.initialize()
+            names = [tool.name for tool in (await session.list_tools()).tools]
+            decision = {"decision": "Retry 7 times", "why": "The API is flaky.", "quote": "Let's retry 7 times."}
+            calls = [
+                ("baton_decide", decision),
+                ("baton_write", {"doc": "whitepaper", "topic": "Queue", "text": "The queue is first in, first out."}),
+                ("baton_recall", {"query": "retry"}),
+                ("baton_write", {"doc": "diary", "topic": "Queue", "text": " "}),
+            ]
+            return names, [await session.call_tool(*call) for call in calls]
+
+    names, (decided, written, recalled, refused) = asyncio.run(agent())
+    assert names == ["baton_decide", "baton_write", "baton_recall"]
+    assert [result.is_error for result in (decided, written, recalled, refused)] == [False, False, False, True]
+    assert "7 times" in recalled.content[0].text and "missing text" in refused.content[0].text
+    gateway = launch()
+    Chat(gateway).say("Where were we?")
+    assert "7 times" in upstream.turns[0].system
+    assert "**Said by:** agent" in gateway.written("WORKPAPER")
