@@ -20,7 +20,9 @@ def _connect(path: Path | None) -> sqlite3.Connection:
 
 
 def _engine(connection: sqlite3.Connection) -> Engine:
-    return create_engine("sqlite://", creator=lambda: connection, poolclass=StaticPool)
+    engine = create_engine("sqlite://", creator=lambda: connection, poolclass=StaticPool)
+    engine.connect().close()  # SQLAlchemy's first connect rolls back, so it must not happen inside a transaction
+    return engine
 
 
 def _is_damage(error: BaseException) -> bool:

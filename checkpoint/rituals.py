@@ -33,7 +33,7 @@ async def run_rituals(session: Session, rituals: Sequence[Ritual], idle: bool = 
         await in_thread(lambda: project.store(chat))
         if ask and attempts <= MOST_ATTEMPTS:
             with project.guarded(chat, f"the {ritual.upper()} ritual"):
-                outcome = await _ask(session, ritual, scribe)
+                outcome = await _ask(session, ritual, scribe, "handoff" in rituals)
             if outcome.failure:
                 project.fail(chat, f"the {ritual.upper()} ritual", f"{outcome.failure}. Baton wrote the floor itself")
                 ask = False  # don't make the user wait for the same failure again
@@ -100,11 +100,11 @@ def _lay_floor(session: Session, ritual: Ritual, scribe: Scribe) -> None:
         project.documents.set_resume(name, render("resume_floor", chat=chat.id, number=chat.state.details.asked))
 
 
-async def _ask(session: Session, purpose: Purpose, scribe: Scribe) -> Outcome:
+async def _ask(session: Session, purpose: Purpose, scribe: Scribe, ending: bool = False) -> Outcome:
     project, chat, model = session.project, session.chat, session.model
     outcome = Outcome()
     for _ in range(2):  # an overflow corrects the window, and a shorter prefix may fit
-        planned = await in_thread(lambda: _plan(session, purpose, scribe))
+        planned = await in_thread(lambda: _plan(session, purpose, scribe, ending))
         if planned is None:
             break
         errand, covered = planned
@@ -124,7 +124,7 @@ async def _ask(session: Session, purpose: Purpose, scribe: Scribe) -> Outcome:
     return outcome
 
 
-def _plan(session: Session, purpose: Purpose, scribe: Scribe) -> tuple[Errand, int] | None:
+def _plan(session: Session, purpose: Purpose, scribe: Scribe, ending: bool) -> tuple[Errand, int] | None:
     """The errand on the last prefix that leaves room for its answer, and the person's last message in it."""
     project, chat, model, view = session.project, session.chat, session.model, session.view()
     settings = project.settings()
@@ -141,7 +141,11 @@ def _plan(session: Session, purpose: Purpose, scribe: Scribe) -> tuple[Errand, i
     frame = view.tokens - sum(piece.tokens for piece in view.pieces)
     instruction = max(tokens.count(ask or "") for ask in (ask_tools, ask_text)) + 8
     budget = session.meter.most_estimate(model.window - answer) - frame - instruction
-    length = policy.last_prefix(view.shapes(), budget)
+    shapes = view.shapes()
+    if ending and shapes and shapes[-1].role == "tool" and view.entries[-1].number > chat.state.details.sent:
+        # The fresh window carries the pending calls, and the server would otherwise read their results twice.
+        shapes = shapes[: policy.carry(shapes, 0).start]
+    length = policy.last_prefix(shapes, budget)
     if not length:
         return None
     scribe.recall_budget = min(400, answer)

@@ -36,7 +36,7 @@ class Errand:
     text_rounds: int = 2  # at the `text` level
     tokens: int = 1024  # for each reply
     seconds: float = 300.0
-    # Whether to stop after a round that did something. The default stops at the `text` level once no call failed.
+    # Whether to stop after a round that did something. The default stops once no call failed.
     finished: Callable[[], bool] | None = None
 
 
@@ -122,7 +122,9 @@ class _Loop:
             if seen >= set(map(repr, calls)):
                 return  # nothing, or nothing but repeats
             results = [await self._run(call, "tools" if made else "text", seen) for call in calls[:MOST_CALLS]]
-            if errand.finished() if errand.finished else not made and all(result.ok for result in results):
+            # A model that makes one call at a time may have more to say; one that makes several has said it.
+            complete = len(made) != 1 and all(result.ok for result in results)
+            if errand.finished() if errand.finished else complete:
                 return
             exchange = _exchange(message, made, results)
             messages = [*messages, *exchange]
