@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from aams.atomic import bytes_of, replace_file
 from aams.text import decode, encode
 from aams.tree import Tree
 from checkpoint.model import Json
@@ -64,9 +65,7 @@ class Plan:
         for change in self.changes:
             # Resolved, so that a link stays a link.
             with self.tree.reporting("write", change.path):
-                if not self.tree._replace(
-                    change.path.resolve(), encode(change.text, change.before or b""), change.before
-                ):
+                if not replace_file(change.path.resolve(), encode(change.text, change.before or b""), change.before):
                     raise SetupError(f"{change.path} changed meanwhile, and was left alone. Run `baton init` again.")
         projects.register(self.tree.project)
 
@@ -76,12 +75,12 @@ def plan(choices: Choices, servers: Sequence[str], port: int, agents_md: bool = 
     tree = Tree(choices.project)
     source = ConfigSource(choices.config, choices.upstream, choices.window, tree.project)
     config_path, models_path = opencode.config_file(tree.project), source.path or tree.project / FILE_NAME
-    config_bytes, models_bytes = _bytes(config_path), _bytes(models_path)
+    config_bytes, models_bytes = bytes_of(config_path), bytes_of(models_path)
     config_text = jsonc.checked(decode(config_bytes) if config_bytes else _NEW_OPENCODE, config_path.name)
     config = jsonc.parse(config_text)
 
     written = source.as_written()
-    added = models_file.additions(source, choices, list(opencode.servers_in(config)), servers)
+    added = models_file.additions(source, choices, list(opencode.servers_in(config, port)), servers)
     models_text = models_file.extended(decode(models_bytes or b""), written, added)
     result = read_config(Document(models_text, models_path), lambda path: decode(path.read_bytes()))
     model = choose_model(added.windows, choices.model or _present_model(config, added.windows))
@@ -95,7 +94,7 @@ def plan(choices: Choices, servers: Sequence[str], port: int, agents_md: bool = 
     plugin = tree.project / opencode.PROJECT_PLUGIN
     changes = [
         Change(models_path, models_bytes, models_text),
-        Change(plugin, _bytes(plugin), opencode.PLUGIN.read_text(encoding="utf-8")),
+        Change(plugin, bytes_of(plugin), opencode.PLUGIN.read_text(encoding="utf-8")),
         Change(config_path, config_bytes, jsonc.merge(config_text, wanted)),
     ]
     notes = added.notes
@@ -108,10 +107,6 @@ def plan(choices: Choices, servers: Sequence[str], port: int, agents_md: bool = 
     folders = (tree.workpapers, tree.whitepapers, tree.diary, tree.memory, tree.logs)
     registers = tree.project not in projects.registered().values()
     return Plan(tree, changes, not all(folder.is_dir() for folder in folders), registers, notes)
-
-
-def _bytes(path: Path) -> bytes | None:
-    return path.read_bytes() if path.exists() else None
 
 
 def _present_model(config: Json, windows: dict[str, int | None]) -> str | None:

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from checkpoint.model import Json
 from gateway.clients.request import object_in
-from gateway.config.addresses import base_url
+from gateway.config.addresses import base_url, is_loopback
 from gateway.launch.target import out_of_reach, output_limit
 
 PROVIDER = "baton"
@@ -44,15 +45,17 @@ def config_file(project: Path) -> Path:
     return commented if commented.exists() else project / "opencode.json"
 
 
-def servers_in(config: Json) -> Iterator[Server]:
-    """The providers that speak chat completions."""
+def servers_in(config: Json, port: int) -> Iterator[Server]:
+    """The providers that speak chat completions. One on the gateway's `port` is Baton, whatever the user calls it."""
     for name, entry in object_in(config.get("provider")).items():
         if not isinstance(entry, dict) or entry.get("npm", _COMPATIBLE) not in (_COMPATIBLE, "@ai-sdk/openai"):
             continue
         options = object_in(entry.get("options"))
         key = _REFERENCE.fullmatch(str(options.get("apiKey")))
         literal = bool(options.get("apiKey")) and not key
-        yield Server(name, _url(options.get("baseURL")), key[1] if key else None, literal, dict(_windows(entry)))
+        url = _url(options.get("baseURL"))
+        is_gateway = url and urlsplit(url).port == port and is_loopback(urlsplit(url).hostname or "")
+        yield Server(PROVIDER if is_gateway else name, url, key[1] if key else None, literal, dict(_windows(entry)))
 
 
 def _url(written: object) -> str | None:

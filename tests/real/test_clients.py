@@ -56,8 +56,8 @@ def opencode_config(gateway, limit, **more) -> str:
     return json.dumps({"enabled_providers": ["baton"], "model": "baton/m", "provider": {"baton": provider}, **more})
 
 
-@pytest.mark.parametrize("window", [12288, 16384])
-def test_opencode_with_its_compaction_off_passes_handoffs(desk, launch, project, upstream, window):
+@pytest.mark.parametrize(("window", "level"), [(8192, "floor"), (12288, "tools"), (16384, "tools")])
+def test_opencode_with_its_compaction_off_passes_handoffs(desk, launch, project, upstream, window, level):
     user = desk("opencode", window=window)
     notes = script_notes("opencode", project, upstream, count=24, tokens=700)
     limit = {"limit": {"context": window, "output": window // 4}}
@@ -65,7 +65,7 @@ def test_opencode_with_its_compaction_off_passes_handoffs(desk, launch, project,
     user.run("opencode", "run", typed=TASK, OPENCODE_CONFIG_CONTENT=config)
     assert_task_is_done_and_documented("opencode", project, upstream, notes)
     assert len(events(project, "handoff")) >= 2
-    assert {event["level"] for event in events(project, "ritual")} == {"tools"}
+    assert {event["level"] for event in events(project, "ritual")} == {level}
     assert not events(project, "compaction")
 
 
@@ -175,7 +175,7 @@ def test_aider_edits_in_plain_text_across_a_handoff(desk, project, upstream):
     assert all(said in upstream.turns[-1].text for said in (DECISION, "count.txt\n```\nstep 9\n```"))
 
 
-def test_a_decision_made_in_opencode_is_in_the_first_prompt_of_a_new_codex_chat(desk, upstream):
+def test_a_decision_made_in_opencode_is_in_the_first_prompt_of_a_new_codex_chat(desk, project, upstream):
     user = desk("opencode", "codex", window=32768)
     decide = call("baton_decide", decision="Dates are ISO 8601.", why="They sort.", quote=DECISION)
     upstream.model = working([decide])
@@ -183,4 +183,6 @@ def test_a_decision_made_in_opencode_is_in_the_first_prompt_of_a_new_codex_chat(
     upstream.requests.clear()
     upstream.model = lambda request: Reply("Hello.")
     user.run(*user.baton, "run", "--", "codex", *UNATTENDED["codex"], typed="Say hello.")
-    assert "Dates are ISO 8601." in upstream.turns[0].system
+    [decision] = events(project, "decision")
+    assert all(said in upstream.turns[0].system for said in (decision["id"], DECISION, "They sort."))
+    assert {event["client"] for event in events(project, "chat")} == {"opencode", "codex"}

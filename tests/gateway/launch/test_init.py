@@ -87,6 +87,14 @@ def test_what_models_toml_says_stays_and_wins(project, upstream):
     assert limits(project / "opencode.json") == {"big": 32768, "small": 8192}
 
 
+def test_a_provider_that_already_points_at_the_gateway_gives_its_window_but_is_no_upstream(project, upstream):
+    existing = EXISTING.replace("ADDRESS", "http://localhost:7090/v1").replace('"small"', '"m"')
+    (project / "opencode.json").write_text(existing)
+    init(project, [upstream.url])
+    assert models(project)["providers"] == {"local": {"base_url": upstream.url}}
+    assert models(project)["models"] == {"m": {"provider": "local", "window": 8192}}
+
+
 def test_a_remote_server_is_taken_over_with_its_key_variable_and_needs_trust(project):
     existing = EXISTING.replace("ADDRESS", "https://models.invalid/v1").replace("not-for-git", "{env:MY_KEY}")
     (project / "opencode.json").write_text(existing)
