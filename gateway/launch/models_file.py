@@ -62,7 +62,7 @@ def additions(source: ConfigSource, choices: Choices, known: Sequence[Server], s
     # A window that the server tells is left out of the file, where it would cap a model that is loaded larger later.
     earlier = {name: size for server in known if server.name == PROVIDER for name, size in server.windows.items()}
     for name, set_window in entries.items():
-        untold = earlier.get(name) if name in listed and not listed[name] else None
+        untold = earlier.get(name) if name in added.models and not listed.get(name) else None
         if not set_window and (given_window or untold):
             added.models.setdefault(name, {})["window"] = given_window or untold
         added.windows[name] = set_window or given_window or listed.get(name) or earlier.get(name)
