@@ -3,9 +3,15 @@
 import errno
 import os
 import stat
+import sys
+import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
+
+_STALE_SECONDS = 600
+# Windows refuses to replace a file that anyone has open, as indexers and virus scanners do for a moment.
+_PAUSES = (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ()
 
 
 def bytes_of(path: Path) -> bytes | None:
@@ -29,10 +35,26 @@ def replace_file(path: Path, data: bytes, before: bytes | None) -> bool:
             os.fsync(file.fileno())
         if mode is not None:
             draft.chmod(mode)
-        if bytes_of(path) != before:
-            return False
-        draft.replace(path)
-        return True
+        for pause in _PAUSES:
+            with suppress(PermissionError):
+                return _swap(draft, path, before)
+            time.sleep(pause)
+        return _swap(draft, path, before)
     finally:
         with suppress(OSError):
             draft.unlink(missing_ok=True)
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that a crash left behind, where git would see them. A fresh one may be another process's."""
+    with suppress(OSError):
+        for draft in folder.rglob(".baton-????????????.tmp"):
+            if time.time() - draft.lstat().st_mtime > _STALE_SECONDS:
+                draft.unlink()
+
+
+def _swap(draft: Path, path: Path, before: bytes | None) -> bool:
+    if bytes_of(path) != before:
+        return False
+    draft.replace(path)
+    return True

@@ -1,16 +1,19 @@
 """Finding leaks between workpapers and whitepapers, by ID and without a model."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 from aams.documents import Documents
+from aams.headings import Page
 from aams.indexes import MEMORY_ROW, memory_index
-from aams.ledger import PROMOTE
+from aams.ledger import PROMOTE, unknown_statuses
 from aams.log import Log
 from aams.records import Status
 
 LONG_INDEX = 90  # rows, from the AAMS standard
+_BATONS_MARK = re.compile(r"^- \*\*Lasting:\*\* .*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,12 @@ def warnings(documents: Documents) -> Iterator[Finding]:
     yield from (Finding("unreadable", "", "", problem) for problem in documents.problems())
     for paper in documents.workpapers():
         with suppress(OSError):
-            if not paper.ours and paper.state != "closed" and PROMOTE.search(tree.read(paper.path)):
+            text = tree.read(paper.path)
+            for key, status in unknown_statuses(Page(text)):
+                known = ", ".join(Status)
+                message = f"{key} has the status {status!r}, which is read as in force. Write one of: {known}."
+                yield Finding("unknown status", key, tree.relative(paper.path), message)
+            if not paper.ours and paper.state != "closed" and PROMOTE.search(_BATONS_MARK.sub("", text)):
                 message = "It has a [PROMOTE] mark that only a person can follow, unless its decision has an ID."
                 yield Finding("unchecked", "", tree.relative(paper.path), message)
     with suppress(OSError):

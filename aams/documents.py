@@ -1,7 +1,6 @@
 """A project's documents, and the small operations that change them. Each is atomic, locked, and safe to repeat."""
 
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from aams import entries, indexes, ledger, whitepaper, workpaper
-from aams.headings import Page, Part
+from aams.headings import Headings, Page, Part, usual
 from aams.markdown import clean_line, escape
 from aams.names import short_id, slug
 from aams.quotes import LocalQuotes
@@ -80,13 +79,14 @@ class Documents:
             papers = self.workpapers()
             if own := next((p for p in papers if p.state != "closed" and p.chats[:1] == (chat,)), None):
                 return own
-            title = clean_line(topic if self.quotes() == "local" else title or topic) or "Task"
+            first_line = "" if self.quotes() == "local" else clean_line(title)
+            title = workpaper.title_for(first_line, clean_line(topic))
             # The chat's mark keeps two branches that start the same task on one day from making the same file.
             base = f"{workpaper.name_for(title, topic, _today())}-{short_id(chat)[:3]}"
             taken = {paper.name.lower() for paper in papers}
             names = (base if number == 1 else f"{base}-{number}" for number in count(1))
             path = self.tree.workpapers / f"{next(name for name in names if name.lower() not in taken)}.md"
-            text = workpaper.new(shorten(title, 120), chat, _today(), self._headings())
+            text = workpaper.new(title, first_line, chat, _today(), usual(self._headings()))
             self._write(path, lambda before: before or text)
             still_open = self.workpapers("open")
             movable = [paper for paper in reversed(still_open) if paper.ours and paper.path != path]
@@ -125,7 +125,7 @@ class Documents:
             when = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
             stated = self._worded(text, quote), self._verbatim(shorten(quote, workpaper.SHORT)) if quote else ""
             lines = ledger.entry_lines(key, stated[0], draft, stated[1], when)
-            self._edit(name, lambda page: page.add(Part.DECISIONS, lines, self._headings()))
+            self._edit(name, lambda page: page.add(Part.DECISIONS, lines))
             self._carry_through([key])
             return self._entry(key)
 
@@ -223,10 +223,7 @@ class Documents:
 
     def diary(self, name: str, text: str) -> None:
         with self.tree.lock():
-            paper = self._paper(name)
-            stated = sorted({key for d in self.decisions() if d.workpaper == name for key in d.whitepapers})
-            changed = [touch.path for touch in paper.files if touch.action != "read"]
-            indexes.add_to_diary(self.tree, _today(), name, stated, changed, text)
+            paper = self._add_to_diary(name, text)
             self.index_memory("WORKPAPER", paper.path.name, paper.title)
 
     def close(self, name: str, result: str) -> Workpaper:
@@ -237,8 +234,7 @@ class Documents:
             for decision in self.decisions():
                 if decision.workpaper == name and decision.lasting and decision.status is Status.IN_FORCE:
                     self.promote(decision.id, self._paper(name).title)
-            self.diary(name, result)
-            paper = self._paper(name)
+            paper = self._add_to_diary(name, result)
             self.index_memory("RESULT", self.tree.relative(self.tree.closed / paper.path.name), result)
             return paper if paper.state == "closed" else self._move(paper, self.tree.closed, "closed")
 
@@ -301,28 +297,35 @@ class Documents:
         """A decision that only repeats the chat's words is as verbatim as its quote."""
         return self._verbatim(text) if quote and (text in quote or quote in text) else escape(text)
 
-    def _headings(self) -> dict[Part, str]:
-        """Those that the tree's own workpapers use most, so that a German tree stays German."""
-        papers = [paper for paper in self._now().papers if paper.work][-200:]
-        used = Counter(pair for paper in papers for pair in paper.headings.items())
-        return dict(pair for pair, _ in reversed(used.most_common()))
+    def _headings(self) -> list[Headings]:
+        return [paper.headings for paper in self._now().papers[-400:]]
+
+    def _add_to_diary(self, name: str, text: str) -> Workpaper:
+        paper = self._paper(name)
+        stated = sorted({key for d in self.decisions() if d.workpaper == name for key in d.whitepapers})
+        changed = [touch.path for touch in paper.files if touch.action != "read"]
+        indexes.add_to_diary(self.tree, _today(), name, stated, changed, text)
+        return paper
 
     def _add_to_whitepaper(self, topic: str, change: Callable[[Page], None]) -> Path:
-        topic = shorten(clean_line(topic), 120) or "Notes"
+        topic = whitepaper.title_for(shorten(clean_line(topic), 120))
         for paper in self.whitepapers():
             titled = paper.title.casefold() == topic.casefold() or "" != slug(topic, 200) == slug(paper.title, 200)
             if titled or topic.casefold() in (paper.id.casefold(), paper.path.stem.casefold()):
                 self._change(paper.path, change)
                 break
         else:
-            key, name = whitepaper.next_name(topic, (paper.path.name for paper in self.whitepapers()))
-            page = Page(whitepaper.new(key, topic, _today()))
-            change(page)
-            self._write(self.tree.whitepapers / name, lambda before: before or page.text)
-            paper = self._whitepaper(self.tree.whitepapers / name)
+            paper = self._new_whitepaper(topic, change)
         if whitepaper.NUMBER.match(paper.id):
             indexes.list_whitepaper(self.tree, paper, _today())
         return paper.path
+
+    def _new_whitepaper(self, topic: str, change: Callable[[Page], None]) -> Whitepaper:
+        taken = [*(paper.path.name for paper in self.whitepapers()), *indexes.listed_whitepapers(self.tree)]
+        key, name = whitepaper.next_name(topic, taken)
+        change(page := Page(whitepaper.new(key, topic, _today()), self._headings))
+        self._write(self.tree.whitepapers / name, lambda before: before or page.text)
+        return self._whitepaper(self.tree.whitepapers / name)
 
     def _set(self, decision: Decision, field: str, value: str) -> None:
         self._edit(decision.workpaper, lambda page: ledger.set_field(page, decision.id, field, value))
@@ -343,7 +346,7 @@ class Documents:
         def apply(text: str) -> str:
             if not path.exists():
                 raise FileError(f"{self.tree.relative(path)} is gone, perhaps with a git checkout. Try again.")
-            page = Page(text)
+            page = Page(text, self._headings)
             if (version := workpaper.format_of(page)) > workpaper.FORMAT:
                 raise FileError(newer_format(self.tree, path, version))
             change(page)

@@ -13,6 +13,9 @@ _LEVELS = {
     "text": "written by the model, as text",
     "floor": "the model gave nothing usable, so Baton kept your words and the file trail",
 }
+_REASONS = {"handoff": " after a handoff", "compaction": " after the client compacted", "undo": " after an undo"}
+_DOCUMENTS = {"resume": "Next step", "closed": "Task closed", "diary": "Diary", "memory": "Memory"}
+_UNKNOWN = (None, "", "unknown")
 _FILL_STEP = 0.25
 
 
@@ -33,20 +36,21 @@ class History:
         day, time = record["ts"][:10], record["ts"][11:16]
         if record["event"] == "session":
             self._day = day
-            facts = [f"Began {day} {time}", _text(record.get("reason"))]
+            facts = [f"Began {day} {time}{_REASONS.get(str(record.get('reason')), '')}"]
             if record.get("brief_tokens"):
                 facts.append(f"brief of {_count(record['brief_tokens'], 'token')}")
             if record.get("fill"):
                 facts.append(f"window {_percent(record['fill'])} full")
             return f"\n## Session {record['session']}\n\n{' · '.join(filter(None, facts))}\n\n"
-        line = self._turn(record) if record["event"] == "turn" else _line(record)
+        filled = self._filled(record) if record["event"] in ("turn", "ritual") else ""
+        line = filled if record["event"] == "turn" else _line(record)  # a ritual's line names the fill itself
         if not line:
             return ""
         stamp = time if day == self._day else f"{day} {time}"
         self._day = day
         return f"- {stamp} {line}\n"
 
-    def _turn(self, record: Record) -> str:
+    def _filled(self, record: Record) -> str:
         fill = record.get("fill")
         step = (record["session"], int(fill / _FILL_STEP) if isinstance(fill, int | float) else 0)
         if not step[1] or step <= self._step:
@@ -61,7 +65,7 @@ def _line(record: Record) -> str:
     at = f" at {_percent(get('fill'))}" if get("fill") else ""
     match record["event"]:
         case "chat":
-            facts = [f"{key} {_text(get(key))}" for key in ("client", "model", "parent") if get(key)]
+            facts = [f"{key} {_text(get(key))}" for key in ("client", "model", "parent") if get(key) not in _UNKNOWN]
             facts += [f"window of {_count(get('window'), 'token')}"] if get("window") else []
             return f"**Chat opened**{': ' if facts else ''}{', '.join(facts)}."
         case "ritual":
@@ -74,8 +78,9 @@ def _line(record: Record) -> str:
         case "decision":
             return _decision(record)
         case "document":
-            where = f" (`{one_line(str(get('path'))).replace('`', '')}`)" if get("path") else ""
-            return f"Wrote to the {_text(get('doc'))}{where}{': ' if get('text') else ''}{_text(get('text'))}"
+            name = one_line(str(get("path") or "")).rpartition("/")[2].replace("`", "")
+            label = _DOCUMENTS.get(str(get("doc"))) or f"{_text(get('doc')).capitalize()} `{name}`"
+            return f"{label}: {_text(get('text'))}"
         case "receipt":
             parts = (("carried", "carried over"), ("left_out", "left out"), ("recall_only", "by recall only"))
             facts = [f"{label}: {_size(get(key))}" for key, label in parts if get(key) is not None]

@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
 from aams.layout import child
-from aams.markdown import cell, clean_line
+from aams.markdown import cell, clean_line, code_lines
 from aams.records import Whitepaper
 from aams.text import shorten
 from aams.tree import Tree
 
 _WHITEPAPERS = "# Whitepapers\n\n| # | File | Topic | Date | Status |\n|---|---|---|---|---|\n"
 _MEMORY = "# Memory index\n\n| # | Date | Type | File | Content |\n|---|---|---|---|---|\n"
-_WHITEPAPER_ROW = re.compile(r"\|\s*\[?W[HP]-\d+")
-MEMORY_ROW = re.compile(r"\|\s*(\d{1,9})\s*\|")
-_RULE = re.compile(r"\|(\s*:?-+:?\s*\|){5}\s*$")
+_WHITEPAPER_ROW = re.compile(r" {0,3}\|[\s*`\[]*W[HP]-(\d{1,6})[^\s|]*\s*\|")
+MEMORY_ROW = re.compile(r" {0,3}\|\s*(\d{1,9})\s*\|")
+_RULE = re.compile(r" {0,3}\|(\s*:?-+:?\s*\|)+\s*$")
 _BAR = re.compile(r"(?<!\\)\|")
 
 
@@ -23,11 +24,20 @@ def memory_index(tree: Tree) -> Path:
     return child(tree.memory, "ltm-index.md")
 
 
+def listed_whitepapers(tree: Tree) -> list[str]:
+    """Their IDs. One whose file is gone keeps its number."""
+    with suppress(OSError):
+        lines = tree.read(child(tree.whitepapers, "INDEX.md")).split("\n")
+        return [f"WH-{int(row[1]):03}" for row in map(_WHITEPAPER_ROW.match, lines) if row]
+    return []
+
+
 def list_whitepaper(tree: Tree, paper: Whitepaper, day: str) -> None:
     def change(text: str) -> str:
         if paper.path.name in text:
             return text
-        cells = [paper.id, f"[{paper.path.name}](./{quote(paper.path.name)})", cell(paper.title), day, "current"]
+        status = own[1] if (own := re.search(r"\| *(aktiv|active) *\|", text, re.IGNORECASE)) else "current"
+        cells = [paper.id, f"[{paper.path.name}](./{quote(paper.path.name)})", cell(paper.title), day, status]
         return _with_row(text, _WHITEPAPERS, _WHITEPAPER_ROW, cells)
 
     _grow(tree, child(tree.whitepapers, "INDEX.md"), change)
@@ -76,12 +86,26 @@ def _grow(tree: Tree, path: Path, change: Callable[[str], str]) -> None:
 
 
 def _with_row(text: str, new: str, row: re.Pattern[str], cells: list[str]) -> str:
-    """After the last row of its kind, in as many columns as that has."""
+    """At the end of the table that has the highest number, in as many columns as that table has."""
     lines = (text or new).split("\n")
-    last = next((n for pattern in (row, _RULE) for n in reversed(range(len(lines))) if pattern.match(lines[n])), None)
+    fenced = code_lines(lines)
+    rules = [n for n, line in enumerate(lines) if n not in fenced and _RULE.match(line)]
+    rows = [(int(found[1]), n) for n, line in enumerate(lines) if n not in fenced and (found := row.match(line))]
+    empty = [n for n in rules if lines[n].count("|") == len(cells) + 1 and not _is_row(lines, n + 1)]
+    last = max(rows)[1] if rows else max(empty, default=None)
     if last is None:
-        return _with_row(text.rstrip("\n") + "\n" + new.partition("\n")[2], new, row, cells)
-    columns = max(2, len(_BAR.findall(lines[last].rstrip().removesuffix("|"))))
+        return text.rstrip("\n") + "\n" + new.partition("\n")[2] + f"| {' | '.join(cells)} |\n"
+    top = last
+    while _is_row(lines, top - 1):
+        top -= 1
+    while _is_row(lines, last + 1):
+        last += 1
+    model = lines[top + 1 if top + 1 in rules else last]
+    columns = max(2, len(_BAR.findall(model.rstrip().removesuffix("|"))))
     fitted = [*cells[: columns - 1], "; ".join(cells[columns - 1 :]), *[""] * (columns - len(cells) - 1)][:columns]
     lines.insert(last + 1, f"| {' | '.join(fitted)} |")
     return "\n".join(lines)
+
+
+def _is_row(lines: list[str], number: int) -> bool:
+    return 0 <= number < len(lines) and lines[number].lstrip().startswith("|")

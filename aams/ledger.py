@@ -11,9 +11,22 @@ from aams.names import short_id
 from aams.records import Decision, Draft, Passage, Source, Status, Voice
 
 ID = re.compile(r"\bD-[a-z2-9][2-9][a-z2-9]{4}\b")
-PROMOTE = re.compile(r"(?<!\\)\[PROMOTE\s*(?:(?:→|-+>)\s*(WH-\w+)?)?\s*\]", re.IGNORECASE)
-_HEADING = re.compile(r"(D-\w{4,12})\b[\s:.–—-]*(.*)", re.IGNORECASE)
-_FIELD = re.compile(r"(?:[-*] +)?\*\*([\w ]+?)(?::\*\*|\*\*:)\s*(.*?)\s*$")
+# The arrow is a character reference in a file whose code page lacks it. Older trees name whitepapers WP-NNN.
+PROMOTE = re.compile(r"(?<!\\)\[PROMOTE ?(?:(?:→|-+>|=>|&#8594;|:) ?)?(?:W[HP]-(?:(\d{1,6})|[nx]+)[\w-]*)? ?\]", re.I)
+_HEADING = re.compile(r"(?:~~)?(D-\w{4,12})\b[\s:.–—-]*(.*)", re.IGNORECASE)
+_FIELD = re.compile(
+    r" {0,3}(?:[-*+] +)?(?:\*\*|__)?(status|why|rejected|replaces|lasting|when|said by)"
+    r"(?::\*\*|\*\*:|:__|__:|:)\s*(.*)",
+    re.IGNORECASE,
+)
+_BULLET = re.compile(r"[-*+] +(?!\*\*[\w ]{1,30}(?::\*\*|\*\*:))(\S.*)")
+_STATUS_WORDS = {
+    Status.IN_FORCE: "in force|active|accepted|in kraft|aktiv|gültig",
+    Status.OPEN: "open|offen",
+    Status.SUPERSEDED: "superseded|replaced|ersetzt|abgelöst",
+    Status.UNDONE: "undone|rückgängig",
+    Status.RETIRED: "retired|withdrawn|rejected|obsolete|zurückgezogen|verworfen",
+}
 _SAID = re.compile(rf"(\w+)(?:, (part of )?{SOURCE})?")
 _REFERENCE = re.compile(r"D-\w+", re.IGNORECASE)
 
@@ -47,25 +60,60 @@ def entry_lines(key: str, text: str, draft: Draft, quote: str, when: str) -> lis
 def read_decisions(page: Page, name: str, ours: bool, reveal: Reveal) -> Iterator[tuple[Decision, bool]]:
     """Each entry as it is written, and whether a person has pinned it as in force."""
     inside = page.body(Part.DECISIONS) if ours else range(0)
-    first = next((section.start for section in page.sections if section.start in inside), inside.stop)
-    for number in range(inside.start, first):  # a person's own bullet points
-        if page.lines[number].startswith(("- ", "* ")) and number not in page.fenced:
-            yield _read(page, Section(page.lines[number][2:], 3, number, number + 1), name, reveal)
+    typed = _typed_bullets(page, inside)
+    for number, text in typed.items():
+        yield _read(page, Section(text, 3, number, number + 1), name, reveal)
     for section in page.sections:
         if section.level > 1 and (
-            ID.match(normal_id(section.title[:8])) or (section.level == 3 and section.start in inside)
+            ID.match(normal_id(section.title.removeprefix("~~")[:8]))
+            or (section.level == 3 and section.start in inside)
         ):
-            yield _read(page, section, name, reveal)
+            end = min((number for number in typed if section.start < number < section.end), default=0)
+            yield _read(page, replace(section, end=end) if end else section, name, reveal)
+
+
+def _typed_bullets(page: Page, inside: range) -> dict[int, str]:
+    """A person's own decisions: the bullet points above the first entry, or below one of Baton's and apart from it."""
+    found, free, batons = {}, True, False
+    for number in inside:
+        line = page.lines[number]
+        if number in page.fenced:
+            continue
+        if line.startswith("#"):
+            free = batons = False
+        elif field := _FIELD.match(line):
+            free, batons = False, batons or field[1].lower() in ("when", "said by")
+        elif not line.strip() or line.startswith(">"):
+            free = free or batons
+        elif free and (bullet := _BULLET.match(line)):
+            found[number] = bullet[1]
+    return found
+
+
+def status_of(stated: str) -> Status | None:
+    found = (status for status, words in _STATUS_WORDS.items() if re.match(rf"\W*(?:{words})\b", stated, re.I))
+    return next(found, None) if stated else None
+
+
+def unknown_statuses(page: Page) -> Iterator[tuple[str, str]]:
+    """The entries whose status is no word that Baton knows, each with that status."""
+    for section in page.sections:
+        if heading := _HEADING.match(section.title):
+            for field in filter(None, map(_FIELD.match, page.lines[section.start : section.end])):
+                if field[1].lower() == "status" and field[2].strip() and not status_of(field[2]):
+                    yield normal_id(heading[1]), field[2].strip()
 
 
 def _read(page: Page, section: Section, name: str, reveal: Reveal) -> tuple[Decision, bool]:
     lines = page.lines[section.start : section.end]
     heading = _HEADING.match(section.title)
     stated = PROMOTE.sub("", heading[2] if heading else section.title).strip()
+    struck = section.title.startswith("~~") and stated.endswith("~~")
+    stated = stated.removeprefix("~~").removesuffix("~~") if struck else stated
     text = reveal(stated) or stated
     fields: dict[str, list[str]] = {}
     for found in filter(None, map(_FIELD.match, lines[1:])):
-        fields.setdefault(found[1].lower(), []).append(found[2])
+        fields.setdefault(found[1].lower(), []).append(found[2].rstrip())
 
     def field(key: str) -> str:
         return fields.get(key, [""])[0]
@@ -76,7 +124,8 @@ def _read(page: Page, section: Section, name: str, reveal: Reveal) -> tuple[Deci
     quote = reveal(" ".join(line[1:].strip() for line in lines if line.startswith(">")))
     key = normal_id(heading[1]) if heading else ids_for(text, None)[0]
     stated_status = field("status").lower()
-    status = next((each for each in Status if stated_status.startswith(each)), Status.IN_FORCE)
+    given = Status.RETIRED if struck else status_of(stated_status)
+    status = given or Status.IN_FORCE
     replaces, successor = (_REFERENCE.search(value) for value in (field("replaces"), stated_status))
     marks = [mark for line in lines if line[:1] != ">" for mark in PROMOTE.finditer(re.sub("`[^`]*`", "", line))]
     decision = Decision(
@@ -92,10 +141,10 @@ def _read(page: Page, section: Section, name: str, reveal: Reveal) -> tuple[Deci
         when=field("when"),
         workpaper=name,
         whitepapers=(),
-        promote_to=next((mark[1].upper() for mark in reversed(marks) if mark[1]), None),
+        promote_to=next((f"WH-{int(mark[1]):03}" for mark in reversed(marks) if mark[1]), None),
         edited=bool(source and reveal(stated)) and key not in ids_for(clean_line(text), source),
     )
-    return decision, stated_status.startswith(Status.IN_FORCE)
+    return decision, given is Status.IN_FORCE
 
 
 def find_entry(page: Page, key: str) -> Section | None:
@@ -104,7 +153,7 @@ def find_entry(page: Page, key: str) -> Section | None:
         if (heading := _HEADING.match(section.title)) and normal_id(heading[1]) == key:
             return section
     for number in page.body(Part.DECISIONS):
-        typed = re.match(r"(?:###|[-*]) +(.*)", page.lines[number])
+        typed = re.match(r"(?:###|[-*+]) +(.*)", page.lines[number])
         if typed and ids_for(unescape(PROMOTE.sub("", typed[1]).strip()), None)[0] == key:
             if page.lines[number].startswith("#"):
                 page.splice(number, number + 1, [f"### {key}: {typed[1]}"])

@@ -1,28 +1,29 @@
 """With `quotes = "local"`: a chat's own words stay in `LOGS/`, and a tracked file holds only a mark for them."""
 
-import json
 import re
 from contextlib import suppress
 
-from aams.markdown import unescape
+from aams.markdown import escape, unescape
 from aams.names import digest
 from aams.tree import Tree
 
+_TITLE = "# Local quotes\n\nWhat the marks `(local ...)` in the documents stand for.\n\n"
+_LINE = re.compile(r"^- `([0-9a-f]{12})` (.*)", re.MULTILINE)
 _MARK = re.compile(r"\(local ([0-9a-f]{12})\)")
 
 
 class LocalQuotes:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._path = tree.logs / "quotes.jsonl"
+        self._path = tree.logs / "quotes.md"
         self._texts: dict[str, str] = {}
         self._stamp: tuple[int, int] | None = None
 
     def hide(self, text: str) -> str:
         key = digest(text).hex()[:12]
         if key not in self._load():
-            line = json.dumps({"v": 1, "key": key, "text": text}, ensure_ascii=False)
-            self._tree.edit(self._path, lambda before: f"{before}{line}\n")
+            line = f"- `{key}` {escape(text)}\n"
+            self._tree.edit(self._path, lambda before: (before.rstrip("\n") + "\n" if before else _TITLE) + line)
         return f"(local {key})"
 
     def reveal(self, stated: str) -> str:
@@ -34,9 +35,6 @@ class LocalQuotes:
         with suppress(OSError):
             status = self._path.stat()
             if (stamp := (status.st_mtime_ns, status.st_size)) != self._stamp:
-                self._texts, self._stamp = {}, stamp
-                for line in self._tree.read(self._path).split("\n"):
-                    with suppress(ValueError, KeyError, TypeError):
-                        row = json.loads(line)
-                        self._texts[row["key"]] = str(row["text"])
+                self._texts = {key: unescape(text) for key, text in _LINE.findall(self._tree.read(self._path))}
+                self._stamp = stamp
         return self._texts

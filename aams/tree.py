@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from aams.atomic import bytes_of, replace_file
+from aams.atomic import bytes_of, remove_drafts, replace_file
 from aams.layout import FOLDERS, STATES, child, find_root, named_folders
 from aams.markdown import conflict_line
 from aams.records import FileError
@@ -49,7 +49,7 @@ class Tree:
         self._locked = False
 
     def set_up(self) -> list[Path]:
-        """Add the folders that are missing, and return what was created. Nothing that exists is touched."""
+        """Add the folders that are missing, and return what was created. No document is touched."""
         created = []
         folders = (self.root, self.workpapers, self.observe, self.closed, self.whitepapers, self.diary, self.memory)
         for folder in (*folders, self.logs):
@@ -57,6 +57,7 @@ class Tree:
                 if not self.confine(folder).is_dir():
                     folder.mkdir(parents=True, exist_ok=True)
                     created.append(folder)
+        remove_drafts(self.root)
         return created + self.hide_logs()
 
     def hide_logs(self) -> list[Path]:

@@ -10,15 +10,20 @@ from aams.ledger import ID, normal_id
 from aams.markdown import unescape
 from aams.names import slug
 from aams.records import Decision, Status, Whitepaper
-from aams.workpaper import FORMAT
+from aams.workpaper import FORMAT, TOPIC_CODE
 
 NUMBER = re.compile(r"W[HP]-(\d{3,6})(?!\d|-\d\d-\d\d)", re.IGNORECASE)  # older trees name them WP-NNN
+
+
+def title_for(topic: str) -> str:
+    """A topic may be a workpaper's title, which in real trees starts with its date."""
+    return re.sub(r"^(?:Workpaper\W+)?(?:WP-)?\d{4}-\d\d-\d\d\W+|^Workpaper: ", "", topic).removesuffix(".") or "Notes"
 
 
 def next_name(topic: str, names: Iterable[str]) -> tuple[str, str]:
     """The next free ID, and the file's name."""
     key = f"WH-{max((int(found[1]) for name in names if (found := NUMBER.match(name))), default=0) + 1:03}"
-    return key, f"{key}-{topic if re.fullmatch('[A-Z]{3,4}', topic) else 'ARCH'}-{slug(topic, 40) or 'notes'}.md"
+    return key, f"{key}-{topic if TOPIC_CODE.fullmatch(topic) else 'ARCH'}-{slug(topic, 40) or 'notes'}.md"
 
 
 def new(key: str, topic: str, day: str) -> str:

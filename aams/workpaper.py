@@ -1,14 +1,14 @@
 """A workpaper's text: a new one, reading any, and the changes that code makes to it."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
 
 from aams import entries
 from aams.entries import Reveal
-from aams.headings import Page, Part
+from aams.headings import Headings, Page, Part
 from aams.markdown import clean_line, escape, unescape
 from aams.names import slug
 from aams.records import Passage, Source, Touch, Workpaper
@@ -19,20 +19,28 @@ SHORT = 400  # characters: the most of one message that goes into a tracked file
 PASTE_START = 120  # of a longer one
 MOST_WORDS = 1000  # lines; past that the middle ones are only in the archive
 _PARTS = (Part.SCOPE, Part.DECISIONS, Part.WORDS, Part.NOTES, Part.RESULTS, Part.FILES, Part.NEXT)
+TOPIC_CODE = re.compile("[A-Z]{3,4}")
 State = Literal["open", "observe", "closed"]
 
 
+def title_for(first_line: str, topic: str) -> str:
+    """The model's topic, unless that is only a code such as ARCH."""
+    title = first_line or topic if TOPIC_CODE.fullmatch(topic) else topic or first_line
+    return shorten(title.removesuffix("."), 120) or "Task"
+
+
 def name_for(title: str, topic: str, day: str) -> str:
-    code = topic if re.fullmatch("[A-Z]{3,4}", topic) else "TASK"
-    return f"WP-{day}-{code}-{slug(title, 40) or 'notes'}"
+    return f"WP-{day}-{topic if TOPIC_CODE.fullmatch(topic) else 'TASK'}-{slug(title, 40) or 'notes'}"
 
 
-def new(title: str, chat: str, day: str, headings: Mapping[Part, str]) -> str:
+def new(title: str, first_line: str, chat: str, day: str, headings: Headings) -> str:
     header = {"Status": "open", "Created": day, "Chats": _listed(chat), "Format": f"Baton {FORMAT}"}
     lines = [f"# {entries.written(title)}", "", *(f"- **{key}:** {value}" for key, value in header.items()), ""]
     for part in _PARTS:
-        lines += [f"## {headings.get(part, part.heading)}", ""]
-        if part is Part.SCOPE:
+        lines += [f"## {headings[part]}", ""]
+        if part is Part.SCOPE and first_line:
+            lines += [f"> {entries.written(shorten(first_line, SHORT))}", ""]
+        if part is Part.WORDS:
             lines += ["The chats are archived in `LOGS/`. `baton recall CHAT#NUMBER` prints a message in full.", ""]
     return "\n".join(lines)
 
@@ -50,21 +58,28 @@ def read(page: Page, path: Path, state: State, updated: str, reveal: Reveal) -> 
     for touch in entries.touches_in(page):
         earlier = files.pop(touch.path, None)
         files[touch.path] = earlier if earlier and touch.action == "read" else touch
-    steps = [page.lines[number] for number in page.body(Part.NEXT)]
-    steps = [entry[1] if (entry := entries.read_entry(line)) else line for line in steps if line.strip("- \t")]
+    ours = format_of(page) > 0
     return Workpaper(
         name=path.stem,
         path=path,
         state=state,
         title=unescape(page.title) or path.stem,
-        ours=format_of(page) > 0,
+        ours=ours,
         chats=tuple(unquote(chat.strip()) for chat in chats[1].split(",") if chat.strip()) if chats else (),
         updated=updated,
-        resume=unescape("\n".join(steps))[:4000],
+        resume=_resume(page, ours),
         notes=entries.read_notes(page),
         words=entries.words_in(page, reveal),
         files=tuple(files.values()),
     )
+
+
+def _resume(page: Page, ours: bool) -> str:
+    lines = [line for number in page.body(Part.NEXT) if (line := page.lines[number]).strip("-|: \t")]
+    if not ours:  # a brief may show only the start, and a person's list is older than Baton's resume point
+        lines.sort(key=lambda line: entries.read_entry(line) is None)
+    steps = (entry[1] if (entry := entries.read_entry(line)) else line.lstrip("# ") for line in lines)
+    return unescape("\n".join(steps))[:4000]
 
 
 def set_header(page: Page, key: str, value: str) -> None:
