@@ -21,6 +21,7 @@ from aams.tree import Tree
 _PAPER = re.compile(r"(?!\.|(index|readme|_?template)\.md$).+\.md", re.IGNORECASE)
 _FEW = 20  # papers; so few are looked at on every call
 _REST = 50  # a look at the disk is good for this many times as long as it took, so that looking costs 2 % at most
+_LEDGER = ("whitepapers", "decisions", "by_id", "by_source")  # what `Contents` derives from entries and whitepapers
 Stamp = tuple[int, int, int, int]
 
 
@@ -97,11 +98,14 @@ class Shelf:
 
     def changed(self, *paths: Path) -> None:
         """Take in Baton's own change at once."""
+        before = [paper for path in paths if (paper := self._papers.pop(str(path), None))]
         for path in paths:
-            self._papers.pop(str(path), None)
             with suppress(FileNotFoundError):
                 self._papers[str(path)] = self._paper(str(path), _stamp(path.stat()))
-        self._contents = Contents(list(self._papers.values()))
+        after = [self._papers[str(path)] for path in paths if str(path) in self._papers]
+        known, self._contents = vars(self._contents), Contents(list(self._papers.values()))
+        if _ledger_part(before) == _ledger_part(after):  # as with most writes: a file was touched, a word was said
+            vars(self._contents).update({name: known[name] for name in _LEDGER if name in known})
 
     def _stamps(self) -> Iterator[tuple[str, Stamp]]:
         for folder in self._folders:
@@ -144,6 +148,10 @@ class Shelf:
             paper.work = workpaper.read(page, path, states.get(path.parent, "open"), updated, self._reveal)
             paper.entries = list(ledger.read_decisions(page, path.stem, paper.work.ours, self._reveal))
         return paper
+
+
+def _ledger_part(papers: list[Paper]) -> list[object]:
+    return [(paper.entries, paper.white) for paper in papers if paper.entries or paper.white]
 
 
 def newer_format(tree: Tree, path: Path, version: int) -> str:

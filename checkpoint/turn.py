@@ -133,7 +133,8 @@ class Turn:
             self._in_ritual = False
         if chat.session.ended == "handoff" and self._stops():
             return self._stop()
-        if chat.session.ended:
+        # History is only dropped once it is safely stored, or when keeping it would overflow.
+        if chat.session.ended and (await in_thread(lambda: project.store(chat)) or not self._can_stay(overflowed)):
             await self._open(chat.session.ended)
         await self._sized(session.attach)
         view = session.view()
@@ -155,14 +156,13 @@ class Turn:
         project, chat, session = self.project, self.chat, self.session
 
         def begin() -> None:
-            if reason != "start":
-                project.store(chat)  # the brief is built from the records
             if reason == "handoff":
                 session.watch_rereading()
                 fill = session.fill(session.view())
                 project.event(chat, "handoff", mode="continue", fill=fill)
                 paper = floor.current_workpaper(project, chat) or "the archive"
-                project.notify(chat, f"Handoff: session {chat.session.number + 1} starts from {paper}.")
+                if not session.marks.cramped:  # there it happens on nearly every turn, and the user has been told
+                    project.notify(chat, f"Handoff: session {chat.session.number + 1} starts from {paper}.")
             brief = session.open(reason)
             if reason != "start":
                 session.trim()
@@ -192,6 +192,9 @@ class Turn:
         tokens = round(self.fill * self.model.window)
         status = f"session {self.number}, {self.fill:.0%} full ({tokens:,} of {self.model.window:,} tokens)"
         return f"Baton: {status}.\n\n{result}"
+
+    def _can_stay(self, overflowed: bool) -> bool:
+        return self.chat.session.ended == "handoff" and not overflowed and self.session.fits(self.session.view())
 
     def _stops(self) -> bool:
         """A subagent has nobody to open a new chat, and neither would a new chat help a first message."""
@@ -256,7 +259,7 @@ class Turn:
                 entry = chat.add_reply(self.history[-1], reply, dress)
                 floor.note_touches(project, chat, [entry] if entry else [])
                 chat.state.turns += 1
-                forward.log(self.fill, said=chat.state.details.asked if self._words else 0)
+                forward.log(self.fill, said=chat.state.details.asked if self._words and not chat.state.parent else 0)
         if floor.changed_files(chat):
             with project.guarded(chat, "writing the file protocol"):
                 floor.lay_floor(project, chat)

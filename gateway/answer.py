@@ -44,7 +44,7 @@ class Answer(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._send = send
         work = asyncio.create_task(self._answer(scope, receive))
-        gone = asyncio.create_task(_disconnect(receive))
+        gone = asyncio.create_task(disconnect(receive))
         try:
             while not (work.done() or gone.done()):
                 wait = (KEEP_ALIVE_SECONDS if self._started else HOLD_SECONDS) + self._last_sent - time.monotonic()
@@ -105,6 +105,6 @@ class Answer(Response):
         return headers
 
 
-async def _disconnect(receive: Receive) -> None:
+async def disconnect(receive: Receive) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass

@@ -12,7 +12,7 @@ from starlette.responses import Response
 from checkpoint.meter import fixed_tokens, message_tokens
 from checkpoint.model import Json, ModelError
 from checkpoint.turn import Turn
-from gateway.answer import Answer, unexpected
+from gateway.answer import Answer, disconnect, unexpected
 from gateway.clients import recognise
 from gateway.dialects.base import Exchange
 from gateway.dialects.chat import ChatExchange
@@ -123,7 +123,16 @@ async def _relay(request: Request, data: bytes | None = None) -> Response:
     if "project" in request.path_params:
         project_of(request)
     body = await read_body(request, hub.source.current().limits) if data is None else data
-    return await hub.upstreams.relay(request.url.path, body, dict(request.headers))
+    asking = asyncio.create_task(hub.upstreams.relay(request.url.path, body, dict(request.headers)))
+    gone = asyncio.create_task(disconnect(request.receive))
+    try:
+        await asyncio.wait([asking, gone], return_when=asyncio.FIRST_COMPLETED)
+        if not asking.done():
+            raise ClientDisconnect
+        return asking.result()
+    finally:
+        gone.cancel()
+        asking.cancel()
 
 
 async def _models(request: Request) -> Response:

@@ -3,12 +3,13 @@
 import asyncio
 import logging
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from aams.names import short_id
+from aams.tree import Tree
 from checkpoint import floor
 from checkpoint.conversation import Conversation
 from checkpoint.curator.dispatcher import dispatch
@@ -43,6 +44,7 @@ class Hub:
         self.source = source
         self.upstreams = Upstreams(source)
         self.requests_running = 0
+        self.opened: Callable[[Project], None] = lambda project: None  # told of each registered project
         self._given = list(dict.fromkeys(folder.resolve() for folder in folders))
         self._served: dict[Path, Served] = {}
         self._folders: dict[str, Path] = {}
@@ -110,6 +112,8 @@ class Hub:
             if not around and allowed is None:
                 return self._unregistered(conversation.folder)
             name = max(around, key=lambda each: len(self._folders[each].parts), default="")
+        if name is None and conversation.kind == "compaction" and not self.holding(conversation.chat, allowed):
+            self._open_all()  # the gateway was restarted since the chat's last turn
         if name is None and conversation.kind != "turn" and (served := self.holding(conversation.chat, allowed)):
             return served  # OpenCode's titles and compactions announce no folder
         if name is None and (served := self.holding(conversation.parent, allowed)):
@@ -134,6 +138,13 @@ class Hub:
                 served.project.memory.configure(config.memory)
         return config.checkpoint
 
+    def _open_all(self) -> None:
+        for name, folder in self.folders().items():
+            if Tree(folder).logs.is_dir():
+                self._open(name, folder)
+        for place in sorted((home() / "unregistered").glob("*"), key=lambda p: -p.stat().st_mtime)[:8]:
+            self._open(f"unregistered-{place.name}", place, registered=False)
+
     def _unregistered(self, folder: str) -> Served:
         """Chats from a folder that is no project get a tree of their own in the user's folder."""
         place = home() / "unregistered" / short_id(folder)
@@ -152,6 +163,7 @@ class Hub:
             served = self._served[folder] = Served(project, registered)
             served.background.append(asyncio.create_task(keep_tidy(project)))
             if registered:
+                self.opened(project)
                 curator = dispatch(project, lambda model: self._background(project, model))
                 served.background.append(asyncio.create_task(curator))
         return self._served[folder]

@@ -18,6 +18,7 @@ from aams.records import DocumentError
 from aams.secrets import redact
 from aams.text import printable
 from aams.tree import Tree
+from checkpoint.project import Project
 from gateway.access import check_binding
 from gateway.app import create_app
 from gateway.config import ConfigSource
@@ -38,21 +39,26 @@ def serve(
     note = json.dumps({"url": url, "pid": os.getpid()})
     trees: list[Tree] = []
 
+    def leave_note(project: Project) -> None:
+        trees.append(project.tree)
+        with suppress(DocumentError, OSError):  # a read-only tree is among the project's problems already
+            project.tree.write(project.tree.logs / NOTE, note)
+
     def ready(hub: Hub) -> None:
+        if port:  # a gateway on any free port belongs to one run, and other projects mustn't come to rely on it
+            hub.opened = leave_note
         say(f"Baton is at {url}/v1, and its dashboard at {url}/")
         for name, provider in source.current().providers.items():
             say(f"  Provider {name}: {', '.join(provider.hosts)}")
         for name, folder in hub.folders().items():
             if folder in folders:
                 project = hub.named(name).project
-                trees.append(project.tree)
                 say(f"  Project {name}: {folder}")
                 if project.created:
                     say(_what_git_sees(project.tree, source))
                 for problem in project.problems():
                     say(f"  {problem}")
-                with suppress(DocumentError, OSError):  # a read-only tree is among the problems already
-                    project.tree.write(project.tree.logs / NOTE, note)
+                leave_note(project)
         if not folders:
             say("  No default project: the home folder and / aren't projects. Start in one, or pass --project DIR.")
         for warning in source.current().warnings:
