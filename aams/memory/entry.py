@@ -1,10 +1,12 @@
 """An entry of any of the three layers, and a change to one."""
 
 import hashlib
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from enum import StrEnum
+from functools import cached_property
 from typing import Any, Literal
 
 from aams import markdown
@@ -60,7 +62,7 @@ class Entry:
     def in_force(self, now: str) -> bool:
         return self.status == "in force" and not "" < self.expires <= now
 
-    @property
+    @cached_property
     def edited(self) -> bool:
         """Whether a person has changed the text: an ID is made from the text that the entry began with."""
         return self.id != identify(self.kind, self.text)
@@ -83,8 +85,13 @@ class Entry:
 
 def identify(kind: Kind, text: str) -> str:
     """An ID from the content: branches can't hand out one ID for two things, and a repeat is the same entry."""
-    digest = hashlib.sha256(" ".join(text.casefold().split()).encode(errors="replace")).hexdigest()
-    return f"{_PREFIXES.get(kind, 'M')}-{digest[:10]}"
+    return f"{_PREFIXES.get(kind, 'M')}-{digest(text)}"
+
+
+def digest(text: str) -> str:
+    """The same for any letter case, spacing and composition of accents."""
+    plain = " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    return hashlib.sha256(plain.encode(errors="replace")).hexdigest()[:10]
 
 
 def clean(text: str) -> str:

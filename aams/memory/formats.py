@@ -16,7 +16,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from aams.markdown import escape, unescape
-from aams.memory.entry import Entry, Kind, identify, stamp
+from aams.memory.entry import Entry, Kind, clean, identify, stamp
 
 FORMAT = 1
 
@@ -55,6 +55,9 @@ def from_record(values: Mapping[str, Any]) -> Entry:
     for name in ("kind", "origin", "status"):
         if isinstance(given.get(name), str):
             given[name] = given[name].strip().lower()
+    for name in ("id", "text", "quote", "topic", "source"):  # a person may have typed a secret or a control code
+        if isinstance(given.get(name), str):
+            given[name] = clean(given[name])
     for name in ("created", "updated", "expires"):
         if given.get(name):
             try:
@@ -165,7 +168,7 @@ def _item(lines: list[str], kind: Kind, last_line: int) -> Entry:
     rest = (line.rstrip().removeprefix("  ") for line in lines[1:])
     text, marked, comment = "\n".join([first[bullet.end() if bullet else 0 :], *rest]).rpartition(_RECORD)
     if not marked:
-        text = unescape(comment.strip())
+        text = clean(unescape(comment))
         return Entry(identify(kind, text), kind, text)
     try:
         values, _ = json.JSONDecoder().raw_decode("{" + comment)

@@ -134,6 +134,8 @@ class Desk:
         evidence = self._entries(given["evidence"])
         if not evidence or any(AUTHORITY[entry.basis] <= AUTHORITY[Origin.MODEL] for entry in evidence):
             raise ToolError("give as evidence the IDs of entries that rest on the user's words")
+        if borrowed(self.memory.archive, _text(given), "\n".join(entry.words for entry in evidence)):
+            raise ToolError("this wording is from a tool's output; say it in your own words")
         covers, seen = tuple(entry.id for entry in evidence), sum(entry.seen for entry in evidence)
         entry = new_entry(Kind.CODE, _text(given), Origin.MODEL, self.plan.now, covers=covers, seen=seen)
         return f"Reported as {self.plan.add(entry).id}."

@@ -1,12 +1,12 @@
 """What the curator has still to read: the user's words, imported notes, and entries that it hasn't looked at."""
 
-import hashlib
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from heapq import merge
 from typing import TypeVar
 
-from aams.memory.entry import MAX_TEXT, Entry, Kind, Origin, new_entry
+from aams.memory.entry import MAX_TEXT, Entry, Kind, Origin, digest, new_entry
 from aams.records import Source
 from checkpoint.archive import Archive
 from checkpoint.archive.terms import terms
@@ -45,7 +45,7 @@ class Note:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(" ".join(self.text.casefold().split()).encode()).hexdigest()[:10]
+        return digest(self.text)
 
     @property
     def shown(self) -> str:
@@ -83,15 +83,19 @@ def unread_notes(notes: Iterable[Note], entries: Iterable[Entry], marks: Mapping
 
 
 def unreviewed(plan: Plan, marks: Mapping[str, int]) -> list[Entry]:
-    """The entries that are new, or have been said again, since the curator last looked. Oldest first."""
+    """The entries that are new, edited or said again since the curator last looked. Oldest first."""
     marks = {**marks, **plan.marks}
-    due = [entry for entry in plan.shown().values() if marks.get(f"entry:{entry.id}", 0) < entry.seen]
+    due = [entry for entry in plan.shown().values() if marks.get(f"entry:{entry.id}") != _version(entry)]
     return sorted(due, key=lambda entry: entry.created)
 
 
 def mark_reviewed(plan: Plan, entries: Iterable[Entry]) -> None:
     for entry in entries:
-        plan.marks[f"entry:{entry.id}"] = plan.entries[entry.id].seen
+        plan.marks[f"entry:{entry.id}"] = _version(plan.entries[entry.id])
+
+
+def _version(entry: Entry) -> int:
+    return zlib.crc32(f"{entry.seen} {entry.created} {entry.text}".encode(errors="replace"))
 
 
 def candidates(memory: Memory, plan: Plan, text: str, limit: int) -> list[Entry]:

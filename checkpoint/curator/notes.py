@@ -11,7 +11,7 @@ from aams.markdown import conflict_line
 from aams.memory.entry import MAX_TEXT, clean
 from aams.records import DocumentError
 from aams.secrets import redact
-from aams.text import decode, one_line
+from aams.text import decode, one_line, printable
 from checkpoint.curator.material import Note
 
 LARGEST = 1 << 20  # bytes; a model would read more than this for hours
@@ -30,6 +30,7 @@ def read_notes(path: Path) -> list[Note]:
         raise DocumentError(f"{path} is not text. Save it as Markdown, plain text or JSON.")
     if line := conflict_line(text):
         raise DocumentError(f"{path}, line {line}: a merge conflict marker. Resolve the conflict first.")
+    text = printable(text).replace("\xa0", " ")  # a list item pasted from a web page has one after its dash
     suffix = path.suffix.lower()
     # Markdown is redacted whole, as a private key is only known by all its lines.
     pieces = _json(path, text) if suffix in (".json", ".jsonl") else _markdown(redact(text), suffix == ".txt")

@@ -70,6 +70,7 @@ def forget(
             pattern = _pattern(wanted)
             _blot_files(store, pattern, result)
             _blot_chats(db, pattern)
+            result.left += _named_after(store.tree, wanted)
             result.messages = sum(map(archive.forget, wanted))
         for one, loaded in zip(stores, contents, strict=True):
             changes = list(_removals(loaded.entries, doomed))
@@ -163,6 +164,13 @@ def _blot_files(store: Store, pattern: re.Pattern[str], result: Forgotten) -> No
         f"{tree.relative(path)} is a damaged database that may hold them; delete it"
         for path in tree.logs.glob("*.damaged-*")
     ]
+
+
+def _named_after(tree: Tree, phrases: list[str]) -> list[str]:
+    """A workpaper is named after the first words of its task. Other files refer to that name, so it has to stay."""
+    starts = ["-".join(re.findall(r"[^\W_]+", phrase.casefold())[:4]) for phrase in phrases]
+    named = (path for path in tree.documents() if any(start and start in path.stem.casefold() for start in starts))
+    return [f"the name of {tree.relative(path)}, also where logs and documents cite it" for path in named]
 
 
 def _is_ours(tree: Tree, path: Path) -> bool:

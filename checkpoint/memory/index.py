@@ -5,17 +5,18 @@ import math
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import astuple, fields, replace
 from itertools import islice
 
-from aams.memory.entry import clean, covered
+from xxhash import xxh3_128_digest
+
+from aams.memory.entry import covered
 from aams.memory.guides import guide_files, read_guide
 from aams.memory.store import Store, fingerprint
 from checkpoint.archive.terms import terms
 from checkpoint.db import Database
 from checkpoint.memory.lines import Line, Section, line_of, line_of_guide
 
-_COLUMNS = ", ".join(field.name for field in fields(Line))
+_COLUMNS = ", ".join(Line._fields)
 _TERMS = 32  # of a query
 _POSTINGS = 48  # the newest entries that are read for each term; a term with more is too common to tell much
 _TASK = 4000  # characters of a query
@@ -114,29 +115,23 @@ def _read(store: Store | None, now: str, prefix: str = "") -> _Reading:
     ]
     problems = list(contents.broken.values())
     if prefix:
-        lines = [replace(line, label=f"{line.label}, {prefix}") for line in lines]
+        lines = [line._replace(label=f"{line.label}, {prefix}") for line in lines]
         problems = [f"In {store.tree.project}: {problem}" for problem in problems]
     return lines, problems, {names[path] for path in contents.broken}
 
 
 def _store_lines(db: sqlite3.Connection, layer: str, lines: Sequence[Line], kept: Collection[str]) -> None:
-    rows = db.execute(f"SELECT id, {_COLUMNS} FROM memory_lines WHERE layer = ?", (layer,))
-    stored = {row[1]: (row[0], Line(*row[1:])) for row in rows}
-    fresh = []
-    for line in lines:
-        if line.entry in stored and stored[line.entry][1] == line:
-            del stored[line.entry]
-        else:
-            # A person may have typed a secret or a control code into the file.
-            fresh.append(replace(line, line=clean(line.line), label=clean(line.label), words=clean(line.words)))
-    renewed = {line.entry for line in fresh}
-    _delete(db, (key for key, line in stored.values() if line.file not in kept or line.entry in renewed))
-    places = ", ".join("?" for _ in fields(Line))
-    for line in fresh:
-        key = db.execute(f"INSERT INTO memory_lines (layer, {_COLUMNS}) VALUES (?, {places})", (layer, *astuple(line)))
+    wanted = {xxh3_128_digest("\0".join(line).encode(errors="replace")): line for line in lines}
+    entries = {line.entry for line in lines}
+    rows = db.execute("SELECT id, digest, entry, file FROM memory_lines WHERE layer = ?", (layer,)).fetchall()
+    outdated = [(key, entry, file) for key, digest, entry, file in rows if wanted.pop(digest, None) is None]
+    _delete(db, (key for key, entry, file in outdated if file not in kept or entry in entries))
+    insert = f"INSERT INTO memory_lines (layer, digest, {_COLUMNS}) VALUES (?, ?{', ?' * len(Line._fields)})"
+    for digest, line in wanted.items():
+        key = db.execute(insert, (layer, digest, *line)).lastrowid
         found = dict.fromkeys(terms(line.words))
         marked = " ".join(found if line.section else map(_hidden, found))
-        db.execute("INSERT INTO memory_terms (rowid, terms) VALUES (?, ?)", (key.lastrowid, marked))
+        db.execute("INSERT INTO memory_terms (rowid, terms) VALUES (?, ?)", (key, marked))
 
 
 def _delete(db: sqlite3.Connection, keys: Iterable[int]) -> None:

@@ -59,7 +59,7 @@ class _Page:
         for line in guides:
             short = len(line.line) < _SHORT_GUIDE * 8 and count(line.line) <= _SHORT_GUIDE
             if not ((whole or short) and self._take(line, line.line, limit)):
-                self._take(line, f"(read it when it applies) {line.pointer}", limit)
+                self._take(line, f"See {line.pointer}", limit)
 
     def _take(self, line: Line, text: str, limit: int) -> bool:
         if line.entry in self._taken:

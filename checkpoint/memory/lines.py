@@ -1,7 +1,7 @@
 """How an entry reads in a prompt or a search result, and under which label."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from aams.memory.entry import Entry, Kind, Origin
 from aams.memory.guides import Guide
@@ -18,8 +18,7 @@ class Section(StrEnum):
     NONE = ""
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     entry: str
     file: str
     section: str

@@ -182,7 +182,11 @@ def import_files(
     """Import notes in Markdown, text or JSON, such as an AGENTS.md. The model classifies them."""
     from checkpoint.curator.notes import read_notes
 
-    notes = [note for path in files for note in read_notes(path)]
+    notes = []
+    for path in files:
+        notes += (held := read_notes(path))
+        if not held:
+            warn(f"baton: {path} holds no text.")
     with opened(project, config, upstream, window, new=True) as (found, source):
         run_curator(found, source, model, notes, dry_run, as_json)
 

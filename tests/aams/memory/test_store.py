@@ -45,7 +45,7 @@ def test_each_layer_has_its_own_readable_file(store):
 @given(AWKWARD.map("".join))
 def test_any_text_comes_back_as_one_entry(text):
     assume(any(character.isalnum() for character in clean(text)))
-    fact, rule = entry(text, quote=text + "x"), entry(text, Kind.RULE, source=text)
+    fact, rule = entry(text, quote=text + "x"), entry(text, Kind.RULE, source=clean(text))
     assert formats.parse_json(formats.write_json([fact], None), None) == [fact]
     assert formats.parse_markdown(formats.write_markdown("", Kind.RULE, {rule.id: rule}), Kind.RULE) == [rule]
 
@@ -148,6 +148,8 @@ def test_secrets_and_control_codes_reach_no_file(store):
     assert "The token is" in written
     assert key not in written
     assert "u001b" not in written
+    (store.tree.memory / "user.json").write_text(json.dumps({"typed": {"text": f"My token is {key}"}}))
+    assert key not in store.load().entries["typed"].text
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git")

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from aams.memory.entry import Kind
 from aams.records import Voice
@@ -12,9 +14,11 @@ from bench.memory import days, hostile, judge
 from bench.memory.scale import fill
 from bench.memory.stage import DONE, Scripted, call
 from checkpoint.curator.curation import Busy, Curation
+from checkpoint.curator.desk import Desk
 from checkpoint.meter import fixed_tokens, message_tokens
 from checkpoint.model import ModelError
 from checkpoint.prompts import render
+from checkpoint.tools import Call
 
 
 def does(*calls):
@@ -225,3 +229,26 @@ def test_the_benchmark_reports_no_case_that_was_tuned_on_or_shown_as_an_example(
     cases = judge.read_cases("reported")
     assert len(cases) >= 60
     assert [case[key] for case in cases for key in case.keys() & {"text", "old", "new"} if case[key] in seen] == []
+
+
+def test_no_arguments_make_a_tool_raise_or_take_an_entry_out_of_the_store(stage):
+    keys = [stage.remember(text) for text in hostile.SAID[:3]] + [stage.memory.add(Kind.RULE, hostile.RULE).id]
+    words = st.sampled_from([*keys, *hostile.SAID, "context", "GUIDELINES/x.md", "monday", "#1", "\0", "."])
+    values = words | st.text(max_size=5) | st.integers() | st.lists(words, max_size=3) | st.none()
+    tools = Desk(stage.memory, stage.memory.plan(), [], [], 200).toolbox.tools.values()
+    one = st.one_of(
+        st.builds(Call, st.just(tool.name), st.fixed_dictionaries(dict.fromkeys(tool.parameters, values)))
+        for tool in tools
+    )
+
+    @settings(derandomize=True, max_examples=50, deadline=None)
+    @given(st.lists(one, min_size=3, max_size=8))
+    def check(calls):
+        plan = stage.memory.plan()
+        desk = Desk(stage.memory, plan, ["monday"], [], 200)
+        for made in calls:
+            desk.toolbox.run(made)
+        assert all(change.after for run in plan.runs("") for change in run.changes)
+        assert [entry.id for entry in plan.shown().values() if entry.kind is Kind.RULE] == keys[3:]
+
+    check()

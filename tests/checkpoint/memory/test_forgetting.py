@@ -39,6 +39,13 @@ def test_forgetting_words_finds_them_in_any_case_and_names_a_persons_file_that_k
     assert [said.text for said in stage.project.archive.words("monday")] == ["[forgotten]", "Did [forgotten] answer?"]
 
 
+def test_a_file_that_is_named_after_the_words_is_pointed_out(stage):
+    (stage.project.tree.workpapers / "WP-2030-01-07-TASK-write-to-zorblax.md").write_text("# Write to Zorblax\n")
+    result = stage.memory.forget("Zorblax")
+    assert result.files == ["WORKING/WORKPAPER/WP-2030-01-07-TASK-write-to-zorblax.md"]
+    assert result.left[0].startswith(f"the name of {result.files[0]}")
+
+
 def test_an_entry_that_was_undone_can_still_be_forgotten(stage):
     key = stage.memory.add(Kind.USER, "My nickname is Zorblax.").id
     stage.memory.undo()

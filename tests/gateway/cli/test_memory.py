@@ -94,8 +94,11 @@ def test_forget_clears_what_a_real_chat_left_behind(baton, launch, upstream, pro
         call("baton_write", doc="memory", topic="user", text=words),
         call("baton_decide", decision=words, why="Said so.", quote=words),
     ]
-    upstream.queue(Reply(calls=writes), "Noted.")
-    Chat(gateway, tools=True).say(words)
+    first = call("baton_write", doc="workpaper", topic="letter", text="Drafting a letter.")
+    upstream.queue(Reply(calls=[first]), "Noted.", Reply(calls=writes), "Noted.")
+    chat = Chat(gateway, tools=True)
+    chat.say("Help me with a letter.")
+    chat.say(words)
     Chat(gateway, tools=True).say("Who is my landlord?")
     assert words in upstream.turns[-1].system
     gateway.stop()

@@ -12,6 +12,7 @@ CREATE TABLE memory_lines (
     pointer TEXT NOT NULL,  -- stands in for a line that is too long
     label TEXT NOT NULL,
     words TEXT NOT NULL,
+    digest BLOB NOT NULL,  -- of the columns above, before they were redacted
     UNIQUE (layer, entry)
 );
 CREATE INDEX memory_lines_by_rank ON memory_lines (section, rank);
