@@ -178,6 +178,8 @@ def _decisions_page(archive: Archive, ledger: Ledger, chat: str | None, page: in
             if pages[-1] and spent + cost > budget - _PAGE_FRAME:
                 pages.append([])
                 spent = 0
+            if len(pages) > max(1, page):
+                break
             pages[-1].append(line)
             spent += cost
     page = max(1, page)

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from aams.documents import Documents
@@ -11,54 +12,88 @@ from checkpoint.archive.excerpts import flat
 from checkpoint.archive.records import Said
 from checkpoint.archive.store import QUOTED, Archive
 
-_seen: WeakKeyDictionary[Archive, tuple[list[Workpaper], Sequence[Decision], set[str]]] = WeakKeyDictionary()
-_adopted: WeakKeyDictionary[Archive, dict[str, list[tuple[str, Passage]]]] = WeakKeyDictionary()
+_CHATS = 200  # the most recent; an older chat's decisions and workpaper are still found as such
+
+_Quotes = dict[Passage, str]  # each with its time
+
+
+@dataclass
+class _Known:
+    """What was found out about one archive, so that a brief doesn't ask again for every chat."""
+
+    generation: int
+    documents: tuple[Sequence[Decision], list[Workpaper]] | None = None
+    archived: set[str] = field(default_factory=set)
+    adopted: dict[str, _Quotes] = field(default_factory=dict)
+
+
+_known: WeakKeyDictionary[Archive, _Known] = WeakKeyDictionary()
 
 
 def adopt(archive: Archive, documents: Documents) -> None:
     """Archive the quoted words of each chat that the archive doesn't have, under the chat's name plus `QUOTED`."""
-    papers, decisions, standing_in = documents.workpapers(), documents.decisions(), archive.quoted_chats()
-    if _seen.get(archive) == (papers, decisions, standing_in):
+    known = _known.get(archive)
+    if known is None or known.generation != archive.generation:
+        known = _known[archive] = _Known(archive.generation)
+    now = (documents.decisions(), documents.workpapers())
+    if known.documents == now:
         return
+    foreign = {}
+    for chat, quotes in _by_chat(*now, skip=known.archived)[-_CHATS:]:
+        if _is_archived(archive, list(quotes)):
+            known.archived.add(chat)
+        else:
+            foreign[chat] = quotes
+    with suppress(sqlite3.OperationalError):  # an archive that can't be written still has much to read
+        for chat in archive.quoted_chats() - foreign.keys():
+            archive.drop(chat + QUOTED)
+            known.adopted.pop(chat, None)
+        for chat, quotes in foreign.items():
+            _store(archive, chat + QUOTED, quotes, known.adopted.get(chat))
+            known.adopted[chat] = quotes
+        known.documents = now
+
+
+def _by_chat(decisions: Sequence[Decision], papers: list[Workpaper], skip: set[str]) -> list[tuple[str, _Quotes]]:
+    """What the documents quote of each chat, the most recent chat last."""
     dated = [(paper.updated, words) for paper in reversed(papers) for words in paper.words]
     dated += [(decision.when, decision.passage) for decision in decisions]
-    quotes: dict[str, list[tuple[str, Passage]]] = {}
+    quotes: dict[str, _Quotes] = {}
     for when, passage in dated:
-        if passage.source and passage.text:
-            quotes.setdefault(passage.source.chat, []).append((when, passage))
-    foreign = {chat: found for chat, found in quotes.items() if not _is_archived(archive, found)}
-    adopted = _adopted.setdefault(archive, {})
-    with suppress(sqlite3.OperationalError):  # an archive that can't be written still has much to read
-        for chat in standing_in - foreign.keys():
-            archive.drop(chat + QUOTED)
-        for chat, found in sorted(foreign.items(), key=lambda item: max(when for when, _ in item[1])):
-            if chat not in standing_in or adopted.get(chat) != found:
-                _store(archive, chat + QUOTED, found)
-                adopted[chat] = found
-        _seen[archive] = (papers, decisions, set(foreign))
+        if passage.source and passage.text and passage.source.chat not in skip:
+            quotes.setdefault(passage.source.chat, {})[passage] = when
+    return sorted(quotes.items(), key=lambda item: max(item[1].values()))
 
 
-def _is_archived(archive: Archive, quotes: list[tuple[str, Passage]]) -> bool:
+def _is_archived(archive: Archive, quotes: list[Passage]) -> bool:
     """By the words, since a chat that goes on in a clone keeps its ID but numbers its messages anew."""
     return any(
         flat(passage.text)[:24] in flat(said.text)
-        for _, passage in (*quotes[:3], *quotes[-3:])
+        for passage in quotes[:3]
         if passage.source
         for said in archive.read(passage.source)
     )
 
 
-def _store(archive: Archive, chat: str, quotes: list[tuple[str, Passage]]) -> None:
-    texts: dict[tuple[int, str], list[Said]] = {}
-    for when, passage in quotes:
-        assert passage.source
-        parts = texts.setdefault((passage.source.number, passage.voice), [])
-        if not any(flat(passage.text) in flat(other.text) for other in parts[:8]):
-            parts.append(Said(Source(chat, passage.source.number), 0, passage.voice, passage.text, when))
-    wanted = [said for _, parts in sorted(texts.items()) for said in parts]
+def _store(archive: Archive, chat: str, quotes: _Quotes, before: _Quotes | None) -> None:
+    if before is not None and before.keys() <= quotes.keys():
+        archive.add(_as_said(chat, {passage: when for passage, when in quotes.items() if passage not in before}))
+        return
+    wanted = _as_said(chat, quotes)
     stored = [(said.source, said.text) for said in archive.transcript(chat)]
     # A passage's ID tells how new it is, so a change before the end means storing them all again.
     if stored != [(said.source, said.text) for said in wanted[: len(stored)]]:
         archive.drop(chat)
         stored = []
     archive.add(wanted[len(stored) :])
+
+
+def _as_said(chat: str, quotes: _Quotes) -> list[Said]:
+    """In the chat's order. A decision's passage is mostly part of a message that is quoted too."""
+    texts: dict[tuple[int, str], list[Said]] = {}
+    for passage, when in quotes.items():
+        assert passage.source
+        parts = texts.setdefault((passage.source.number, passage.voice), [])
+        if not any(flat(passage.text) in flat(other.text) for other in parts[:8]):
+            parts.append(Said(Source(chat, passage.source.number), 0, passage.voice, passage.text, when))
+    return [said for _, parts in sorted(texts.items()) for said in parts]

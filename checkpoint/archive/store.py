@@ -30,6 +30,11 @@ class Archive:
         self._db = db
         self._tree = tree
 
+    @property
+    def generation(self) -> int:
+        """Goes up when the database's contents were lost."""
+        return self._db.generation
+
     def add(self, said: Sequence[Said]) -> None:
         """Store what isn't stored yet, without its secrets."""
         texts = [(one, redact(_storable(one.text))) for one in said if one.text.strip()]
