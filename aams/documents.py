@@ -116,8 +116,8 @@ class Documents:
             passage = replace(draft.passage, partial=draft.passage.partial or len(quote) > workpaper.SHORT)
             draft = replace(
                 draft,
-                why=shorten(draft.why, LONGEST_ENTRY),
-                rejected=tuple(shorten(option, 300) for option in draft.rejected[:12]),
+                why=shorten(clean_line(draft.why), LONGEST_ENTRY),
+                rejected=tuple(shorten(clean_line(option), 300) for option in draft.rejected[:12]),
                 passage=passage,
                 replaces=old.id if old else None,
                 lasting=draft.lasting or bool(old and old.lasting),

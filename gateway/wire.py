@@ -7,13 +7,14 @@ import orjson
 from starlette.requests import Request
 from starlette.responses import Response
 
-from aams.text import decode
 from checkpoint.model import Json
 from gateway.config import Limits
 from gateway.errors import refusal
 from gateway.providers.codec import dumps, loads
 
 DEEPEST = 240  # orjson writes no more than 254 levels, and the gateway adds a few
+_VALUES_PER_MESSAGE = 20  # no real request has more
+_FEW_VALUES = 1 << 20
 
 
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -32,14 +33,15 @@ async def read_body(request: Request, limits: Limits) -> bytes:
     if size > limits.body_bytes:
         message = f"The request is larger than {limits.body_bytes:,} bytes. Send less, or raise `[limits] body_bytes`."
         raise refusal(413, "request_too_large", message, {"connection": "close"})
-    if request.headers.get("content-encoding", "identity") != "identity":
+    if request.headers.get("content-encoding", "").strip().lower() not in ("", "identity"):
         raise refusal(415, "unsupported_encoding", "A compressed request can't be read. Turn that off in the client.")
     return b"".join(parts)
 
 
 def parse_body(data: bytes, limits: Limits) -> Json:
-    # Parsed, a value takes up to a hundred times its size in the text; no real request has more than a few per message.
-    if len(data) > 1 << 22 and data.count(b",") + data.count(b"[") > 20 * limits.messages:
+    # Parsed, `{},` takes twenty times its size, so values are counted first. Commas in strings count too.
+    most = max(_FEW_VALUES, _VALUES_PER_MESSAGE * limits.messages)
+    if len(data) > most and data.count(b",") + data.count(b"[") + data.count(b"{") > most:
         raise refusal(
             413, "request_too_large", "The request holds too many values. Send less, or raise `[limits] messages`."
         )
@@ -56,7 +58,7 @@ def parse_body(data: bytes, limits: Limits) -> Json:
 def _deeper_than(value: Json, levels: int) -> bool:
     """orjson refuses to write past a fixed depth. Wrapped up to that depth, `value` is measured at orjson's speed."""
     wrapped: object = value
-    for _ in range(255 - levels):
+    for _ in range(254 - levels):
         wrapped = [wrapped]
     try:
         orjson.dumps(wrapped)
@@ -68,8 +70,10 @@ def _deeper_than(value: Json, levels: int) -> bool:
 def _why_not_an_object(data: bytes) -> str:
     if not data.strip():
         return "The request has no body."
+    if b"\0" in data[:4]:
+        return "The request is no JSON in UTF-8; it may be UTF-16."
     try:
-        json.loads(decode(data))
+        json.loads(data.decode("utf-8-sig", "replace"))
     except json.JSONDecodeError as error:
         return f"The request is not valid JSON: {error.msg}, at line {error.lineno}, column {error.colno}."
     except RecursionError:
