@@ -57,7 +57,9 @@ def attachment(
             limit = min(
                 room if question.is_pointed else min(room, _ASIDE), selection.used + max(120, int(room * share))
             )
-            selection.add(match.sentences, limit, match.subject, insist=sure or bool(match.phrases))
+            likely = sure or bool(match.phrases)
+            if not selection.add(match.sentences, limit, match.subject, insist=likely) and likely and rank < 2:
+                selection.add(match.gist, limit, match.subject, insist=True)
         if match.values:
             answered |= match.phrases
     for decision in worded:

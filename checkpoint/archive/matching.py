@@ -41,6 +41,11 @@ class Match:
         return self.sentences[0].hit
 
     @property
+    def gist(self) -> list[Excerpt]:
+        """The one sentence that matches best, for when there is no room for its context."""
+        return [max(self.sentences, key=lambda part: len(part.terms & self.held)).around(self.held, _RUN_ON // 2)]
+
+    @property
     def subject(self) -> frozenset[str]:
         """The terms that name what is asked for, without those that match by the way."""
         return frozenset().union(*self.phrases) or self.held
@@ -153,7 +158,11 @@ class Question:
         last = core[-1]
         following = last.following()
         unfinished = last.asks or last.terms <= self._said or last.text.endswith((":", "=", "{", "[", ","))
-        if following and not self._values(core) and (unfinished or self._values([following])):
+        if (
+            following
+            and not self._values(core)
+            and (unfinished or (len(following.words) <= 8 and self._values([following])))
+        ):
             core.append(following.around((), _RUN_ON))
         values = self._values(core)
         news = [part for part in core if part.terms - self._said]

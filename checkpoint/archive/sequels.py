@@ -13,7 +13,7 @@ from aams.records import Voice
 from checkpoint.archive.excerpts import Excerpt, excerpts, flat, meant, neighbours
 from checkpoint.archive.index import Shelf
 from checkpoint.archive.records import Hit
-from checkpoint.archive.store import Archive
+from checkpoint.archive.store import Archive, shelf_for
 from checkpoint.archive.terms import words
 
 SHORT = 240  # characters up to which a message of the person is shown whole
@@ -21,6 +21,7 @@ _TERMS = 16
 _CLOSE = 4  # passages that may hold the shared terms, for these to name one thing
 _RARE = 16  # the same for a phrase or a value, given that it is also asked about and repeated
 _GROUPS = 6
+_VALUES = 4
 _PIECE = re.compile(r"\w+(?:[-.:]\w+)*|\S")
 _NUMBERING = re.compile(r"^\W*(?:\w+ )?#?\d+\W*[:.)] ")
 # A sentence with a pronoun and hardly a word of its own can only be read with the one before.
@@ -114,6 +115,8 @@ class _Search:
         self.pairs = neighbours(earlier.words, self.weight)
         self._beside = neighbours(earlier.words, self.weight, reach=1)
         self.values = {value for value in earlier.literals if len(value) >= 3 and value in self.weight} - subject
+        if len(self.values) > _VALUES:
+            self.values = set()  # a row of data, which states no one value
 
     def run(self, chat: str | None) -> list[Sequel]:
         typed = self.shelf is Shelf.WORDS
@@ -124,7 +127,7 @@ class _Search:
             and (later != [self.earlier.hit.id] or self.earlier.following())
             and self._may_name_it(held, self.pairs)
         ]
-        keys = [key for _, later in sorted(groups, reverse=True)[: _GROUPS if typed else 2] for key in later]
+        keys = [key for _, later in sorted(groups, reverse=True)[: _GROUPS if typed else 3] for key in later]
         found = [one for hit in self.archive.passages(keys, chat) if not hit.undone and (one := self._in(hit))]
         # Code and logs repeat their terms all the time, so there only the best and newest counts.
         return found if typed else sorted(found, key=lambda one: (one.strength, one.sentence.place))[-1:]
@@ -135,7 +138,7 @@ class _Search:
         if self._is_asked(shared) and (phrase or (len(self.subject) == 1 and holders <= _RARE)):
             return True
         if self.shelf is not Shelf.WORDS:
-            valued = self._is_valued(shared) and self.shelf is Shelf.PASTES
+            valued = self.shelf is Shelf.PASTES and (self._is_valued(shared) or self._is_theirs_alone(shared))
             return holders <= _CLOSE and (valued or (phrase and self._share(shared) >= 0.3))
         if (holders <= _RARE and phrase) or self._is_valued(shared):
             return True
@@ -158,14 +161,9 @@ class _Search:
             mass = sum(self.weight[term] for term in shared)
             others = sum(1 for word in later.words if shared.isdisjoint(word))
             share = max(self._share(shared), mass / (mass + 0.8 * others))
-            valued = self._is_valued(shared) and (self.shelf is Shelf.WORDS or share >= 0.3)
+            valued = self._is_valued(shared) and (self.shelf is Shelf.WORDS or share >= 0.2)
             asked = self._is_asked(shared)
-            # A value may be any word. One that stands in these two sentences alone is taken for one.
-            valued |= (
-                self.shelf is Shelf.WORDS
-                and others <= 4
-                and any(self.lookup.counts[t] == 2 and len(t) > 5 and t not in self.subject for t in shared)
-            )
+            valued |= others <= 4 and self._is_theirs_alone(shared)
             alone = bool(pairs) and self.lookup.together(shared) <= 2
             if not valued and not asked and (share < (0.1 if alone else 0.2) or _is_parallel(earlier, later)):
                 continue
@@ -182,6 +180,14 @@ class _Search:
 
     def _is_asked(self, shared: frozenset[str]) -> bool:
         return bool(self.subject) and shared >= self.subject
+
+    def _is_theirs_alone(self, shared: frozenset[str]) -> bool:
+        """A value may be any word. One that the person used in just two sentences is taken for one."""
+        hit = self.earlier.hit
+        once = 2 if hit.voice and shelf_for(hit.voice, hit.length) is self.shelf else 1
+        return self.shelf in (Shelf.WORDS, Shelf.PASTES) and any(
+            self.lookup.counts[term] == once and len(term) > 5 for term in shared - self.subject
+        )
 
     def _is_valued(self, shared: frozenset[str]) -> bool:
         return any(

@@ -33,8 +33,8 @@ QUESTIONS = [
 ]
 
 
-@pytest.mark.parametrize("style", SUBJECTS)
-def test_every_value_is_delivered_and_none_is_out_of_date(tmp_path, style):
+@pytest.mark.parametrize(("style", "padding"), [*((style, 0) for style in SUBJECTS), ("numbered", 150)])
+def test_every_value_is_delivered_and_none_is_out_of_date(tmp_path, style, padding):
     chance = random.Random(style)
     record = Record(tmp_path)
     subjects = chance.sample(SUBJECTS[style], 110)
@@ -47,7 +47,7 @@ def test_every_value_is_delivered_and_none_is_out_of_date(tmp_path, style):
     for number, subject in enumerate(subjects):
         text = chance.choice(STATEMENTS).format(subject=subject, value=old.get(subject, values[subject]))
         if number < 80:
-            record.say(text)
+            record.say(" ".join([text, *(f"word{chance.randrange(9999)}" for _ in range(padding))]))
         else:
             record.say(f"{log()}{text}\n{log()}", chance.choice([Voice.USER, Voice.ASSISTANT, Voice.TOOL]))
         record.say("Noted.", Voice.ASSISTANT)
