@@ -1,18 +1,40 @@
 """A client's requests that are no turn of the chat: titles and the like, and its own compaction."""
 
+from contextlib import aclosing
+from functools import partial
+
 from checkpoint import policy
 from checkpoint.conversation import Conversation, text_of
 from checkpoint.cuts import shortened
-from checkpoint.forward import within
+from checkpoint.forward import Chunks, ask, within
 from checkpoint.marks import as_summary
 from checkpoint.meter import Meter, fixed_tokens, message_tokens
-from checkpoint.model import Json
+from checkpoint.model import Json, Model, Overflow, Rerouted
+from checkpoint.project import in_thread
 from checkpoint.prompts import render
+from checkpoint.relay import Relay
 from checkpoint.session import Session
 from checkpoint.view import one_system_message, without_system
 
 
-def aside_body(conversation: Conversation, window: int) -> Json:
+async def pass_aside(conversation: Conversation, model: Model, relay: Relay) -> Chunks:
+    overflowed = False
+    while True:
+        body = await in_thread(partial(_fitted, conversation, model.window * 3 // 4 if overflowed else model.window))
+        try:
+            async with aclosing(ask(model, body, relay)) as reply:
+                async for chunks in reply:
+                    yield chunks
+            return
+        except Rerouted:
+            continue
+        except Overflow:
+            if overflowed or relay.started:
+                raise
+            overflowed = True
+
+
+def _fitted(conversation: Conversation, window: int) -> Json:
     """A side request as it came, cut only if it would overflow. It leaves no trace in its chat."""
     rest = [*conversation.history, *conversation.trailer]
     messages = one_system_message(conversation.preamble, "") + without_system(rest)

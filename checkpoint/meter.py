@@ -30,6 +30,12 @@ def reasoning_tokens(message: Json) -> int:
     return count(reasoning) if isinstance(reasoning, str) else 0
 
 
+def droppable_tokens(message: Json) -> int:
+    """Reasoning, in its own field or before the answer. Most chat templates drop that of earlier turns."""
+    thoughts, end, _ = text_of(message).partition("</think>") if message.get("role") == "assistant" else ("", "", "")
+    return reasoning_tokens(message) + (count(thoughts) if end else 0)
+
+
 def fixed_tokens(values: list[Json]) -> int:
     """The tokens of tool schemas or of a preamble, which come again on every turn."""
     return _fixed_tokens(orjson.dumps(values)) if values else 0
@@ -50,6 +56,8 @@ class Meter:
     anchor: tuple[int, int] = (0, 0)  # (estimated, reported) of the newest report
     base: tuple[int, int] = (0, 0)  # of the session's first
     peak: int = 0  # the largest prompt that the server has taken
+    grown: tuple[int, int] = (0, 0)  # of the newest report that had grown as the prompt did
+    fell: bool = False
     fresh: bool = True  # the next report is a session's first
 
     def predict(self, estimate: int) -> int:
@@ -85,19 +93,29 @@ class Meter:
         vars(self).update(vars(Meter()))
 
     def start_session(self) -> None:
-        self.anchor, self.fresh = self.base, True
+        self.anchor, self.grown, self.fresh, self.fell = self.base, (0, 0), True, False
 
-    def truncated(self, least: int, reported: int, tools: int) -> bool:
-        """Whether a report shows that the server silently dropped part of the prompt.
+    def truncated(self, estimate: int, reported: int, reasoning: int = 0, tools: int = 0) -> bool:
+        """Whether the reports have stopped growing with the prompt, as when a server silently drops part of it.
 
-        `least` is the estimate without reasoning, and `tools` that of the schemas: templates may drop either.
+        `reasoning` and `tools` are the parts of the estimate that a chat template may leave out.
         """
         if reported < max(1024, 0.4 * self.peak):  # some servers report only the part that wasn't cached
+            self.grown = (estimate, reported)
             return False
-        if not self.anchor[0]:
-            return reported < 0.5 * (least - tools)
-        estimated, known = self.base
-        return reported < 0.8 * min(self.predict(least), known + max(self.slope, 0.75) * (least - estimated)) - 128
+        if not self.anchor[0] and reported < 0.4 * (estimate - reasoning - tools):
+            return True
+        new, growth = estimate - reasoning - self.grown[0], reported - self.grown[1]
+        just_under_a_usual_window = reported >= 0.96 * (1 << (reported - 1).bit_length())
+        if self.grown[0] and just_under_a_usual_window and growth < 0.7 * min(1.0, self.slope) * new - 64:
+            return True
+        # The most frugal tokenizers take three digits in a token, where the estimate takes one.
+        if self.grown[0] and new > 0 and growth < 0.3 * new:
+            if self.fell or growth > -64 or new >= 1024:
+                return 0.3 * new - growth > 64
+            self.fell = True  # once, a count may fall for reasons that don't show here
+        self.grown = (estimate, reported)
+        return False
 
     def learn(self, estimate: int, reported: int, tools: int = 0) -> None:
         if reported < 0.4 * (estimate - tools) or estimate <= 0:

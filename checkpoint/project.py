@@ -81,7 +81,10 @@ class Project:
         if chat.tell(notice, once):
             self.event(chat, "notice", text=notice)
 
-    def fail(self, chat: Chat, what: str, cause: str) -> None:
+    def fail(self, chat: Chat, what: str, cause: str | Exception) -> None:
+        if isinstance(cause, Exception):
+            logger.debug("%s failed", what, exc_info=cause)
+            cause = _cause(cause)
         logger.warning("%s: %s failed: %s", self.name, what, cause)
         self.event(chat, "failure", what=what, cause=cause)
         self.notify(chat, f"{what[0].upper()}{what[1:]} failed: {cause.rstrip('.')}. The chat goes on.", once=True)
@@ -92,8 +95,7 @@ class Project:
         try:
             yield
         except Exception as error:
-            logger.debug("%s failed", what, exc_info=True)
-            self.fail(chat, what, _cause(error))
+            self.fail(chat, what, error)
 
     def store(self, chat: Chat) -> bool:
         """Whether all that the chat has said is now safely on disk."""

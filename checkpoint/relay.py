@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from checkpoint.conversation import calls_of, text_of
 from checkpoint.marks import notice_line
 from checkpoint.model import Json
+from checkpoint.tokens import count
 from checkpoint.toolloop import answer_of
 
 _REASONING = ("reasoning_content", "reasoning")
@@ -83,12 +84,13 @@ class Relay:
             return []
         block = "\n\n".join(map(notice_line, lines))
         text = f"\n\n{block}" if self.started and self.text else f"{block}\n\n"
-        self._opening += text
+        self._opening += f"{block}\n\n"
         return [self._own_chunk({"content": text})]
 
-    def say(self, text: str, usage: Json) -> list[Json]:
+    def say(self, text: str) -> list[Json]:
         """Answer in the model's place."""
         self.round = Round(text=[text], finish="stop")
+        usage = {"prompt_tokens": 0, "completion_tokens": (tokens := count(text)), "total_tokens": tokens}
         choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
         self._completion = {**self._envelope("chat.completion"), "choices": [choice], "usage": usage}
         chunk = self._own_chunk({"content": text})

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from gateway.cli.opening import config_folder
 from gateway.cli.options import AsJson, ConfigFile, ProjectFolder, Upstream, Window
 from gateway.cli.terminal import emit_json, say, working
 from gateway.errors import SetupError
@@ -49,7 +50,7 @@ def doctor(
                 say(f"{'':8} Fix: {finding.fix}")
 
     async def run() -> None:
-        source = ConfigSource(config, upstream, window, folder if (folder / "models.toml").exists() else None)
+        source = ConfigSource(config, upstream, window, config_folder(folder))
         async for finding in examine(folder, source, model, trial):
             found(finding)
 

@@ -39,12 +39,17 @@ def opened(
         raise SetupError(f"{place} is no folder. Correct --project.")
     if not Tree(place).root.is_dir() and not (new and (folder or may_be_project(place))):
         raise SetupError(f"{place} has no WORKING folder. Run `baton init` there, or name a project with --project.")
-    source = ConfigSource(config, upstream, window, place if (place / "models.toml").exists() else None)
+    source = ConfigSource(config, upstream, window, config_folder(place))
     with closing(Project(place.name, place, lambda: source.current().checkpoint)) as project:
         project.memory.configure(source.current().memory)
         for problem in project.problems():
             warn(f"baton: {problem}")
         yield project, source
+
+
+def config_folder(project: Path) -> Path:
+    """Where to look for models.toml: the current folder if it has one, else the project."""
+    return Path.cwd() if (Path.cwd() / "models.toml").exists() else project
 
 
 def chosen_chat(project: "Project", wanted: str | None) -> "ChatState":

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gateway.cli.opening import config_folder
 from gateway.cli.options import ConfigFile, Upstream, Window
 from gateway.cli.terminal import say
 from gateway.errors import SetupError
@@ -41,8 +42,7 @@ def serve(
     for folder in folders:
         if not folder.is_dir():
             raise SetupError(f"The project {folder} is not a folder. Create it, or correct --project.")
-    here = Path.cwd() if not folders or (Path.cwd() / "models.toml").exists() else folders[0]
-    source = ConfigSource(config, upstream, window, here)
+    source = ConfigSource(config, upstream, window, config_folder(folders[0]) if folders else None)
 
     from gateway import serving
 

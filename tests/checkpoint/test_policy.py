@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -83,8 +84,22 @@ def test_the_meter_ignores_a_report_that_no_tokenizer_could_give():
     assert meter.predict(5_000) == 5_000
 
 
-def test_a_report_far_below_the_line_shows_truncation():
+@pytest.mark.parametrize(
+    ("reports", "truncated"),
+    [
+        ([(2_000, 2_100), (9_000, 4_000)], True),
+        ([(3_800, 3_900), (4_000, 4_096), (4_400, 4_096)], True),
+        ([(3_800, 3_900), (4_200, 3_700), (4_550, 4_050), (5_000, 3_800)], True),
+        ([(12_000, 4_096)], True),
+        ([(550, 678), (3_500, 1_700)], False),
+        ([(6_000, 6_000), (6_200, 4_500), (6_600, 4_900)], False),
+        ([(7_000, 7_000), (7_500, 500)], False),
+    ],
+    ids=["jump", "plateau", "oldest dropped", "first", "a paste of numbers", "one fall", "only the uncached part"],
+)
+def test_reports_that_stop_growing_show_truncation(reports, truncated):
     meter = Meter()
-    meter.learn(2_000, 2_100)
-    assert meter.truncated(6_000, 4_000, 0)
-    assert not meter.truncated(6_000, 5_900, 0)
+    for estimate, reported in reports[:-1]:
+        assert not meter.truncated(estimate, reported)
+        meter.learn(estimate, reported)
+    assert meter.truncated(*reports[-1]) == truncated
