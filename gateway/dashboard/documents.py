@@ -21,6 +21,7 @@ DOCUMENTS = 50
 LINES = 2000  # on one page of a document
 ALL = "all"
 KINDS = ("whitepapers", "open", "observed", "closed", "diary", "memory", "other")
+_NAMED_BY_DATE = ("open", "observed", "closed", "diary")
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,10 @@ def document_key(name: str) -> str:
 def shelf(visit: Visit) -> Screen:
     tree, wanted = visit.project.tree, visit.choice("kind", [ALL, *KINDS])
     kinds = {path: _kind(tree, path) for path in tree.documents()}
-    # Workpapers and the diary are named by their date, and whitepapers by their number.
-    paths = sorted(kinds, key=lambda path: path.name, reverse=True)
-    paths = sorted([p for p in kinds if kinds[p] == "whitepapers"]) + [p for p in paths if kinds[p] != "whitepapers"]
-    paths.sort(key=lambda path: KINDS.index(kinds[path]))
-    page = visit.page([path for path in paths if wanted in (ALL, kinds[path])], DOCUMENTS)
+    paths: list[Path] = []
+    for kind in KINDS if wanted == ALL else [wanted]:
+        paths += sorted((path for path in kinds if kinds[path] == kind), key=str, reverse=kind in _NAMED_BY_DATE)
+    page = visit.page(paths, DOCUMENTS)
     counts = Counter(kinds.values())
     values = {
         "page": page,

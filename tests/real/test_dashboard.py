@@ -14,7 +14,7 @@ from tests.support.chat import Chat
 from tests.support.models import filler
 from tests.support.story import DECISION
 
-pytestmark = pytest.mark.real
+pytestmark = [pytest.mark.real, pytest.mark.timeout(600)]
 QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -57,7 +57,10 @@ def test_markup_runs_nowhere_and_no_page_loads_from_outside_or_overflows(browser
     with suppress(OSError):  # Windows refuses this name
         (gateway.project / 'WORKING/DIARY/"><img src=x onerror=window.ran=1>.md').write_text("No heading.")
     site = Site(gateway)
-    addresses = site.crawl() | site.crawl("/search?q=onerror+receipt")
+    pages = site.crawl() | site.crawl("/search?q=onerror+receipt")
+    # Many addresses show the same page, with another message marked.
+    addresses = {html.text: address for address, html in reversed(pages.items())}.values()
+    assert paths(addresses) == paths(pages)
     requests, complaints, shown = [], [], {}
     with browser.new_context(bypass_csp=bypass_csp, viewport={"width": width, "height": 800}) as context:
         page = context.new_page()
@@ -73,7 +76,7 @@ def test_markup_runs_nowhere_and_no_page_loads_from_outside_or_overflows(browser
     loaded = [url for kind, url in requests if kind not in ("document", "xhr")]
     assert loaded and all(url.startswith(f"{gateway.root}/static/") for url in loaded)
     assert FILE_NAME in shown["/documents"]
-    assert paths(address for address, text in shown.items() if MARKUP in text) == paths(addresses) - {"/providers"}
+    assert paths(address for address, text in shown.items() if MARKUP in text) == paths(pages) - {"/providers"}
     assert "/transcript" in paths(address for address, text in shown.items() if BREAKOUT in text)
 
 

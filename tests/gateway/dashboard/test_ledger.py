@@ -49,6 +49,16 @@ def test_a_retired_decision_stays_on_record_and_leaves_the_brief(site, gateway, 
     assert key not in upstream.turns[-1].system
 
 
+def test_a_running_chat_gets_a_correction_with_its_next_brief(site, gateway, upstream):
+    chat = Chat(gateway, tools=True)
+    upstream.queue(decides(DECISION), "Recorded.")
+    chat.say(DECISION)
+    site.post(action(site.follow("/ledger", DECISION), "correct"), text="Keep the orders in DuckDB.", why="")
+    chat.say("baton: handoff")
+    assert chat.say("Go on.").session == 2
+    assert "DuckDB" in upstream.turns[-1].system and DECISION not in upstream.turns[-1].system
+
+
 def test_a_refused_correction_keeps_what_was_typed(site, gateway, project, entry):
     page = site.post(action(entry, "correct"), text=" ", why="A long reason.")
     assert page.status == 400 and "has no text" in page.text and page.all("textarea")[1].text == "A long reason."
