@@ -19,6 +19,7 @@ from aams.secrets import redact
 from aams.tree import Tree
 
 _PAPER = re.compile(r"(?!\.|(index|readme|_?template)\.md$).+\.md", re.IGNORECASE)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _FEW = 20  # papers; so few are looked at on every call
 _REST = 50  # a look at the disk is good for this many times as long as it took, so that looking costs 2 % at most
 _LEDGER = ("whitepapers", "decisions", "by_id", "by_source")  # what `Contents` derives from entries and whitepapers
@@ -43,7 +44,7 @@ class Contents:
 
     @cached_property
     def workpapers(self) -> dict[str, Workpaper]:
-        found = sorted(filter(None, (paper.work for paper in self.papers)), key=lambda w: (w.updated, w.name))
+        found = sorted(filter(None, (paper.work for paper in self.papers)), key=_age)
         return {paper.name: paper for paper in reversed(found)}
 
     @cached_property
@@ -148,6 +149,11 @@ class Shelf:
             paper.work = workpaper.read(page, path, states.get(path.parent, "open"), updated, self._reveal)
             paper.entries = list(ledger.read_decisions(page, path.stem, paper.work.ours, self._reveal))
         return paper
+
+
+def _age(paper: Workpaper) -> tuple[str, list[str], str]:
+    """A checkout gives all files the same minute. Among those, the date in the name tells which is newer."""
+    return paper.updated[:16], _DATE.findall(paper.name), paper.updated
 
 
 def _ledger_part(papers: list[Paper]) -> list[object]:

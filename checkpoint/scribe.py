@@ -7,6 +7,7 @@ from pathlib import Path
 from rapidfuzz import fuzz, process
 
 from aams.records import Decision, Draft, Passage, Source, Status, Voice
+from aams.secrets import redact
 from checkpoint import floor, ledger
 from checkpoint.chat import Chat
 from checkpoint.evidence import find_passage
@@ -164,7 +165,7 @@ class Scribe:
         named = [d for d in self._named(reference, or_worded=True) if d.status is Status.IN_FORCE]
         if not named:
             raise ToolError("decision must be the ID of a decision in force")
-        warning = render("guard", decision=named[0], how=how[:300])
+        warning = render("guard", decision=named[0], how=redact(how)[:300])
         warnings = self.chat.state.details.warnings
         if not any(named[0].id in earlier for earlier in warnings):
             warnings.append(warning)
