@@ -1,8 +1,10 @@
 """The archived sentences that answer a message."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from aams.records import Source, Voice
 from checkpoint.archive.excerpts import Excerpt, excerpts, meant, neighbours
@@ -20,7 +22,7 @@ _RUN_ON = 200  # characters of a long line of output that are shown
 # Per shelf: how many sets of matched terms are looked at, how many passages of each, and what a match there is worth.
 _SHELVES = {
     Shelf.WORDS: (8, 4, 1.0),
-    Shelf.PASTES: (3, 2, 0.9),
+    Shelf.PASTES: (4, 3, 0.9),
     Shelf.REPLIES: (3, 3, 0.9),
     Shelf.OUTPUT: (3, 3, 0.85),
 }
@@ -66,6 +68,8 @@ class Question:
         self._rambles = any(len(clause) > 12 for clause in self._clauses)
         self._asks = "?" in text or "？" in text
         self.is_pointed = self._asks or sum(map(len, self._clauses)) <= 14
+        spoken = re.findall(r"\w+", text.lower())
+        self._verbatim = [f"{a} {b}" for a, b in pairwise(spoken) if words(a) and words(b)][-_TERMS:]
         self._moulds = {mould(text[start:end]) for start, end in sentences(text)}
         every = [term for clause in self._clauses for word in clause for term in word]
         self._said = set(every)
@@ -132,7 +136,7 @@ class Question:
             left.remove(best)
             # The oldest is often the statement, and the newer ones questions about it.
             # A short question in everyday words is told from chance only by reading more of what has them all.
-            many = 4 * each if phrases[best] and len(self.terms) <= 6 and best is heaviest[0] else each
+            many = 6 * each if phrases[best] and len(self.terms) <= 6 and best is heaviest[0] else each
             yield best, list(dict.fromkeys([*every[best][:many], every[best][-1]]))
             weight.update({term: weight[term] * 0.5 for term in best})
 
@@ -179,6 +183,9 @@ class Question:
         whole = {term for word in text if held.issuperset(word[:-1] or word) or word[-1] in held for term in word}
         weight = {term: self._weight[term] * (1 if term in whole else 0.75) for term in held}
         score = self._mass(held, phrases, weight) * (0.85 + 0.3 * focus) * (1 if phrases <= beside else 0.9)
+        # "theme name" as it was asked beats `themeName` and `theme.name`, of which code is full.
+        lowered = parts[at].text.lower()
+        score *= 1.3 if phrases and any(phrase in lowered for phrase in self._verbatim) else 1
         shown = list(dict.fromkeys(part for one in core for part in shown_with(one)))
         return Match(
             shown,

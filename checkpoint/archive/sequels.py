@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import pairwise
 
 from aams.records import Voice
 from checkpoint.archive.excerpts import Excerpt, excerpts, flat, meant, neighbours
@@ -22,6 +23,7 @@ _CLOSE = 4  # passages that may hold the shared terms, for these to name one thi
 _RARE = 16  # the same for a phrase or a value, given that it is also asked about and repeated
 _GROUPS = 6
 _VALUES = 4
+_NEWEST = {Shelf.WORDS: 4, Shelf.PASTES: 10, Shelf.REPLIES: 2, Shelf.OUTPUT: 2}  # passages read per group
 _PIECE = re.compile(r"\w+(?:[-.:]\w+)*|\S")
 _NUMBERING = re.compile(r"^\W*(?:\w+ )?#?\d+\W*[:.)] ")
 # A sentence with a pronoun and hardly a word of its own can only be read with the one before.
@@ -115,15 +117,16 @@ class _Search:
         self.pairs = neighbours(earlier.words, self.weight)
         self._beside = neighbours(earlier.words, self.weight, reach=1)
         self.values = {value for value in earlier.literals if len(value) >= 3 and value in self.weight} - subject
-        if len(self.values) > _VALUES:
-            self.values = set()  # a row of data, which states no one value
+        if len(self.values) > _VALUES and shelf is not Shelf.WORDS:
+            # Rows of data share values with each other all the time.
+            self.values = {next(term for term in wanted if term in self.values)}
 
     def run(self, chat: str | None) -> list[Sequel]:
         typed = self.shelf is Shelf.WORDS
         groups = [
             (self._strength(held), later)
             for held, ids in self.lookup.groups().items()
-            if (later := [key for key in ids[: 4 if typed else 2] if key >= self.earlier.hit.id])
+            if (later := [key for key in ids[: _NEWEST[self.shelf]] if key >= self.earlier.hit.id])
             and (later != [self.earlier.hit.id] or self.earlier.following())
             and self._may_name_it(held, self.pairs)
         ]
@@ -139,6 +142,8 @@ class _Search:
             return True
         if self.shelf is not Shelf.WORDS:
             valued = self.shelf is Shelf.PASTES and (self._is_valued(shared) or self._is_theirs_alone(shared))
+            if self.shelf is Shelf.PASTES and phrase and holders <= 2 * _RARE:
+                return holders <= 2 or self._share(shared) >= 0.15
             return holders <= _CLOSE and (valued or (phrase and self._share(shared) >= 0.3))
         if (holders <= _RARE and phrase) or self._is_valued(shared):
             return True
@@ -170,12 +175,17 @@ class _Search:
             plain = hit.familiar and not own
             if plain and not (pairs or valued or asked or share >= 0.4):
                 continue
-            least = 0.45 if self.shelf is not Shelf.WORDS else 0.28
-            close = self.lookup.together(shared) <= _CLOSE and (share >= least or (alone and self.shelf is Shelf.WORDS))
-            if best is None or self._strength(shared) >= best.strength:
-                best = Sequel(
-                    later, shared, self._strength(shared), (close or valued or asked) and not plain, valued, plain
-                )
+            close = self.lookup.together(shared) <= _CLOSE
+            if self.shelf is Shelf.WORDS:
+                close = close and (share >= 0.28 or alone)
+            elif _bigrams(earlier) & _bigrams(later):
+                close = close or share >= 0.3
+            elif not valued and not asked and share < 0.45:
+                continue
+            # Among code that has the same terms, prose that has them word for word is what the person wrote.
+            strength = self._strength(shared) + 0.3 * bool(_bigrams(earlier) & _bigrams(later))
+            if best is None or strength >= best.strength:
+                best = Sequel(later, shared, strength, (close or valued or asked) and not plain, valued, plain)
         return best
 
     def _is_asked(self, shared: frozenset[str]) -> bool:
@@ -184,6 +194,8 @@ class _Search:
     def _is_theirs_alone(self, shared: frozenset[str]) -> bool:
         """A value may be any word. One that the person used in just two sentences is taken for one."""
         hit = self.earlier.hit
+        if len(self.earlier.literals) > _VALUES:
+            return False
         once = 2 if hit.voice and shelf_for(hit.voice, hit.length) is self.shelf else 1
         return self.shelf in (Shelf.WORDS, Shelf.PASTES) and any(
             self.lookup.counts[term] == once and len(term) > 5 for term in shared - self.subject
@@ -210,6 +222,12 @@ class _Search:
         """One thing that is set again and again makes its own name common."""
         words = self.earlier.words
         return len(words) > 2 and sum(1 for word in words if word[-1] not in shared) <= 1
+
+
+def _bigrams(sentence: Excerpt) -> set[tuple[str, str]]:
+    """Its words that stand side by side with only a space between, grammar words aside."""
+    spoken = [word.strip(".,:;!?") for word in sentence.text.lower().split()]
+    return {pair for pair in pairwise(spoken) if all(word.isalnum() and words(word) for word in pair)}
 
 
 def _is_parallel(one: Excerpt, other: Excerpt) -> bool:

@@ -102,6 +102,6 @@ def _stem(word: str) -> str:
         shorter = _ENDING.sub("", word)
         if len(shorter) >= 4 or (len(shorter) == 3 and word.endswith(("s", "e", "ed", "ing"))):
             word = shorter
-    if len(word) > 3 and word[-1] == word[-2]:
+    if len(word) > (5 if word.endswith("l") else 3) and word[-1] == word[-2]:
         word = word[:-1]
     return _UMLAUT.sub("", word[:-1] + "i" if word.endswith("y") else word)
