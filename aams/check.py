@@ -1,6 +1,7 @@
 """Finding leaks between workpapers and whitepapers, by ID and without a model."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -57,6 +58,10 @@ def leaks(documents: Documents) -> Iterator[Finding]:
 def warnings(documents: Documents) -> Iterator[Finding]:
     tree = documents.tree
     yield from (Finding("unreadable", "", "", problem) for problem in documents.problems())
+    for key, copies in Counter(white.id for white in documents.whitepapers()).items():
+        if copies > 1:
+            message = f"{copies} whitepapers are numbered {key}, as after a merge. Give one the next free number."
+            yield Finding("shared number", key, tree.relative(tree.whitepapers), message)
     for paper in documents.workpapers():
         with suppress(OSError):
             text = tree.read(paper.path)

@@ -1,6 +1,5 @@
 """A project's documents, and the small operations that change them. Each is atomic, locked, and safe to repeat."""
 
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,10 +8,10 @@ from itertools import count
 from pathlib import Path
 
 from aams import entries, indexes, ledger, whitepaper, workpaper
-from aams.headings import Headings, Page, Part, usual
+from aams.headings import Page, Part, usual
 from aams.markdown import clean_line, escape
 from aams.names import short_id, slug
-from aams.quotes import LocalQuotes
+from aams.papers import Papers
 from aams.records import (
     Decision,
     DocumentError,
@@ -26,7 +25,6 @@ from aams.records import (
     Whitepaper,
     Workpaper,
 )
-from aams.shelf import Contents, Shelf, newer_format
 from aams.text import shorten
 from aams.tree import Tree
 
@@ -49,32 +47,30 @@ class Documents:
 
     def __init__(self, tree: Tree, quotes: Callable[[], str] = lambda: "tracked") -> None:
         self.tree, self.quotes = tree, quotes
-        self._local = LocalQuotes(tree)
-        self._shelf = Shelf(tree, self._local.reveal)
-        self._reading = threading.Lock()
+        self._papers = Papers(tree, quotes)
 
     def decisions(self) -> Sequence[Decision]:
         """Oldest first, whatever their status."""
-        return self._now().decisions
+        return self._papers.now().decisions
 
     def decision(self, key: str) -> Decision | None:
-        return self._now().by_id.get(ledger.normal_id(key))
+        return self._papers.now().by_id.get(ledger.normal_id(key))
 
     def workpapers(self, state: str | None = None) -> list[Workpaper]:
         """Newest first."""
-        return [paper for paper in self._now().workpapers.values() if state in (None, paper.state)]
+        return [paper for paper in self._papers.now().workpapers.values() if state in (None, paper.state)]
 
     def workpaper(self, name: str) -> Workpaper | None:
-        return self._now().workpapers.get(name)
+        return self._papers.now().workpapers.get(name)
 
     def whitepapers(self) -> list[Whitepaper]:
-        return self._now().whitepapers
+        return self._papers.now().whitepapers
 
     def problems(self) -> list[str]:
-        return [*self.tree.problems, *self._now().problems]
+        return [*self.tree.problems, *self._papers.now().problems]
 
-    def open_workpaper(self, title: str, topic: str, chat: str) -> Workpaper:
-        """The chat's own unfinished workpaper if a crash left one, else a new one."""
+    def open_workpaper(self, title: str, topic: str, chat: str, salt: str = "") -> Workpaper:
+        """The chat's own unfinished workpaper if a crash left one, else a new one, whose name `salt` varies."""
         with self.tree.lock():
             papers = self.workpapers()
             if own := next((p for p in papers if p.state != "closed" and p.chats[:1] == (chat,)), None):
@@ -82,27 +78,27 @@ class Documents:
             first_line = "" if self.quotes() == "local" else clean_line(title)
             title = workpaper.title_for(first_line, clean_line(topic))
             # The chat's mark keeps two branches that start the same task on one day from making the same file.
-            base = f"{workpaper.name_for(title, topic, _today())}-{short_id(chat)[:3]}"
+            base = f"{workpaper.name_for(title, topic, _today())}-{short_id(chat + salt)[:3]}"
             taken = {paper.name.lower() for paper in papers}
             names = (base if number == 1 else f"{base}-{number}" for number in count(1))
             path = self.tree.workpapers / f"{next(name for name in names if name.lower() not in taken)}.md"
-            text = workpaper.new(title, first_line, chat, _today(), usual(self._headings()))
-            self._write(path, lambda before: before or text)
+            text = workpaper.new(title, first_line, chat, _today(), usual(self._papers.headings()))
+            self._papers.write(path, lambda before: before or text)
             still_open = self.workpapers("open")
             movable = [paper for paper in reversed(still_open) if paper.ours and paper.path != path]
             for paper in movable[: max(0, len(still_open) - MOST_OPEN)]:
                 with suppress(FileError):  # one that can't be moved is no reason to refuse the new task
-                    self._move(paper, self.tree.observe, "observe")
-            return self._paper(path.stem)
+                    self._papers.move(paper, self.tree.observe, "observe")
+            return self._papers.workpaper(path.stem)
 
     def join(self, name: str, chat: str) -> None:
-        self._edit(name, lambda page: workpaper.add_chat(page, chat))
+        self._papers.edit(name, lambda page: workpaper.add_chat(page, chat))
 
     def decide(self, name: str, draft: Draft) -> Decision:
         text = _entry_text(draft.text)
         quote = clean_line(draft.passage.text)
         with self.tree.lock():
-            old = self._entry(draft.replaces) if draft.replaces else None
+            old = self._papers.decision(draft.replaces) if draft.replaces else None
             first, second = ledger.ids_for(text, draft.passage.source)
             for known in filter(None, map(self.decision, (first, second))):
                 current = known.text == text and known.status is (Status.OPEN if draft.open else Status.IN_FORCE)
@@ -123,32 +119,35 @@ class Documents:
                 lasting=draft.lasting or bool(old and old.lasting),
             )
             when = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-            stated = self._worded(text, quote), self._verbatim(shorten(quote, workpaper.SHORT)) if quote else ""
+            stated = (
+                self._papers.worded(text, quote),
+                self._papers.verbatim(shorten(quote, workpaper.SHORT)) if quote else "",
+            )
             lines = ledger.entry_lines(key, stated[0], draft, stated[1], when)
-            self._edit(name, lambda page: page.add(Part.DECISIONS, lines))
+            self._papers.edit(name, lambda page: page.add(Part.DECISIONS, lines))
             self._carry_through([key])
-            return self._entry(key)
+            return self._papers.decision(key)
 
     def mark_lasting(self, key: str) -> None:
         with self.tree.lock():
-            if not (decision := self._entry(key)).lasting:
-                self._set(decision, "Lasting", "[PROMOTE]")
+            if not (decision := self._papers.decision(key)).lasting:
+                self._papers.set_field(decision, "Lasting", "[PROMOTE]")
 
     def set_undone(self, sources: Iterable[Source], undone: bool) -> list[Decision]:
         """Withdraw what rests on these messages, or bring it back. Returns the decisions that changed."""
         wanted = set(sources)
-        chats, now = {source.chat for source in wanted}, self._now()
+        chats, now = {source.chat for source in wanted}, self._papers.now()
         resting = [decision for source in wanted for decision in now.by_source.get(source, ())]
         affected = [d for d in resting if (d.status is Status.UNDONE) != undone and d.status is not Status.RETIRED]
         for paper in now.workpapers.values():
             if chats.intersection(paper.chats) and (not undone or any(word.source in wanted for word in paper.words)):
-                self._edit(paper.name, lambda page: workpaper.mark_words(page, wanted, undone))
+                self._papers.edit(paper.name, lambda page: workpaper.mark_words(page, wanted, undone))
         for decision in affected:
             with self.tree.lock():
                 was_open = decision.status is Status.OPEN or not (undone or decision.why)
-                self._set(decision, "Status", "undone" if undone else "open" * was_open)
+                self._papers.set_field(decision, "Status", "undone" if undone else "open" * was_open)
                 self._carry_through([decision.id])
-        return [self._entry(decision.id) for decision in affected]
+        return [self._papers.decision(decision.id) for decision in affected]
 
     def correct(self, key: str, text: str, why: str) -> Decision:
         """A person's own wording of an entry."""
@@ -165,39 +164,39 @@ class Documents:
         def restate(page: Page) -> None:
             for number, line in enumerate(page.lines):
                 if (entry := entries.read_entry(line)) and entry[0] == decision.id and not entry[2]:
-                    page.lines[number] = self._statement(self._entry(key))
+                    page.lines[number] = self._statement(self._papers.decision(key))
 
         with self.tree.lock():
-            decision = self._entry(key)
-            self._edit(decision.workpaper, reword)
+            decision = self._papers.decision(key)
+            self._papers.edit(decision.workpaper, reword)
             for paper in self.whitepapers():
                 if decision.id in paper.decisions:
-                    self._change(paper.path, restate)
-            return self._entry(key)
+                    self._papers.change(paper.path, restate)
+            return self._papers.decision(key)
 
     def retire(self, key: str) -> Decision:
         with self.tree.lock():
-            self._set(decision := self._entry(key), "Status", "retired")
+            self._papers.set_field(decision := self._papers.decision(key), "Status", "retired")
             self._carry_through([decision.id])
-            return self._entry(key)
+            return self._papers.decision(key)
 
     def note(self, name: str, text: str, replaces: str | None = None) -> Note:
         note = entries.note_for(_entry_text(text))
-        self._edit(name, lambda page: entries.add_note(page, Part.NOTES, note, replaces))
+        self._papers.edit(name, lambda page: entries.add_note(page, Part.NOTES, note, replaces))
         return note
 
     def set_resume(self, name: str, text: str) -> None:
-        self._edit(name, lambda page: workpaper.set_resume(page, _entry_text(text)))
+        self._papers.edit(name, lambda page: workpaper.set_resume(page, _entry_text(text)))
 
     def lay_floor(self, name: str, words: Sequence[Passage], touches: Sequence[Touch], pointer: str) -> None:
         """`pointer` is the chat under which the archive has all the rest."""
 
         def lay(page: Page) -> None:
             workpaper.add_chat(page, pointer)
-            workpaper.add_words(page, words, self._verbatim)
+            workpaper.add_words(page, words, self._papers.verbatim)
             workpaper.add_touches(page, touches)
 
-        self._edit(name, lay)
+        self._papers.edit(name, lay)
 
     def state(self, topic: str, text: str, replaces: str | None = None) -> tuple[Whitepaper, Note]:
         """Say in the topic's whitepaper what is true now."""
@@ -206,19 +205,21 @@ class Documents:
             path = self._add_to_whitepaper(topic, lambda page: entries.add_note(page, Part.FACTS, note, replaces))
             for other in self.whitepapers():
                 if replaces and other.path != path and any(known.id == replaces for known in other.notes):
-                    self._change(other.path, lambda page: entries.strike_note(page, replaces, note.id))
-            return self._whitepaper(path), note
+                    self._papers.change(other.path, lambda page: entries.strike_note(page, replaces, note.id))
+            return self._papers.whitepaper(path), note
 
     def promote(self, key: str, topic: str) -> Whitepaper:
         """State a decision in a whitepaper: the one that its mark names, else the topic's."""
         with self.tree.lock():
-            decision = self._entry(key)
+            decision = self._papers.decision(key)
             paper = next((paper for paper in self.whitepapers() if decision.id in paper.decisions), None)
             if paper is None:
                 line = self._statement(decision)
                 topic = next((known.id for known in self.whitepapers() if known.id == decision.promote_to), topic)
-                paper = self._whitepaper(self._add_to_whitepaper(topic, lambda page: page.add(Part.DECISIONS, [line])))
-            self._set(decision, "Lasting", f"[PROMOTE→{paper.id}]")
+                paper = self._papers.whitepaper(
+                    self._add_to_whitepaper(topic, lambda page: page.add(Part.DECISIONS, [line]))
+                )
+            self._papers.set_field(decision, "Lasting", f"[PROMOTE→{paper.id}]")
             return paper
 
     def diary(self, name: str, text: str) -> None:
@@ -230,78 +231,53 @@ class Documents:
         """In the order of the standard: finish the workpaper, promote, remember, and only then move it."""
         with self.tree.lock():
             note = entries.note_for(_entry_text(result))
-            self._edit(name, lambda page: entries.add_note(page, Part.RESULTS, note, None))
+            self._papers.edit(name, lambda page: entries.add_note(page, Part.RESULTS, note, None))
             for decision in self.decisions():
                 if decision.workpaper == name and decision.lasting and decision.status is Status.IN_FORCE:
-                    self.promote(decision.id, self._paper(name).title)
+                    self.promote(decision.id, self._papers.workpaper(name).title)
             paper = self._add_to_diary(name, result)
             self.index_memory("RESULT", self.tree.relative(self.tree.closed / paper.path.name), result)
-            return paper if paper.state == "closed" else self._move(paper, self.tree.closed, "closed")
+            return paper if paper.state == "closed" else self._papers.move(paper, self.tree.closed, "closed")
 
     def index_memory(self, kind: str, file: str, content: str) -> None:
         indexes.list_in_memory(self.tree, kind, file, content, _today())
 
-    def _now(self) -> Contents:
-        with self._reading:
-            return self._shelf.contents()
-
-    def _paper(self, name: str) -> Workpaper:
-        if paper := self.workpaper(name):
-            return paper
-        raise DocumentError(f"There is no workpaper {name}. It may have been renamed, or be on another git branch.")
-
-    def _whitepaper(self, path: Path) -> Whitepaper:
-        return next(paper for paper in self.whitepapers() if paper.path == path)
-
-    def _entry(self, key: str) -> Decision:
-        if decision := self.decision(key):
-            return decision
-        raise DocumentError(f"There is no decision {key}. `baton decisions --all` lists them.")
-
     def _again(self, known: Decision, draft: Draft, old: Decision | None) -> Decision:
         """A decision that is on record already: only what is new about it is added."""
         if known.status is Status.UNDONE:
-            self._set(known, "Status", "open" * draft.open)
+            self._papers.set_field(known, "Status", "open" * draft.open)
         if old and known.id not in (old.id, old.replaces) and not known.replaces:
-            self._set(known, "Replaces", old.id)
+            self._papers.set_field(known, "Replaces", old.id)
         if draft.lasting:
             self.mark_lasting(known.id)
         self._carry_through([known.id])
-        return self._entry(known.id)
+        return self._papers.decision(known.id)
 
     def _carry_through(self, keys: list[str]) -> None:
         """Write out what follows for the entries that these replace, and for the whitepapers."""
-        related = [self._entry(key) for key in keys]
+        related = [self._papers.decision(key) for key in keys]
         related += [old for decision in related if (old := self.decision(decision.replaces or ""))]
         for old in related[len(keys) :]:
             if old.status in (Status.SUPERSEDED, Status.IN_FORCE):
-                self._set(old, "Status", f"superseded by {old.superseded_by}" if old.superseded_by else "")
-        current = {decision.id: self._entry(decision.id) for decision in related}
+                self._papers.set_field(old, "Status", f"superseded by {old.superseded_by}" if old.superseded_by else "")
+        current = {decision.id: self._papers.decision(decision.id) for decision in related}
         stated_in = [key for decision in related for key in decision.whitepapers]
+        # By its file: after a merge, two whitepapers may share a number.
+        home = next((p.path.stem for p in self.whitepapers() if current.keys() & p.decisions), "") if stated_in else ""
         for paper in self.whitepapers() if stated_in or any(decision.lasting for decision in related) else ():
             if paper.id in stated_in or any(d.promote_to == paper.id for d in related if d.lasting):
-                self._change(paper.path, lambda page: whitepaper.bring_up_to_date(page, current))
-        for decision in map(self._entry, keys):
+                self._papers.change(paper.path, lambda page: whitepaper.bring_up_to_date(page, current))
+        for decision in map(self._papers.decision, keys):
             if stated_in and decision.status is Status.IN_FORCE:
-                self.promote(decision.id, stated_in[0])
+                self.promote(decision.id, home)
 
     def _statement(self, decision: Decision) -> str:
         return entries.entry_line(
-            decision.id, whitepaper.statement(decision, self._worded(decision.text, decision.passage.text))
+            decision.id, whitepaper.statement(decision, self._papers.worded(decision.text, decision.passage.text))
         )
 
-    def _verbatim(self, text: str) -> str:
-        return self._local.hide(text) if self.quotes() == "local" else escape(text)
-
-    def _worded(self, text: str, quote: str) -> str:
-        """A decision that only repeats the chat's words is as verbatim as its quote."""
-        return self._verbatim(text) if quote and (text in quote or quote in text) else escape(text)
-
-    def _headings(self) -> list[Headings]:
-        return [paper.headings for paper in self._now().papers[-400:]]
-
     def _add_to_diary(self, name: str, text: str) -> Workpaper:
-        paper = self._paper(name)
+        paper = self._papers.workpaper(name)
         stated = sorted({key for d in self.decisions() if d.workpaper == name for key in d.whitepapers})
         changed = [touch.path for touch in paper.files if touch.action != "read"]
         indexes.add_to_diary(self.tree, _today(), name, stated, changed, text)
@@ -312,7 +288,7 @@ class Documents:
         for paper in self.whitepapers():
             titled = paper.title.casefold() == topic.casefold() or "" != slug(topic, 200) == slug(paper.title, 200)
             if titled or topic.casefold() in (paper.id.casefold(), paper.path.stem.casefold()):
-                self._change(paper.path, change)
+                self._papers.change(paper.path, change)
                 break
         else:
             paper = self._new_whitepaper(topic, change)
@@ -323,42 +299,6 @@ class Documents:
     def _new_whitepaper(self, topic: str, change: Callable[[Page], None]) -> Whitepaper:
         taken = [*(paper.path.name for paper in self.whitepapers()), *indexes.listed_whitepapers(self.tree)]
         key, name = whitepaper.next_name(topic, taken)
-        change(page := Page(whitepaper.new(key, topic, _today()), self._headings))
-        self._write(self.tree.whitepapers / name, lambda before: before or page.text)
-        return self._whitepaper(self.tree.whitepapers / name)
-
-    def _set(self, decision: Decision, field: str, value: str) -> None:
-        self._edit(decision.workpaper, lambda page: ledger.set_field(page, decision.id, field, value))
-
-    def _move(self, paper: Workpaper, folder: Path, status: str) -> Workpaper:
-        if paper.ours:
-            self._change(paper.path, lambda page: workpaper.set_header(page, "Status", status))
-        moved = self.tree.move(paper.path, folder)
-        with self._reading:
-            self._shelf.changed(paper.path, moved)
-        return self._paper(paper.name)
-
-    def _edit(self, name: str, change: Callable[[Page], None]) -> None:
-        with self.tree.lock():
-            self._change(self._paper(name).path, change)
-
-    def _change(self, path: Path, change: Callable[[Page], None]) -> None:
-        def apply(text: str) -> str:
-            if not path.exists():
-                raise FileError(f"{self.tree.relative(path)} is gone, perhaps with a git checkout. Try again.")
-            page = Page(text, self._headings)
-            if (version := workpaper.format_of(page)) > workpaper.FORMAT:
-                raise FileError(newer_format(self.tree, path, version))
-            change(page)
-            return page.text
-
-        self._write(path, apply)
-
-    def _write(self, path: Path, change: Callable[[str], str]) -> None:
-        writes = self.tree.writes
-        try:
-            self.tree.edit(path, change)
-        finally:
-            if self.tree.writes != writes or not path.exists():
-                with self._reading:
-                    self._shelf.changed(path)
+        change(page := Page(whitepaper.new(key, topic, _today()), self._papers.headings))
+        self._papers.write(self.tree.whitepapers / name, lambda before: before or page.text)
+        return self._papers.whitepaper(self.tree.whitepapers / name)

@@ -9,17 +9,18 @@ from aams.headings import Page, Part
 from aams.markdown import Section, clean_line, end_of_content, unescape
 from aams.names import short_id
 from aams.records import Decision, Draft, Passage, Source, Status, Voice
+from aams.text import one_line
 
 ID = re.compile(r"\bD-[a-z2-9][2-9][a-z2-9]{4}\b")
 # The arrow is a character reference in a file whose code page lacks it. Older trees name whitepapers WP-NNN.
 PROMOTE = re.compile(r"(?<!\\)\[PROMOTE ?(?:(?:→|-+>|=>|&#8594;|:) ?)?(?:W[HP]-(?:(\d{1,6})|[nx]+)[\w-]*)? ?\]", re.I)
 _HEADING = re.compile(r"(?:~~)?(D-\w{4,12})\b[\s:.–—-]*(.*)", re.IGNORECASE)
 _FIELD = re.compile(
-    r" {0,3}(?:[-*+] +)?(?:\*\*|__)?(status|why|rejected|replaces|lasting|when|said by)"
+    r" {0,3}(?:[-*+]\s+)?(?:\*\*|__)?(status|why|rejected|replaces|lasting|when|said by)"
     r"(?::\*\*|\*\*:|:__|__:|:)\s*(.*)",
     re.IGNORECASE,
 )
-_BULLET = re.compile(r"[-*+] +(?!\*\*[\w ]{1,30}(?::\*\*|\*\*:))(\S.*)")
+_BULLET = re.compile(r"[-*+]\s++(?!\*\*[\w ]{1,30}(?::\*\*|\*\*:))(\S.*)")
 _STATUS_WORDS = {
     Status.IN_FORCE: "in force|active|accepted|in kraft|aktiv|gültig",
     Status.OPEN: "open|offen",
@@ -86,7 +87,7 @@ def _typed_bullets(page: Page, inside: range) -> dict[int, str]:
         elif not line.strip() or line.startswith(">"):
             free = free or batons
         elif free and (bullet := _BULLET.match(line)):
-            found[number] = bullet[1]
+            found[number] = one_line(bullet[1])
     return found
 
 
@@ -153,8 +154,8 @@ def find_entry(page: Page, key: str) -> Section | None:
         if (heading := _HEADING.match(section.title)) and normal_id(heading[1]) == key:
             return section
     for number in page.body(Part.DECISIONS):
-        typed = re.match(r"(?:###|[-*+]) +(.*)", page.lines[number])
-        if typed and ids_for(unescape(PROMOTE.sub("", typed[1]).strip()), None)[0] == key:
+        typed = re.match(r"(?:###|[-*+])\s+(.*)", page.lines[number])
+        if typed and ids_for(unescape(PROMOTE.sub("", one_line(typed[1])).strip()), None)[0] == key:
             if page.lines[number].startswith("#"):
                 page.splice(number, number + 1, [f"### {key}: {typed[1]}"])
             else:

@@ -14,7 +14,7 @@ _ACTS = r"<(?=[A-Za-z/!?])|&(?=#)|\[(?=(?i:PROMOTE))"
 _TO_ESCAPE = re.compile(rf"{_SPAN}|(?<!\\)(\\*+)({_ACTS})|(?<=!)(\\*+)(\[)")
 _TO_UNESCAPE = re.compile(rf"{_SPAN}|(?<!\\)(\\++)({_ACTS})|(?<=!)(\\++)(\[)")
 _REFERENCE = re.compile(r"(?<!\\)&#(\d{3,6});")
-_HEADING = re.compile(r"(#{1,6})[ \t]+(.*)")
+_HEADING = re.compile(r"(#{1,6})\s+(.*)")
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})")
 _CONFLICT = re.compile(r"^<{7}(?: .*)?$", re.MULTILINE)
 _CONFLICT_END = re.compile(r"^>{7}(?: .*)?$", re.MULTILINE)
@@ -87,7 +87,7 @@ class Section:
 
 def sections(lines: list[str], fenced: set[int]) -> Iterator[Section]:
     found = [
-        (number, len(heading[1]), heading[2].strip())
+        (number, len(heading[1]), one_line(heading[2]))
         for number, line in enumerate(lines)
         if line.startswith("#") and number not in fenced and (heading := _HEADING.match(line))
     ]

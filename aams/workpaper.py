@@ -38,7 +38,7 @@ def new(title: str, first_line: str, chat: str, day: str, headings: Headings) ->
     lines = [f"# {entries.written(title)}", "", *(f"- **{key}:** {value}" for key, value in header.items()), ""]
     for part in _PARTS:
         lines += [f"## {headings[part]}", ""]
-        if part is Part.SCOPE and first_line:
+        if part is Part.SCOPE and first_line.removesuffix(".") not in ("", title):
             lines += [f"> {entries.written(shorten(first_line, SHORT))}", ""]
         if part is Part.WORDS:
             lines += ["The chats are archived in `LOGS/`. `baton recall CHAT#NUMBER` prints a message in full.", ""]
@@ -75,7 +75,8 @@ def read(page: Page, path: Path, state: State, updated: str, reveal: Reveal) -> 
 
 
 def _resume(page: Page, ours: bool) -> str:
-    lines = [line for number in page.body(Part.NEXT) if (line := page.lines[number]).strip("-|: \t")]
+    lines = [line for number in page.body(Part.NEXT) if (line := page.lines[number]).strip("-=|: \t")]
+    lines = [line for line in lines if not line.startswith(("<" * 7, ">" * 7, "|" * 7))]  # a merge conflict's markers
     if not ours:  # a brief may show only the start, and a person's list is older than Baton's resume point
         lines.sort(key=lambda line: entries.read_entry(line) is None)
     steps = (entry[1] if (entry := entries.read_entry(line)) else line.lstrip("# ") for line in lines)

@@ -50,6 +50,12 @@ def test_a_status_is_read_however_it_is_typed(documents, line, status):
     assert not list(warnings(documents))
 
 
+def test_no_break_spaces_from_a_word_processor_hide_no_decision(documents):
+    entry = decide(documents)
+    edit(documents, "### D.*", lambda heading: heading[0].replace(" ", "\xa0"))
+    assert documents.decisions() == (entry,)
+
+
 def test_an_unknown_status_is_reported(documents):
     decide(documents)
     edit(documents, r"(?=- \*\*Why)", "- **Status:** retierd\n")
@@ -98,6 +104,27 @@ def test_a_workpaper_is_named_for_the_models_topic_else_for_the_first_line(docum
     ):
         paper = documents.open_workpaper("Let's store the orders.", topic, f"chat-{number}")
         assert (paper.title, name in paper.name) == (title, True)
+
+
+def test_a_workpaper_that_a_checkout_took_away_is_not_made_again_under_its_name(documents):
+    first = documents.open_workpaper("Task", "", "chat")
+    first.path.unlink()
+    assert documents.open_workpaper("Task", "", "chat", salt=first.name).name != first.name
+
+
+def test_both_sides_of_a_merge_conflict_are_the_next_steps_and_its_markers_are_not(documents):
+    decide(documents)
+    edit(documents, "## Next steps\n", "## Next steps\n<<<<<<< HEAD\nOurs.\n=======\nTheirs.\n>>>>>>> topic\n")
+    assert documents.workpapers()[0].resume == "Ours.\nTheirs."
+
+
+def test_whitepapers_that_share_a_number_are_reported_and_kept_apart(documents):
+    old = decide(documents)
+    documents.promote(old.id, "Storage")
+    (documents.tree.whitepapers / "WH-001-ARCH-money.md").write_text("# WH-001: Money\n", encoding="utf-8")
+    new = decide(documents, "Use DuckDB", replaces=old.id)
+    assert [(p.title, p.decisions) for p in documents.whitepapers()] == [("Money", ()), ("Storage", (new.id,))]
+    assert [warning.kind for warning in warnings(documents)] == ["shared number"]
 
 
 def test_a_german_tree_stays_german(documents):
