@@ -89,7 +89,7 @@ def recall(archive: Archive, documents: Documents, chat: str | None, query: str,
     named = [ledger.by_id[word] for word in re.findall(r"[\w-]+", query[:2000]) if word in ledger.by_id]
     for decision in named:
         selection.add(list(filter(None, (decision, ledger.successor(decision)))), room, insist=True)
-    for match in Question(archive, chat, query).answers():
+    for match in Question(archive, chat, query, breadth=3).answers():
         selection.add(match.sentences, room, match.subject, insist=True)
     for decision, held in ledger.worded_with(asked, 4):
         if 2 * len(held) >= len(asked):

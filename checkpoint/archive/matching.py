@@ -60,7 +60,9 @@ class Match:
 class Question:
     """A message, with the weight that each of its terms has in the archive."""
 
-    def __init__(self, archive: Archive, chat: str | None, message: str) -> None:
+    def __init__(self, archive: Archive, chat: str | None, message: str, breadth: int = 1) -> None:
+        """`breadth` multiplies how many equally good matches are read and kept."""
+        self._breadth = breadth
         self._archive = archive
         self._chat = chat
         text = message if len(message) <= 2 * _END else f"{message[:_END]}\n{message[-_END:]}"
@@ -94,7 +96,7 @@ class Question:
         """The matches that are worth their tokens, the best first."""
         found: list[Match] = []
         for shelf, (groups, each, worth) in _SHELVES.items():
-            for held, keys in self._candidates(shelf, groups, each):
+            for held, keys in self._candidates(shelf, groups, each * self._breadth):
                 if any(_leaves_nothing(match, held) for match in found):
                     continue
                 for hit in self._archive.passages(keys, self._chat):
@@ -269,10 +271,10 @@ class Question:
             )
             if (
                 wanted
-                and len(chosen) < _MATCHES
+                and len(chosen) < _MATCHES * self._breadth
                 and not repeats
                 and not echoes
-                and alike[match.held] < (4 if match.typed else 2)
+                and alike[match.held] < (4 if match.typed else 2) * self._breadth
             ):
                 chosen.append(match)
                 alike[match.held] += 1

@@ -85,6 +85,16 @@ def test_attachments_work_in_other_languages(record, statement, question):
     assert "54329" in record.attach(question)
 
 
+def test_a_search_lists_all_that_was_said_of_a_subject(record):
+    settings = ("port", "timeout", "queue", "bucket", "host", "owner", "region", "label", "schema")
+    for n, setting in enumerate(settings):
+        record.say(f"Take {7100 + n} as the upload scanner {setting}.")
+    for _ in range(15):
+        record.say("Where does the mail relay listen? Answer with the value only.")
+    found = record.recall("Where does the upload scanner listen? Answer with the value only.")
+    assert all(str(7100 + n) in found for n in range(len(settings)))
+
+
 def test_undone_words_are_not_brought_back(record):
     record.archive.set_undone([record.say("The billing timeout is 4118.")], True)
     assert record.attach("What is the billing timeout?") == ""
