@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -144,8 +145,7 @@ class Documents:
                 self._papers.edit(paper.name, lambda page: workpaper.mark_words(page, wanted, undone))
         for decision in affected:
             with self.tree.lock():
-                was_open = decision.status is Status.OPEN or not (undone or decision.why)
-                self._papers.set_field(decision, "Status", "undone" if undone else "open" * was_open)
+                self._papers.edit(decision.workpaper, partial(ledger.set_undone, decision=decision, undone=undone))
                 self._carry_through([decision.id])
         return [self._papers.decision(decision.id) for decision in affected]
 

@@ -21,6 +21,7 @@ _FIELD = re.compile(
     re.IGNORECASE,
 )
 _BULLET = re.compile(r"[-*+]\s++(?!\*\*[\w ]{1,30}(?::\*\*|\*\*:))(\S.*)")
+_UNDONE_QUESTION = "undone, was open"
 _STATUS_WORDS = {
     Status.IN_FORCE: "in force|active|accepted|in kraft|aktiv|gültig",
     Status.OPEN: "open|offen",
@@ -178,6 +179,15 @@ def set_field(page: Page, key: str, name: str, value: str) -> None:
     elif line:
         at = end_of_content(page.lines, entry.start, entry.end)
         page.splice(at, at, ["", *line])
+
+
+def set_undone(page: Page, decision: Decision, undone: bool) -> None:
+    """An open question comes back as one, so its status line remembers that."""
+    if undone:
+        set_field(page, decision.id, "Status", _UNDONE_QUESTION if decision.status is Status.OPEN else "undone")
+    elif entry := find_entry(page, decision.id):
+        fields = filter(None, map(_FIELD.match, page.lines[entry.start : entry.end]))
+        set_field(page, decision.id, "Status", "open" * any(field[2].strip() == _UNDONE_QUESTION for field in fields))
 
 
 def settle(entries: Iterable[tuple[Decision, bool]], stated_in: Mapping[str, tuple[str, ...]]) -> list[Decision]:

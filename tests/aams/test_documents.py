@@ -85,6 +85,15 @@ def test_an_open_decision_stays_open_through_an_undo_and_is_settled_by_a_later_o
     assert documents.decision(question.id).status is Status.SUPERSEDED
 
 
+@pytest.mark.parametrize(("why", "is_open"), [("", False), ("It depends on the load.", True)])
+def test_an_entry_comes_back_from_an_undo_as_what_it_was(documents, why, is_open):
+    name = documents.open_workpaper("Task", "", "chat").name
+    entry = documents.decide(name, Draft("SQLite", why, said("SQLite."), open=is_open))
+    for undone in (True, False):
+        documents.set_undone([Source("chat", 1)], undone)
+    assert documents.decision(entry.id) == entry
+
+
 def test_a_persons_edits_win(documents):
     old = decide(documents, "Use SQLite")
     decide(documents, "Use DuckDB", 2, replaces=old.id)
