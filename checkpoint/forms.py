@@ -22,8 +22,9 @@ def form_for(purpose: Purpose, known: list[str]) -> Form:
     """`known` are the IDs of the decisions that the instruction shows; the model can name no others."""
     reference: Json = {"type": "string", "enum": known}
     links = {"replaces": reference} if known else {}
-    decision = _record("decision", "why", "quote", rejected=_list(_TEXT, 3), lasting={"type": "boolean"}, **links)
-    properties: Json = {"decisions": _list(decision, 12)}
+    # The quote comes first, so that a small model copies before it words anything. A required reason it would invent.
+    decision = _record("quote", "decision", why=_TEXT, rejected=_list(_TEXT, 3), lasting={"type": "boolean"}, **links)
+    properties: Json = {"decisions": _list(decision, 8)}
     required = ["decisions"]
     if purpose in ("capture", "soft"):
         properties["open"] = _list(_TEXT, 4)

@@ -20,7 +20,9 @@ _PASSED_ON = ("messages", "max_tokens", "response_format", "tools", "tool_choice
 class RealModel:
     def __init__(self, url: str, name: str, replies: Path, key: str | None = None) -> None:
         self.url, self.name, self.replies = url.rstrip("/").removesuffix("/v1"), name, replies
-        self._headers = {"authorization": f"Bearer {key}"} if key else {}
+        # llama.cpp may drop a kept-alive connection.
+        headers = {"connection": "close", **({"authorization": f"Bearer {key}"} if key else {})}
+        self._client = httpx.Client(headers=headers, timeout=3600, trust_env=False)
         self.largest = 0  # prompt plus answer, as the server counted them
 
     def complete(self, body: Json) -> Json:
@@ -39,7 +41,7 @@ class RealModel:
     def send(self, body: Json) -> Json:
         url = f"{self.url}/v1/chat/completions"
         try:
-            response = httpx.post(url, json=self._request(body), headers=self._headers, timeout=3600, trust_env=False)
+            response = self._client.post(url, json=self._request(body))
             completion = response.json()
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
             raise CannotMeasure(f"No answer from {url} ({error}). Start the server, and run again to resume.") from None
