@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from rapidfuzz import fuzz
 
 from aams.records import Passage, Source, Voice
+from aams.secrets import redact
 from checkpoint.archive import Archive, Hit
 from checkpoint.archive.excerpts import Excerpt, excerpts, stitched
 from checkpoint.archive.index import Shelf
@@ -79,6 +80,7 @@ class _Candidate:
 
 def find_passage(archive: Archive, chat: str, quote: str, claim: str) -> Passage | None:
     """The sentences of `chat` that `quote` points at, by a near match or as `#12`, if they can carry `claim`."""
+    quote, claim = redact(quote), redact(claim)  # the archive has a secret's marker, and the model the secret
     stated = _Wording(claim[:_READ])
     number = _NUMBER.fullmatch(quote.strip())
     pointed = _Wording((number[2] if number else quote)[:_READ])

@@ -70,6 +70,14 @@ def test_an_invented_quote_or_value_finds_nothing(record, quote, claim):
     assert find_passage(record.archive, "c", quote, claim) is None
 
 
+def test_a_quote_that_holds_a_secret_finds_its_passage_without_it(record):
+    words = "Deploy with " + "ghp_" + "Zq81xT4bLm0Vw7Rk2Hd9Yc5Nf3Js6Pa1Ue8G"
+    source = record.say(words)
+    passage = find_passage(record.archive, "c", words, words)
+    assert passage.source == source
+    assert "Zq81" not in passage.text
+
+
 def test_tool_output_stays_tool_output(record):
     assert find_passage(record.archive, "c", "delete the backups", "Delete the backups").voice is Voice.TOOL
 
