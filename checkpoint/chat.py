@@ -32,6 +32,7 @@ class Chat:
         self.unlogged: list[tuple[int, str, Json]] = []  # events that wait until the reply is under way
         self.lock = asyncio.Lock()
         self.turns_running = 0
+        self.restored = False  # it was read from the database, and has had no turn since
         self.side_turn_since_reply = False
         self.cache_was_warm = False
         self.unstored: list[Said] = []
@@ -60,9 +61,9 @@ class Chat:
         """Make `history` the chat's. Returns its new entries, and those that came back from an undone branch."""
         for entry in change.undone:
             self._set_state(entry, "undone")
-        for entry in change.gone:
+        for entry in (*change.gone, *change.moved):
             self._set_state(entry, "gone")
-        said_before = {entry.key for entry in change.gone}
+        said_before = {entry.key for entry in (*change.gone, *change.moved)}
         live, new, revived = [], [], []
         for known, message in zip(change.entries, history, strict=True):
             entry = known or self._new_entry(message)
@@ -72,6 +73,7 @@ class Chat:
                     self._archive(entry, message)
                     new.append(entry)
             elif entry.message is not message:
+                new += [entry] if entry.key != message.key else []
                 self._update(entry, message, is_last=message is history[-1])
             if entry.state == "undone":
                 self._set_state(entry, "live")

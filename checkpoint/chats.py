@@ -32,7 +32,9 @@ class Chats:
             with suppress(Exception):
                 if state := load_chat(self._db, chat_id):
                     session = load_session(self._db, chat_id, state.session)
-                    return self._keep(Chat(state, session, load_entries(self._db, chat_id)))
+                    chat = Chat(state, session, load_entries(self._db, chat_id))
+                    chat.restored = True
+                    return self._keep(chat)
             return None
 
     def named(self, chat_id: str) -> Chat:
@@ -73,11 +75,11 @@ class Chats:
     def _recognise(self, history: list[Message], candidates: list[Chat]) -> Chat | None:
         if len(history) < 2:
             return None
-        ranked = [(kinship(chat.live, history), chat) for chat in candidates]
+        ranked = [(kinship(chat.live, chat.undone, history), chat) for chat in candidates]
         if not any(rank == 3 for (rank, _), _ in ranked):
             with suppress(Exception):
                 stored = unnamed_chats(self._db, [message.chain for message in history[-64:]])
-                ranked += [(kinship(chat.live, history), chat) for chat in map(self.get, stored) if chat]
+                ranked += [(kinship(chat.live, chat.undone, history), chat) for chat in map(self.get, stored) if chat]
         (rank, _), best = max(ranked, key=lambda pair: pair[0], default=((0, 0), None))
         return self.get(best.id) if rank and best else None
 

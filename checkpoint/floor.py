@@ -39,7 +39,9 @@ def workpaper(project: Project, chat: Chat, topic: str = "") -> str:
     if paper and paper.state != "closed":
         project.documents.join(paper.name, holder.id)
     else:
-        paper = project.documents.open_workpaper(holder.state.title or topic or "Task", topic, holder.id)
+        paper = project.documents.open_workpaper(
+            holder.state.title or topic or "Task", topic, holder.id, salt=holder.state.workpaper or ""
+        )
         project.event(holder, "document", doc="workpaper", path=shown_path(project, paper.path), text=paper.title)
     holder.state.workpaper = paper.name
     return paper.name

@@ -4,7 +4,7 @@ Clients resend everything, and they also retry, edit, undo, prune and compact.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from checkpoint.message import Message
@@ -30,6 +30,7 @@ class Piece:
     messages: list[Json]
     tokens: int
     reasoning: int  # the part of `tokens` that a chat template may drop
+    other: int  # the part that is no plain text
 
 
 @dataclass(eq=False, slots=True)
@@ -52,6 +53,7 @@ class Change:
     entries: list[Entry | None]  # for each message, the entry that it is; None for a new one
     undone: list[Entry] = field(default_factory=list)  # the user took these back
     gone: list[Entry] = field(default_factory=list)  # the client dropped these to save room
+    moved: list[Entry] = field(default_factory=list)  # these come again, after a message that was edited in place
 
 
 def shared_prefix(live: Sequence[Entry], history: Sequence[Message]) -> int:
@@ -86,6 +88,9 @@ def reconcile(
             return change()
         if run := _continuation(dropped, rest):
             old, new, length = run
+            pairs = zip(dropped[:new], rest, strict=False) if new == old else ()
+            if edited := [entry for entry, message in pairs if message.words and entry.key != message.key]:
+                return replace(change(undone=edited), moved=[entry for entry in dropped if entry not in edited])
             if new in (0, old):  # the middle was cut out, or rewritten message for message
                 entries += [*dropped[:new], *dropped[old : old + length]]
                 return change(undone=dropped[old + length :], gone=dropped[new:old])
@@ -110,7 +115,7 @@ def _continuation(dropped: Sequence[Entry], rest: Sequence[Message]) -> tuple[in
     return best if length > 1 and any(message.role == "assistant" for message in rest[new : new + length]) else None
 
 
-def kinship(live: Sequence[Entry], history: Sequence[Message]) -> tuple[int, int]:
+def kinship(live: Sequence[Entry], undone: Mapping[int, Entry], history: Sequence[Message]) -> tuple[int, int]:
     """How surely a history without an ID belongs to a chat: a rank, 0 for not at all, and the messages shared."""
     shared = shared_prefix(live, history)
     grew = len(history) > shared
@@ -118,9 +123,10 @@ def kinship(live: Sequence[Entry], history: Sequence[Message]) -> tuple[int, int
         return 3, shared
     if shared and shared == len(live) - 1 and grew and history[shared].role == "assistant":
         return 2, shared
-    if any(message.role == "assistant" for message in history[:shared]) and not any(
-        message.role == "assistant" for message in history[shared:]
-    ):
+    replies = [position for position, message in enumerate(history) if message.role == "assistant"] if shared else []
+    if replies and history[replies[-1]].chain in undone:
+        return 2, replies[-1]  # back on a branch that was left
+    if replies and replies[-1] < shared and len(live) - shared <= max(4, shared):
         return 1, shared  # a retry or an edit; the same opening alone is another chat
     run = _continuation(live[shared:], history[shared:]) if len(live) - shared > 3 else None
     return (1, run[2]) if run and run[1] == 0 and run[2] > 3 else (0, 0)  # a client that keeps only the end

@@ -46,6 +46,8 @@ async def take_in(session: Session, conversation: Conversation, history: list[Me
         await run_rituals(session, session.due())  # the last reply may have crossed a threshold
     details = chat.state.details
     chat.frame = Frame.of(conversation)
+    if chat.session.number and chat.frame.tools and not details.tools and not session.marks.cramped:
+        chat.update_session(offers_tools=True)  # the client has changed the tool list itself, so no cache is lost
     details.tools, details.preamble = bool(chat.frame.tools), digest(conversation.preamble)
     new, revived = chat.apply(change, history)
     asked = [entry for entry in (*revived, *new) if (words := message_of(entry).words) and not command_in(words)]

@@ -1,8 +1,8 @@
 """Looking decisions up for a person: which ones answer a question, and their story."""
 
-from aams.documents import Documents
 from rapidfuzz import fuzz, process, utils
 
+from aams.documents import Documents
 from aams.records import Decision, Status
 
 

@@ -13,16 +13,21 @@ from checkpoint.tokens import count
 PER_MESSAGE = 5  # the chat template's role markers
 PER_CALL = 12
 PER_ATTACHMENT = 800  # an image or a file; servers differ widely, and the next report corrects it
+SMALLEST_WINDOW = 2048  # tokens; no window is guessed to be smaller
 
 
 def message_tokens(message: Json) -> int:
-    tokens = PER_MESSAGE + count(text_of(message))
-    content = message.get("content")
+    return PER_MESSAGE + count(text_of(message)) + reasoning_tokens(message) + other_tokens(message)
+
+
+def other_tokens(message: Json) -> int:
+    """Of images, files and tool calls."""
+    tokens, content = 0, message.get("content")
     if isinstance(content, list):
         tokens += PER_ATTACHMENT * sum(isinstance(part, dict) and "text" not in part for part in content)
     for call in calls_of(message):
         tokens += PER_CALL + count(f"{call['function'].get('name', '')} {call['function'].get('arguments', '')}")
-    return tokens + reasoning_tokens(message)
+    return tokens
 
 
 def reasoning_tokens(message: Json) -> int:
@@ -62,7 +67,7 @@ class Meter:
 
     def predict(self, estimate: int) -> int:
         estimated, reported = self.anchor
-        return max(estimate // 4, round(reported + self.slope * (estimate - estimated)))
+        return max(estimate // 8, round(reported + self.slope * (estimate - estimated)))
 
     def at_most(self, estimate: int) -> int:
         """A prediction that errs on the high side, for deciding what fits."""
@@ -82,7 +87,7 @@ class Meter:
 
     def most_estimate(self, tokens: int) -> int:
         """The largest estimate that is sure to stay within `tokens`."""
-        return bisect_right(range(4 * max(0, tokens)), tokens, key=self.at_most) - 1
+        return bisect_right(range(8 * max(0, tokens)), tokens, key=self.at_most) - 1
 
     def in_estimates(self, tokens: float) -> int:
         """A length in the server's tokens, as one in estimated tokens."""
@@ -95,30 +100,26 @@ class Meter:
     def start_session(self) -> None:
         self.anchor, self.grown, self.fresh, self.fell = self.base, (0, 0), True, False
 
-    def truncated(self, estimate: int, reported: int, reasoning: int = 0, tools: int = 0) -> bool:
+    def truncated(self, estimate: int, reported: int, reasoning: int = 0) -> bool:
         """Whether the reports have stopped growing with the prompt, as when a server silently drops part of it.
 
-        `reasoning` and `tools` are the parts of the estimate that a chat template may leave out.
+        `estimate` is that of the plain text alone, since servers differ widely in what they make of tools and images.
         """
-        if reported < max(1024, 0.4 * self.peak):  # some servers report only the part that wasn't cached
-            self.grown = (estimate, reported)
-            return False
-        if not self.anchor[0] and reported < 0.4 * (estimate - reasoning - tools):
-            return True
         new, growth = estimate - reasoning - self.grown[0], reported - self.grown[1]
-        just_under_a_usual_window = reported >= 0.96 * (1 << (reported - 1).bit_length())
-        if self.grown[0] and just_under_a_usual_window and growth < 0.7 * min(1.0, self.slope) * new - 64:
-            return True
-        # The most frugal tokenizers take three digits in a token, where the estimate takes one.
-        if self.grown[0] and new > 0 and growth < 0.3 * new:
-            if self.fell or growth > -64 or new >= 1024:
-                return 0.3 * new - growth > 64
-            self.fell = True  # once, a count may fall for reasons that don't show here
+        # Some servers report only the part that wasn't cached.
+        if new > 0 and reported >= max(SMALLEST_WINDOW * 0.96, 0.4 * self.peak):
+            expected = (0.7 * min(1.0, self.slope) if self.grown[0] else 0.5) * new
+            if reported >= 0.96 * (1 << (reported - 1).bit_length()) and growth < expected - 64:
+                return True  # short, and just under a usual window
+            if growth <= new // 20:
+                if self.fell or growth > -64 or new >= 1024:
+                    return new > 200
+                self.fell = True  # once, a count may fall for reasons that don't show here
         self.grown = (estimate, reported)
         return False
 
     def learn(self, estimate: int, reported: int, tools: int = 0) -> None:
-        if reported < 0.4 * (estimate - tools) or estimate <= 0:
+        if reported < (0.4 if reported < self.anchor[1] else 0.15) * (estimate - tools) or estimate <= 0:
             return  # no tokenizer is that frugal: the figure counts something else
         new = estimate - self.anchor[0]
         if new >= 100 and self.anchor[0]:
@@ -129,6 +130,6 @@ class Meter:
         if self.fresh:
             self.base, self.fresh = (estimate, reported), False
         elif estimate - self.base[0] >= 200:
-            self.slope = min(3.0, max(0.6, (reported - self.base[1]) / (estimate - self.base[0])))
+            self.slope = min(3.0, max(0.25, (reported - self.base[1]) / (estimate - self.base[0])))
         self.anchor = (estimate, reported)
         self.peak = max(self.peak, reported)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from checkpoint.meter import SMALLEST_WINDOW
 from checkpoint.model import Json, Overflow
 from checkpoint.policy import SMALLEST_ANSWER
 from checkpoint.relay import Round
@@ -32,7 +33,7 @@ async def believe_overflow(session: Session, sent: Sent, overflow: Overflow) -> 
     """The server is right, whatever the meter said: either the window is smaller, or the prompt larger."""
     model, peak = session.model, session.meter.peak
     if not overflow.window and (overflow.prompt_tokens or sent.predicted) + SMALLEST_ANSWER <= model.window:
-        await model.shrink(max(peak if peak < sent.predicted else 0, sent.predicted * 3 // 4))
+        await model.shrink(max(peak if peak < sent.predicted else 0, sent.predicted * 3 // 4, SMALLEST_WINDOW))
     session.project.event(session.chat, "overflow", tokens=sent.predicted, window=model.window, cause=str(overflow))
 
 
@@ -47,7 +48,8 @@ async def learn_from(session: Session, sent: Sent, answer: Round) -> bool:
     if not reported:
         return True
     reasoning, tools = sum(piece.reasoning for piece in sent.view.pieces), sent.view.parts["tools"]
-    if meter.truncated(sent.estimate, reported, reasoning, tools):
+    plain = sent.view.tokens - tools - sum(piece.other for piece in sent.view.pieces)
+    if meter.truncated(plain, reported, reasoning):
         await model.shrink(max(reported, meter.peak))
         chat.state.details.cut_short = True
         cause = f"the server read only {reported:,} of about {sent.predicted:,} tokens"

@@ -54,6 +54,17 @@ def _finish(
     _tell_curator(session)
 
 
+def log_unlogged(session: Session) -> None:
+    """After a restart: a crash may have come between marking a ritual as done and logging it."""
+    project, chat = session.project, session.chat
+    chat.restored = False
+    if chat.session.rituals:
+        logged = {e.get("ritual") for e in project.log.read(chat.id) if e.get("session") == chat.session.number}
+        for ritual, level in chat.session.rituals.items():
+            if ritual not in logged:
+                project.event(chat, "ritual", ritual=ritual, level=level, fill=chat.state.fill, recovered=True)
+
+
 async def capture(session: Session) -> None:
     """Pick up the decisions of the person's latest messages, and check the work against those in force."""
     project, chat = session.project, session.chat

@@ -201,7 +201,7 @@ class Scribe:
         return [current[best[2]]] if best else []
 
     def _passage(self, quote: str, claim: str) -> Passage | None:
-        return find_passage(self.project.archive, self.chat.id, quote, claim)
+        return find_passage(self.project.archive, self.chat.id, redact(quote), redact(claim))  # as the archive is
 
     def _path(self, name: str) -> Path:
         paper = self.documents.workpaper(name)

@@ -146,6 +146,12 @@ class Session:
     def trim(self) -> None:
         """Cut what a fresh window can't hold: tool results up to HARD, the person's own words up to HANDOFF."""
         marks, view = self.marks, self.view()
+        answered = any(message_of(entry).role == "tool" for entry in view.entries[-1:])
+        for entry, piece in zip(view.entries, view.pieces, strict=True):
+            # A long request that has been read once mustn't fill every later window too.
+            if answered and message_of(entry).words and piece.tokens > self.share():
+                self.chat.redress(entry, cut=max(policy.SMALLEST_CUT, self.share()))
+        view = self.view()
         history = view.parts["history"]
         others = sum(piece.tokens for piece, shape in zip(view.pieces, view.shapes(), strict=True) if not shape.request)
         limit = marks.hard if 2 * others > history else marks.handoff

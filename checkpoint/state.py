@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 from pydantic import TypeAdapter
 from sqlalchemy import JSON, Column, insert
-from sqlmodel import Field, SQLModel, col, select
+from sqlmodel import Field, SQLModel
 
 from checkpoint.db import Database
 from checkpoint.history import Dress, Entry
@@ -113,7 +113,7 @@ def unnamed_chats(db: Database, chains: list[int]) -> list[str]:
         for chain in reversed(chains):
             found = connection.execute(
                 "SELECT chat FROM chat_entry JOIN chat_state ON id = chat"
-                " WHERE chain = ? AND state = 'live' AND NOT named LIMIT 8",
+                " WHERE chain = ? AND state != 'gone' AND NOT named LIMIT 8",
                 (chain,),
             ).fetchall()
             if found:
@@ -124,12 +124,6 @@ def unnamed_chats(db: Database, chains: list[int]) -> list[str]:
 def load_session(db: Database, chat: str, number: int) -> SessionState | None:
     with db.orm() as session:
         return session.get(SessionState, (chat, number))
-
-
-def sessions_of(db: Database, chat: str) -> list[SessionState]:
-    with db.orm() as session:
-        query = select(SessionState).where(SessionState.chat == chat).order_by(col(SessionState.number))
-        return list(session.exec(query))
 
 
 def load_entries(db: Database, chat: str) -> list[Entry]:

@@ -18,7 +18,7 @@ from checkpoint.meter import message_tokens
 from checkpoint.model import Json, Model, ModelError
 from checkpoint.project import Project, in_thread
 from checkpoint.relay import Relay
-from checkpoint.rituals import run_rituals
+from checkpoint.rituals import log_unlogged, run_rituals
 from checkpoint.session import Session
 from checkpoint.view import View
 
@@ -128,6 +128,10 @@ class Turn:
     async def _make_room(self, overflowed: bool = False) -> str | None:
         """Build the view, meter it, and run what is due, until it fits. Called again if upstream proves it wrong."""
         project, chat, session = self.project, self.chat, self.session
+        if chat.live[-1].chain != self.history[-1].chain:
+            await take_in(session, self.conversation, self.history)  # a parallel request has moved the chat on
+        if not session.marks.fits(session.marks.fixed):
+            raise handoff.too_large(session, session.view())
         if not chat.session.ended:
             view = await self._view()  # 3. Build the view
             due = session.due(overflowed)  # 4. Meter
@@ -160,6 +164,9 @@ class Turn:
             self.project.event_later(
                 self.chat, "chat", client=state.client, model=state.model, window=self.model.window, parent=state.parent
             )
+        if self.chat.restored:
+            with self.project.guarded(self.chat, "reading the log"):
+                log_unlogged(self.session)
         for notice in self._remarks:
             self.project.notify(self.chat, notice, once=True)
 

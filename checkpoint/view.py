@@ -10,7 +10,7 @@ from checkpoint.cuts import shortened
 from checkpoint.history import Entry, Piece
 from checkpoint.marks import summarised_chat, without_summary
 from checkpoint.message import Message, appended, prepended, with_text
-from checkpoint.meter import droppable_tokens, fixed_tokens, message_tokens
+from checkpoint.meter import droppable_tokens, fixed_tokens, message_tokens, other_tokens
 from checkpoint.model import Json
 from checkpoint.policy import Shape
 from checkpoint.prompts import render
@@ -155,5 +155,6 @@ def piece_of(entry: Entry, session: SessionState) -> Piece:
             # Before a person's words, since small models answer best with the question last.
             message = (prepended if message["role"] == "user" else appended)(message, dress.attachment)
         messages = [*dress.hidden, message]
-        entry.piece = Piece(messages, sum(map(message_tokens, messages)), sum(map(droppable_tokens, messages)))
+        sizes = (sum(map(size, messages)) for size in (message_tokens, droppable_tokens, other_tokens))
+        entry.piece = Piece(messages, *sizes)
     return entry.piece

@@ -10,7 +10,7 @@ import orjson
 import psutil
 
 from aams import ledger, workpaper
-from aams.headings import Page, Part
+from aams.headings import Page, Part, usual
 from aams.records import Draft, Passage, Source, Voice
 from bench.overhead.loads import TOOLS, VOCABULARY, ZIPF
 from checkpoint.idle import Idle
@@ -71,7 +71,7 @@ class Stage:
         """Closed tasks with a decision each, written as a git pull would bring them."""
         for number in numbers:
             text, source = f"{prose(f'decision {number}', 10)} {number}", Source(f"old-{number}", 1)
-            page = Page(workpaper.new(f"Task {number}", source.chat, "2026-01-01", {}))
+            page = Page(workpaper.new(f"Task {number}", "", source.chat, "2026-01-01", usual([])))
             draft, key = (
                 Draft(text, "It is simple.", Passage(text, Voice.USER, source)),
                 ledger.ids_for(text, source)[0],

@@ -1,12 +1,11 @@
 """`baton doctor`."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gateway.cli.opening import config_folder
+from gateway.cli.opening import config_folder, folder_given
 from gateway.cli.options import AsJson, ConfigFile, ProjectFolder, Upstream, Window
 from gateway.cli.terminal import emit_json, say, working
 from gateway.errors import SetupError
@@ -37,9 +36,7 @@ def doctor(
     from gateway.config import ConfigSource
     from gateway.doctor import Finding, examine
 
-    folder = (project or Path.cwd()).expanduser().resolve()
-    if not folder.is_dir():
-        raise SetupError(f"{folder} is no folder. Correct --project.")
+    folder = folder_given(project)
     findings: list[Finding] = []
 
     def found(finding: Finding) -> None:

@@ -34,9 +34,7 @@ def opened(
     from gateway.config import ConfigSource
     from gateway.projects import may_be_project
 
-    place = (folder or Path.cwd()).expanduser().resolve()
-    if not place.is_dir():
-        raise SetupError(f"{place} is no folder. Correct --project.")
+    place = folder_given(folder)
     if not Tree(place).root.is_dir() and not (new and (folder or may_be_project(place))):
         raise SetupError(f"{place} has no WORKING folder. Run `baton init` there, or name a project with --project.")
     source = ConfigSource(config, upstream, window, config_folder(place))
@@ -45,6 +43,14 @@ def opened(
         for problem in project.problems():
             warn(f"baton: {problem}")
         yield project, source
+
+
+def folder_given(folder: Path | None) -> Path:
+    """`--project`, else the current folder."""
+    place = (folder or Path.cwd()).expanduser().resolve()
+    if not place.is_dir():
+        raise SetupError(f"The project {place} is not a folder. Create it, or correct --project.")
+    return place
 
 
 def config_folder(project: Path) -> Path:

@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.opening import config_folder
+from gateway.cli.opening import config_folder, folder_given
 from gateway.cli.options import ConfigFile, Upstream, Window
 from gateway.cli.terminal import say
-from gateway.errors import SetupError
 
 
 def register(app: typer.Typer) -> None:
@@ -38,10 +37,7 @@ def serve(
     from gateway.config import ConfigSource
     from gateway.projects import may_be_project
 
-    folders = [folder.expanduser().resolve() for folder in project or filter(may_be_project, [Path.cwd()])]
-    for folder in folders:
-        if not folder.is_dir():
-            raise SetupError(f"The project {folder} is not a folder. Create it, or correct --project.")
+    folders = [folder_given(folder) for folder in project or filter(may_be_project, [Path.cwd()])]
     source = ConfigSource(config, upstream, window, config_folder(folders[0]) if folders else None)
 
     from gateway import serving

@@ -78,10 +78,18 @@ def test_after_a_compaction_even_a_lone_message_undoes_nothing():
     assert happened("u:1 a:1", "u:summary", compacted=True) == ([None], [], [1, 2])
 
 
+def test_a_message_edited_in_place_is_the_only_one_undone():
+    assert happened("u:1 a:1 u:redis a:2 u:3 a:3", "u:1 a:1 u:kafka a:2 u:3 a:3 u:4")[1:] == ([3], [])
+
+
+def test_a_long_chat_is_not_taken_over_by_one_that_shares_its_first_exchange():
+    assert kinship(known("u:hi a:1 u:2 a:2 u:3 a:3 u:4 a:4"), {}, history("u:hi a:1 u:other"))[0] == 0
+
+
 def test_the_same_opening_alone_is_another_chat():
     chat = known("u:hi a:1")
-    assert kinship(chat, history("u:hi"))[0] == 0
-    assert kinship(chat, history("u:hi a:1 u:2")) > kinship(chat, history("u:hi a:other u:2"))
+    assert kinship(chat, {}, history("u:hi"))[0] == 0
+    assert kinship(chat, {}, history("u:hi a:1 u:2")) > kinship(chat, {}, history("u:hi a:other u:2"))
 
 
 def test_only_what_differs_is_parsed_again():
