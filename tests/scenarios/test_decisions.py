@@ -177,7 +177,7 @@ def test_a_persons_edit_to_the_workpaper_wins(gateway, upstream):
     chat = Chat(gateway, tools=True)
     chat.say(DECISION)
     ((name, text),) = documents(gateway.project, "WORKPAPER").items()
-    edited = text.replace("in SQLite", "in DuckDB", 1) + "\n## Mine\n\nAsk about licences.\n"
+    edited = text.replace(f": {DECISION}", ": Keep the orders in DuckDB.") + "\n## Mine\n\nAsk about licences.\n"
     (gateway.project / "WORKING" / name).write_text(edited, encoding="utf-8")
     reach_session(chat, 2, 900)
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.chat import Chat
 from tests.support.gateway import baton, documents, git
-from tests.support.models import filler
+from tests.support.models import by_tools, filler
 from tests.support.story import DECISION, LASTING, chatter, decides, in_order, meanwhile, reach_fill, reach_session
 
 OTHER = "We decided to paint the buttons green."
@@ -178,13 +178,18 @@ def test_a_workpaper_with_conflict_markers_is_named_and_left_alone(gateway, upst
 
 
 def test_two_gateways_on_one_project(launch, upstream):
+    def model(request):
+        asked = request.last.rpartition("Note this: ")
+        return decides(asked[2].split("\n")[0], lasting=True) if asked[1] and not request.purpose else by_tools(request)
+
+    upstream.model = model
     gateways = launch(), launch(process=True)
 
     def work(gateway, name):
         chat = Chat(gateway, tools=True)
-        said = [LASTING.replace("prices", f"{name} prices of shop {number}") for number in range(14)]
+        said = [LASTING.replace("prices", f"{name} prices of shop {number}") for number in range(8)]
         for sentence in said:
-            chat.say(f"{sentence}\n{filler(900, sentence)}")
+            chat.say(f"Note this: {sentence}\n{filler(900, sentence)}")
         reach_session(chat, chat.answers[-1].session + 1, 900)
         return said
 

@@ -76,7 +76,7 @@ def test_a_fallback_to_a_smaller_window_is_metered_against_that_window(launch, u
         config = {
             "providers": {"first": {"base_url": first.url}, "second": {"base_url": upstream.url}},
             "models": {
-                "large": {"provider": "first", "window": 32768, "fallback": ["m"]},
+                "large": {"provider": "first", "window": 32768, "fallbacks": ["m"]},
                 "m": {"provider": "second", "window": 8192},
             },
         }
@@ -89,3 +89,10 @@ def test_a_fallback_to_a_smaller_window_is_metered_against_that_window(launch, u
     assert answer.notices
     assert upstream.rejections == []
     assert DECISION in upstream.turns[-1].system
+
+
+def test_a_paste_that_the_server_counts_more_thriftily_is_no_truncation(gateway, upstream):
+    chat = Chat(gateway, tools=True)
+    chat.say("Here come the debts.")
+    answer = chat.say("\n".join(f"row {number}: customer Okapi-{number} owes {number * 7}" for number in range(150)))
+    assert (answer.raw, answer.session, len(upstream.requests)) == ("Noted.", 1, 2)

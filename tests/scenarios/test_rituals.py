@@ -249,7 +249,7 @@ def test_a_model_that_rereads_the_same_files_after_every_handoff_is_told(gateway
 def test_a_german_chat_is_documented_in_german(gateway, upstream):
     sentence = "Wir haben entschieden, dass Größenangaben immer in Metern gespeichert werden."
     chat = Chat(gateway, tools=True)
-    chat.say(f"Baue bitte die Flächenübersicht. {sentence}")
+    chat.say(f"Baue bitte die Flächenübersicht.\n{sentence}")
     reach_session(chat, 2)
 
     assert sentence in gateway.written("WORKPAPER")
