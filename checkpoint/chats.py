@@ -11,7 +11,7 @@ from checkpoint.db import Database
 from checkpoint.history import kinship
 from checkpoint.marks import summarised_chat
 from checkpoint.message import Message, parse_history
-from checkpoint.state import ChatState, load_chat, load_entries, load_session, unnamed_chats
+from checkpoint.state import ChatState, load_chat, load_entries, load_session, stored_at, unnamed_chats
 
 MOST_CHATS = 128
 MOST_MESSAGES = 20_000  # over all chats in memory; the newest stays whatever its length
@@ -53,6 +53,7 @@ class Chats:
         """The request's chat, and its history parsed."""
         chat_id = conversation.chat or self._summarised(conversation)
         if chat_id:
+            self._drop_if_stale(chat_id)
             chat = self.named(chat_id)
             return chat, parse_history(conversation.history, conversation.reader, chat.history)
         candidates = [chat for chat in self.in_memory() if not chat.state.named]
@@ -64,6 +65,17 @@ class Chats:
         )
         history = parse_history(raws, conversation.reader, known)
         return self._recognise(history, candidates) or self._unnamed(), history
+
+    def _drop_if_stale(self, chat_id: str) -> None:
+        """Another gateway, or a command, may have moved the chat on since this process last stored it."""
+        with self._lock, suppress(Exception):
+            chat = self._live.get(chat_id)
+            if (
+                chat
+                and not (chat.turns_running or chat.lock.locked())
+                and stored_at(self._db, chat_id) > chat.state.updated
+            ):
+                del self._live[chat_id]
 
     def _summarised(self, conversation: Conversation) -> str | None:
         """After a compaction, the summary that Baton gave is all that is left to know a chat by."""

@@ -6,6 +6,7 @@ from checkpoint import tokens
 from checkpoint.conversation import calls_of, text_of
 from checkpoint.meter import PER_ATTACHMENT, PER_CALL, PER_MESSAGE, message_tokens
 from checkpoint.model import Json
+from checkpoint.policy import SMALLEST_CUT
 from checkpoint.prompts import render
 
 
@@ -13,6 +14,9 @@ def shortened(message: Json, size: int, number: int | None, can_recall: bool) ->
     """`message` in about `size` tokens. `number` names it in the archive; None if it isn't there."""
     if message_tokens(message) <= size:
         return message
+    if size < SMALLEST_CUT and message.get("role") == "tool":  # one of very many results
+        return {**message, "content": f"[cut: #{number}]" if number else "[cut]"}
+    size = max(size, SMALLEST_CUT)
     gap = "\n" + render("gap", number=number, can_recall=can_recall) + "\n"
     calls, content = calls_of(message), message.get("content")
     others = [p for p in content if not (isinstance(p, dict) and "text" in p)] if isinstance(content, list) else []

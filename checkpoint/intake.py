@@ -5,13 +5,14 @@ from checkpoint import floor
 from checkpoint.chat import Chat
 from checkpoint.commands import command_in
 from checkpoint.conversation import Conversation
-from checkpoint.history import Change, Entry, reconcile, shared_prefix
+from checkpoint.history import SHORT_CHAT, Change, Entry, reconcile, shared_prefix
 from checkpoint.message import Message, digest
 from checkpoint.rituals import run_rituals
 from checkpoint.session import Session
 from checkpoint.view import Frame, in_session, message_of
 
 TITLE = 70  # characters
+SHORTEST_SUMMARY = 120  # characters; a lone message that is shorter can't stand for a long chat
 
 
 def kind_of(conversation: Conversation, chat: Chat, history: list[Message]) -> str:
@@ -20,14 +21,16 @@ def kind_of(conversation: Conversation, chat: Chat, history: list[Message]) -> s
         return conversation.kind
     if not history:
         return "side"
-    details = chat.state.details
-    apart = chat.live and not shared_prefix(chat.live, history) and all(m.role == "user" for m in history)
-    if not apart or conversation.body.get("tools") or chat.session.ended == "compaction":
+    if conversation.body.get("tools") or chat.session.ended == "compaction" or not chat.live:
         return "turn"
-    if details.tools and _flattens(chat, history):
-        return "compaction"
+    details = chat.state.details
     other_prompt = details.preamble != digest(conversation.preamble)
-    return "side" if details.tools or (other_prompt and chat.state.turns > 1) else "turn"
+    if shared_prefix(chat.live, history) or any(message.role != "user" for message in history):
+        return "side" if details.tools and other_prompt and len(history) < len(chat.live) else "turn"
+    if details.tools:
+        return "compaction" if _flattens(chat, history) else "side"
+    no_summary = len(history) == 1 and len(history[0].text) < SHORTEST_SUMMARY and len(chat.live) > SHORT_CHAT
+    return "side" if no_summary or (other_prompt and chat.state.turns > 1) else "turn"
 
 
 def _flattens(chat: Chat, history: list[Message]) -> bool:
@@ -39,7 +42,9 @@ def _flattens(chat: Chat, history: list[Message]) -> bool:
 
 async def take_in(session: Session, conversation: Conversation, history: list[Message]) -> None:
     project, chat = session.project, session.chat
-    change = reconcile(chat.live, chat.undone, history, compacted=chat.session.ended == "compaction")
+    # A client that swaps all of a well-filled chat for something else has compacted it, however few its messages were.
+    swapped = chat.state.turns > 1 and chat.state.fill >= 0.5 and not shared_prefix(chat.live, history)
+    change = reconcile(chat.live, chat.undone, history, compacted=swapped or chat.session.ended == "compaction")
     if _is_compaction(chat, change):
         await end_by_compaction(session)
     elif chat.in_memory and not chat.session.ended and any(message_of(entry).words for entry in change.undone):

@@ -10,7 +10,7 @@ Ritual = Literal["soft", "hard", "handoff"]
 RITUALS: tuple[Ritual, ...] = ("soft", "hard", "handoff")
 SMALLEST_ROOM = 2000  # tokens between the client's fixed prompt and HANDOFF; with less, only the floor is laid
 SMALLEST_ANSWER = 32
-SMALLEST_CUT = 80  # tokens that a shortened message keeps
+SMALLEST_CUT = 80  # tokens from which a shortened message keeps some of its text
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,10 @@ class Marks:
     @property
     def window_that_works(self) -> int:
         """The next usual window size that leaves room to work in, not merely the room that rituals need."""
-        needed = (self.fixed + 2 * SMALLEST_ROOM) * self.window / self.handoff
-        return 1 << (int(needed) - 1).bit_length()
+        return self.window_for(self.fixed + 2 * SMALLEST_ROOM)
+
+    def window_for(self, tokens: int) -> int:
+        return 1 << (tokens * self.window // self.handoff - 1).bit_length()
 
     def fits(self, tokens: int) -> bool:
         return tokens + SMALLEST_ANSWER <= self.window
@@ -98,7 +100,7 @@ def cap(sizes: Sequence[int], allowance: int) -> int | None:
     for taken, size in enumerate(sorted(sizes)):
         share = left // (len(sizes) - taken)
         if size > share:
-            return max(SMALLEST_CUT, share)
+            return max(1, share)
         left -= size
     return None
 

@@ -116,8 +116,9 @@ class Relay:
         choice = completion["choices"][0]
         message = {name: value for name, value in answer_of(completion)[0].items() if name != "tool_calls"}
         message["content"] = self._opening + self.text or (None if self.round.shown else "")
-        if self.round.shown:
-            message["tool_calls"] = self.round.client_calls
+        made = answer_of(completion)[0].get("tool_calls") or []
+        if shown := [call for call in made if (call.get("function") or {}).get("name") not in self.own]:
+            message["tool_calls"] = shown
         finish = self._finish_reason(choice.get("finish_reason"))
         return {**completion, "choices": [{**choice, "message": message, "finish_reason": finish}]}
 

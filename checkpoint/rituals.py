@@ -6,6 +6,7 @@ from functools import partial
 
 from aams.records import Decision
 from checkpoint import floor, ledger, policy, tokens
+from checkpoint.cuts import head_and_tail
 from checkpoint.forms import form_for
 from checkpoint.meter import fixed_tokens
 from checkpoint.model import Overflow, Purpose
@@ -18,6 +19,7 @@ from checkpoint.toolloop import Errand, Outcome, run_errand
 from checkpoint.view import message_of
 
 MOST_ATTEMPTS = 3  # a ritual that keeps being interrupted, by a client's time-out say, gets the floor instead
+UNSEEN_TOKENS = 200
 IGNORED_TOOLS = 2  # after so many rituals without a tool call, a model is asked for text at once
 
 
@@ -114,8 +116,8 @@ def _lay_floor(session: Session, ritual: Ritual, scribe: Scribe) -> None:
 async def _ask(session: Session, purpose: Purpose, scribe: Scribe, ending: bool = False) -> Outcome:
     project, chat, model = session.project, session.chat, session.model
     outcome = Outcome()
-    for _ in range(2):  # an overflow corrects the window, and a shorter prefix may fit
-        planned = await in_thread(lambda: _plan(session, purpose, scribe, ending))
+    for share in (1.0, 0.75):  # an overflow corrects the window, and a shorter prefix may fit
+        planned = await in_thread(partial(_plan, session, purpose, scribe, ending, share))
         if planned is None:
             break
         errand, covered = planned
@@ -135,7 +137,7 @@ async def _ask(session: Session, purpose: Purpose, scribe: Scribe, ending: bool 
     return outcome
 
 
-def _plan(session: Session, purpose: Purpose, scribe: Scribe, ending: bool) -> tuple[Errand, int] | None:
+def _plan(session: Session, purpose: Purpose, scribe: Scribe, ending: bool, share: float) -> tuple[Errand, int] | None:
     """The errand on the last prefix that leaves room for its answer, and the person's last message in it."""
     project, chat, model, view = session.project, session.chat, session.model, session.view()
     settings = project.settings()
@@ -151,12 +153,18 @@ def _plan(session: Session, purpose: Purpose, scribe: Scribe, ending: bool) -> t
     answer = min(settings.ritual_tokens, max(256, model.window // 10))
     frame = view.tokens - sum(piece.tokens for piece in view.pieces)
     instruction = max(tokens.count(ask or "") for ask in (ask_tools, ask_text)) + 8
-    budget = session.meter.most_estimate(model.window - answer) - frame - instruction
+    budget = session.meter.most_estimate(int(share * model.window) - answer) - frame - instruction
     shapes = view.shapes()
     if ending and shapes and shapes[-1].role == "tool" and view.entries[-1].number > chat.state.details.sent:
         # The fresh window carries the pending calls, and the server would otherwise read their results twice.
         shapes = shapes[: policy.carry(shapes, 0).start]
     length = policy.last_prefix(shapes, budget)
+    if purpose == "handoff" and (unseen := _unseen(session, length)):
+        # These leave the window now, and no prefix has had room for them.
+        length = policy.last_prefix(shapes, budget - UNSEEN_TOKENS - 30) or length
+        unseen = _unseen(session, length)[-4:]
+        said = render("unseen", words=[head_and_tail(words, UNSEEN_TOKENS // len(unseen), " … ") for words in unseen])
+        ask_tools, ask_text = (ask and f"{said}\n\n{ask}" for ask in (ask_tools, ask_text))
     if not length:
         return None
     scribe.recall_budget = min(400, answer)
@@ -177,6 +185,13 @@ def _plan(session: Session, purpose: Purpose, scribe: Scribe, ending: bool) -> t
         seconds=settings.ritual_seconds,
     )
     return errand, max((entry.number for entry in view.entries[:length] if message_of(entry).words), default=0)
+
+
+def _unseen(session: Session, length: int) -> list[str]:
+    """The person's answered messages after the first `length` entries of the view."""
+    details = session.chat.state.details
+    later = (entry for entry in session.view().entries[length:] if details.covered < entry.number <= details.sent)
+    return [words for entry in later if (words := message_of(entry).words)]
 
 
 def _candidates(session: Session, purpose: Purpose) -> list[Decision]:

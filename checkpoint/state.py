@@ -96,6 +96,12 @@ def load_chat(db: Database, chat: str) -> ChatState | None:
     return _chat(row) if row else None
 
 
+def stored_at(db: Database, chat: str) -> str:
+    with db.read() as connection:
+        row = connection.execute("SELECT updated FROM chat_state WHERE id = ?", (chat,)).fetchone()
+    return str(row[0]) if row else ""
+
+
 def recent_chats(db: Database, limit: int = 50, offset: int = 0) -> list[ChatState]:
     with db.read() as connection:
         rows = connection.execute(f"{_SELECT} ORDER BY updated DESC LIMIT ? OFFSET ?", (limit, offset))

@@ -132,12 +132,13 @@ class Turn:
             await take_in(session, self.conversation, self.history)  # a parallel request has moved the chat on
         if not session.marks.fits(session.marks.fixed):
             raise handoff.too_large(session, session.view())
-        if not chat.session.ended:
+        while not chat.session.ended:  # a ritual may reveal that the prompt is larger than it seemed
             view = await self._view()  # 3. Build the view
-            due = session.due(overflowed)  # 4. Meter
             handoff.say_if_cramped(session)
+            if not (due := session.due(overflowed)):  # 4. Meter
+                break
             self._expect(view, ending="handoff" in due)
-            self._in_ritual = bool(due)
+            self._in_ritual = True
             await run_rituals(session, due)  # 5. Run the rituals that are due
             self._in_ritual = False
         if chat.session.ended == "handoff" and handoff.stops(session):

@@ -80,7 +80,12 @@ def message_of(entry: Entry) -> Message:
 
 
 def shape_of(message: Message, tokens: int) -> Shape:
-    return Shape(message.role, tokens, bool(message.words), bool(calls_of(message.clean)))
+    return Shape(
+        message.role,
+        tokens,
+        bool(message.words),
+        bool(message.clean.get("tool_calls") or message.clean.get("function_call")),
+    )
 
 
 def transcribed(message: Json) -> list[str]:

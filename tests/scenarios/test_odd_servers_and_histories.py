@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.chat import Chat
 from tests.support.models import filler
-from tests.support.story import decides, fresh_starts, reads
+from tests.support.story import DECISION, decides, fresh_starts, in_order, reach_fill, reads
 from tests.support.upstream import call
 
 
@@ -48,3 +48,27 @@ def test_a_fixed_prompt_larger_than_the_window_is_refused_without_rituals(gatewa
     with pytest.raises(openai.BadRequestError, match="Load the model with 16,384"):
         Chat(gateway, system=filler(9000)).say("Hello.")
     assert (gateway.rituals(), upstream.requests) == ([], [])
+
+
+def test_a_summary_in_place_of_a_few_large_messages_is_a_compaction(gateway, upstream):
+    chat = Chat(gateway, tools=True)
+    chat.say(DECISION)
+    chat.say(filler(4500))
+    chat.history.clear()
+    assert chat.say("Summary: we worked on the orders.").session == 2
+    assert gateway.rituals() == in_order(1)
+    assert DECISION in upstream.turns[-1].system
+
+
+def test_a_title_request_that_repeats_the_first_exchange_leaves_the_chat_alone(gateway):
+    chat = Chat(gateway, tools=True)
+    reach_fill(chat, 0.3)
+    title = Chat(gateway, id=chat.id, system="Name this chat.")
+    title.history = chat.history[:2]
+    title.say("Title?")
+    assert (chat.say("Go on.").session, gateway.rituals(), gateway.events("undo")) == (1, [], [])
+
+
+def test_very_many_results_at_once_still_fit(gateway, upstream):
+    upstream.queue(Reply(calls=[call("read", filePath=f"{number}.py") for number in range(60)]), "Done.")
+    assert Chat(gateway, tools=True, run=lambda call: filler(300, call.arguments)).say("Read all.").text == "Done."
