@@ -60,10 +60,11 @@ def say_if_cramped(session: Session) -> None:
 
 def too_large(session: Session, view: View) -> ModelError:
     marks = session.marks
+    enough = max(marks.window_that_works, marks.window_for(session.predict(view)))
     return ModelError.saying(
         400,
         "context_length_exceeded",
         f"The request needs about {session.predict(view):,} tokens even when cut short, of which the client's fixed "
         f"prompt takes {marks.fixed:,}, and {session.model.name} has a window of {marks.window:,}. "
-        f"Load the model with {max(marks.window_that_works, marks.window_for(session.predict(view))):,} tokens or more.",
+        f"Load the model with {enough:,} tokens or more.",
     )

@@ -125,8 +125,8 @@ class Meter:
         if new >= 100 and self.anchor[0]:
             excess = (reported - self.predict(estimate)) / (self.slope * new)
             self.doubt = min(0.4, max(0.05, excess, 0.9 * self.doubt))
-        if not self.anchor[0]:
-            self.slope = min(3.0, max(1.0, reported / estimate))
+        if not self.anchor[0] and estimate >= 100:  # in less, what a template adds to every prompt outweighs the rest
+            self.slope = min(3.0, max(1.0, (reported - 48) / estimate))
         if self.fresh:
             self.base, self.fresh = (estimate, reported), False
         elif estimate - self.base[0] >= 200:

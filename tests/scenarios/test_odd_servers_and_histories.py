@@ -6,7 +6,7 @@ import pytest
 from tests.support.chat import Chat
 from tests.support.models import filler
 from tests.support.story import DECISION, decides, fresh_starts, in_order, reach_fill, reads
-from tests.support.upstream import call
+from tests.support.upstream import Reply, call
 
 
 def test_a_long_request_is_not_carried_whole_into_every_window(gateway, upstream):
