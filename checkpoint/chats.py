@@ -10,7 +10,7 @@ from checkpoint.conversation import Conversation, text_of
 from checkpoint.db import Database
 from checkpoint.history import kinship
 from checkpoint.marks import summarised_chat
-from checkpoint.message import Message, parse_history
+from checkpoint.message import Message, digest, parse_history
 from checkpoint.state import ChatState, load_chat, load_entries, load_session, stored_at, unnamed_chats
 
 MOST_CHATS = 128
@@ -64,7 +64,7 @@ class Chats:
             default=[],
         )
         history = parse_history(raws, conversation.reader, known)
-        return self._recognise(history, candidates) or self._unnamed(), history
+        return self._recognise(history, candidates, digest(conversation.preamble)) or self._unnamed(), history
 
     def _drop_if_stale(self, chat_id: str) -> None:
         """Another gateway, or a command, may have moved the chat on since this process last stored it."""
@@ -84,7 +84,7 @@ class Chats:
                 return chat_id
         return None
 
-    def _recognise(self, history: list[Message], candidates: list[Chat]) -> Chat | None:
+    def _recognise(self, history: list[Message], candidates: list[Chat], preamble: int) -> Chat | None:
         if len(history) < 2:
             return None
         ranked = [(kinship(chat.live, chat.undone, history), chat) for chat in candidates]
@@ -92,8 +92,10 @@ class Chats:
             with suppress(Exception):
                 stored = unnamed_chats(self._db, [message.chain for message in history[-64:]])
                 ranked += [(kinship(chat.live, chat.undone, history), chat) for chat in map(self.get, stored) if chat]
-        (rank, _), best = max(ranked, key=lambda pair: pair[0], default=((0, 0), None))
-        return self.get(best.id) if rank and best else None
+        if not ranked:
+            return None
+        (rank, _), best = max(ranked, key=lambda pair: (pair[0], pair[1].state.details.preamble == preamble))
+        return self.get(best.id) if rank else None
 
     def _unnamed(self) -> Chat:
         with self._lock:

@@ -29,8 +29,12 @@ def kind_of(conversation: Conversation, chat: Chat, history: list[Message]) -> s
         return "side" if details.tools and other_prompt and len(history) < len(chat.live) else "turn"
     if details.tools:
         return "compaction" if _flattens(chat, history) else "side"
-    no_summary = len(history) == 1 and len(history[0].text) < SHORTEST_SUMMARY and len(chat.live) > SHORT_CHAT
-    return "side" if no_summary or (other_prompt and chat.state.turns > 1) else "turn"
+    stray = _is_no_summary(history) and len(chat.live) > SHORT_CHAT
+    return "side" if stray or (other_prompt and chat.state.turns > 1) else "turn"
+
+
+def _is_no_summary(history: list[Message]) -> bool:
+    return len(history) == 1 and len(history[0].text) < SHORTEST_SUMMARY
 
 
 def _flattens(chat: Chat, history: list[Message]) -> bool:
@@ -45,6 +49,8 @@ async def take_in(session: Session, conversation: Conversation, history: list[Me
     # A client that swaps all of a well-filled chat for something else has compacted it, however few its messages were.
     swapped = chat.state.turns > 1 and chat.state.fill >= 0.5 and not shared_prefix(chat.live, history)
     change = reconcile(chat.live, chat.undone, history, compacted=swapped or chat.session.ended == "compaction")
+    if change.gone and _is_no_summary(history) and chat.session.number == 1 and not (swapped or chat.session.ended):
+        change = Change(change.entries, undone=change.gone)  # taken back to its very start
     if _is_compaction(chat, change):
         await end_by_compaction(session)
     elif chat.in_memory and not chat.session.ended and any(message_of(entry).words for entry in change.undone):

@@ -60,12 +60,18 @@ def prepended(message: Json, text: str) -> Json:
     return {**message, "content": f"{text}\n\n{text_of(message)}"}
 
 
+def _identity_of(call: Json) -> object:
+    """Some servers give every call the same ID, and some clients write the arguments anew."""
+    arguments = str(call["function"].get("arguments"))[:200]
+    return call.get("id"), "".join(filter(str.isalnum, arguments))[:60]
+
+
 def parse(raw: Json, reader: Reader, chain: int) -> Message:
     role, clean, words = str(raw.get("role")), raw, ""
     identity: object
     if role == "assistant":
         clean = with_text(raw, without_notices)
-        identity = ("".join(text_of(clean).split()), [call.get("id") for call in calls_of(raw)])
+        identity = ("".join(text_of(clean).split()), list(map(_identity_of, calls_of(raw))))
     elif role in ("tool", "function"):
         role, identity = "tool", raw.get("tool_call_id")
     elif role == "user":
