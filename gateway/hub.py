@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from aams.fingerprint import fingerprint
 from aams.names import short_id
 from aams.tree import Tree
 from checkpoint import floor
@@ -49,7 +48,7 @@ class Hub:
         self._given = list(dict.fromkeys(folder.resolve() for folder in folders))
         self._served: dict[Path, Served] = {}
         self._folders: dict[str, Path] = {}
-        self._registry_stamp: str | None = None
+        self._registry_stamp: int | None = -1
         self._config: Config | None = None
 
     async def __aenter__(self) -> "Hub":
@@ -71,7 +70,10 @@ class Hub:
 
     def folders(self) -> dict[str, Path]:
         """Every project by name, the default first. One that is registered meanwhile is served at once."""
-        stamp = fingerprint([projects.registry()])
+        try:
+            stamp = projects.registry().stat().st_mtime_ns
+        except OSError:
+            stamp = None
         if stamp != self._registry_stamp:
             self._registry_stamp, listed = stamp, {}
             try:

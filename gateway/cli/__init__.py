@@ -1,7 +1,7 @@
 """The `baton` command. Each module adds its own commands, and imports what is heavy only when one runs."""
 
 import importlib
-import importlib.util
+import os
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -47,8 +47,7 @@ def build() -> typer.Typer:
         """
 
     for name in _MODULES:
-        if importlib.util.find_spec(f"gateway.cli.{name}"):
-            importlib.import_module(f"gateway.cli.{name}").register(app)
+        importlib.import_module(f"gateway.cli.{name}").register(app)
     return app
 
 
@@ -59,4 +58,9 @@ def main() -> None:
         build()(prog_name="baton")
     except (SetupError, DocumentError, OSError) as error:
         warn(f"baton: {error}")
+        sys.exit(2)
+    except Exception as error:
+        if os.environ.get("BATON_DEBUG"):
+            raise
+        warn(f"baton: a fault of Baton's own ({type(error).__name__}: {error}). BATON_DEBUG=1 shows where.")
         sys.exit(2)
