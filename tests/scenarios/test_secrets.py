@@ -38,7 +38,15 @@ def leaks_in(*folders):
 
 def repeats_the_keys(decision):
     text = f"Deploy with {PASTED} and {REPEATED}."
-    calls = [call("baton_decide", decision=text, why=text, quote=f"Deploy {COMMIT} with {PASTED}.", rejected=[text])]
+    calls = [
+        call(
+            "baton_decide",
+            decision=f"Deploy with {PASTED}.",
+            why=text,
+            quote=f"Deploy {COMMIT} with {PASTED}.",
+            rejected=[text],
+        )
+    ]
     calls += [call("baton_write", doc=doc, topic=REPEATED, text=text) for doc in ("whitepaper", "diary", "memory")]
     calls += [call("baton_write", doc="workpaper", topic=text, text=text, kind=k) for k in ("note", "open", "resume")]
     calls += [call("baton_write", doc="workpaper", topic="Keys", text=text, kind="conflict", decision=decision)]
@@ -75,8 +83,8 @@ def test_no_credential_reaches_a_file_a_page_or_a_command(launch, upstream, proj
     gateway.stop()
     assert leaks_in(project, baton_home) == {}
     assert leaked(gateway.output.encode()) == []
-    for arguments, shown in ((["recall", "deploy"], "[redacted github-token"), (["decisions", "--json"], DECISION)):
+    for arguments in (("recall", "deploy"), ("decisions", "--json")):
         result = baton(*arguments, cwd=project)
-        assert shown in result.stdout
+        assert "[redacted github-token" in result.stdout
         assert leaked((result.stdout + result.stderr).encode()) == []
     assert COMMIT in gateway.written()

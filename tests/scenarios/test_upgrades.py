@@ -1,0 +1,140 @@
+"""What an earlier Baton stored is opened whole, and what a later one stored is left alone."""
+
+import json
+import shutil
+import sqlite3
+import tomllib
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from sqlalchemy import create_engine, inspect
+from sqlmodel import SQLModel
+
+from aams.check import leaks
+from aams.records import Status
+from checkpoint.db import Database
+from checkpoint.migrations import REVISIONS
+from checkpoint.project import Project
+from tests.stored.make import ADDRESS, BURIED, PREFERENCE, REPLACED, WINDOW
+from tests.support.chat import Chat
+from tests.support.story import DECISION, LASTING, decides, in_order, reach_session
+from tests.support.upstream import Reply, call
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.fixture
+def resume(project, upstream, launch):
+    """Starts a gateway with the stored settings, and gives it with the stored chat."""
+
+    def start():
+        upstream.window = WINDOW
+        settings = (project / "models.toml").read_text(encoding="utf-8").replace(ADDRESS, upstream.url)
+        gateway = launch(upstream=None, window=None, config=tomllib.loads(settings))
+        chat = Chat(gateway, id="orders", tools=True)
+        chat.history = json.loads((project / "history.json").read_text(encoding="utf-8"))
+        return gateway, chat
+
+    return start
+
+
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_a_stored_project_is_read_whole(project, revision):
+    shutil.copytree(STORED / revision, project, dirs_exist_ok=True)
+    with closing(Project("shop", project)) as opened:
+        documents = opened.documents
+        assert opened.problems() == []
+        assert [(d.text, d.status, bool(d.whitepapers), d.edited) for d in documents.decisions()] == [
+            (REPLACED, Status.SUPERSEDED, False, False),
+            (DECISION, Status.IN_FORCE, False, False),
+            (LASTING, Status.IN_FORCE, True, False),
+        ]
+        assert not list(leaks(documents))
+        assert {(paper.state, paper.chats) for paper in documents.workpapers()} == {
+            ("open", ("orders",)),
+            ("closed", ("logo",)),
+        }
+        assert PREFERENCE in [entry.text for entry in opened.memory.entries(everything=True)]
+        assert {event["chat"] for event in opened.log.read()} == {"orders", "logo"}
+
+
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_a_stored_chat_goes_on_where_it_was(project, upstream, resume, revision):
+    shutil.copytree(STORED / revision, project, dirs_exist_ok=True)
+    gateway, chat = resume()
+    assert gateway.rituals("orders") == [*in_order(1), (2, "soft")]
+
+    answer = chat.say("Go on.")
+    assert (answer.session, answer.notices) == (2, [])
+    assert DECISION in upstream.turns[0].system
+    reach_session(chat, 3)
+    assert gateway.rituals("orders") == in_order(2)
+
+    upstream.queue(Reply(calls=[call("baton_recall", query="Who signs the warehouse export?")]), "Found.")
+    Chat(gateway, tools=True).say("Look it up.")
+    assert BURIED in upstream.turns[-1].last
+    assert gateway.events("failure") == gateway.events("undo") == []
+
+
+def raise_database(path):
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = '9999'")
+
+
+def replacing(old, new):
+    def change(path):
+        assert old in path.read_bytes()
+        path.write_bytes(path.read_bytes().replace(old, new))
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("pattern", "make_newer"),
+    [
+        ("LOGS/baton.db", raise_database),
+        ("LOGS/chats/orders.jsonl", replacing(b'"v": 1', b'"v": 99')),
+        ("WORKPAPER/WP-*.md", replacing(b"Baton 1", b"Baton 99")),
+        ("WHITEPAPER/WH-*.md", replacing(b"Baton 1", b"Baton 99")),
+        ("MEMORY/*.json", replacing(b'"format": 1', b'"format": 99')),
+    ],
+    ids=["database", "log", "workpaper", "whitepaper", "memory"],
+)
+def test_a_newer_format_is_named_and_left_untouched_and_the_chat_goes_on(
+    project, upstream, resume, pattern, make_newer
+):
+    shutil.copytree(STORED / REVISIONS[-1], project, dirs_exist_ok=True)
+    paths = list((project / "WORKING").glob(pattern))
+    assert paths
+    for path in paths:
+        make_newer(path)
+    before = [path.read_bytes() for path in paths]
+
+    gateway, chat = resume()
+    sentence = "We decided to ship on Fridays."
+    writes = [call("baton_write", doc=doc, topic="Importer", text=sentence) for doc in ("whitepaper", "memory")]
+    upstream.queue(decides(sentence), Reply(calls=writes), "Written.")
+    answer = chat.say(sentence)
+    gateway.stop()
+
+    assert answer.text == "Written."
+    assert [path.read_bytes() for path in paths] == before
+    with closing(Project("shop", project)) as opened:
+        assert "upgrade" in " ".join([*answer.notices, *opened.problems()]).lower()
+
+
+def test_the_sqlmodel_tables_are_those_of_the_migrations(tmp_path):
+    def shape(engine, table):
+        found = inspect(engine)
+        columns = [(column["name"], column["type"].python_type) for column in found.get_columns(table)]
+        return columns, found.get_pk_constraint(table)["constrained_columns"]
+
+    Database(tmp_path / "migrated.db").close()
+    migrated, declared = (create_engine(f"sqlite:///{tmp_path / name}.db") for name in ("migrated", "declared"))
+    SQLModel.metadata.create_all(declared)
+    assert "session_state" in SQLModel.metadata.tables
+    for table in SQLModel.metadata.tables:
+        assert shape(migrated, table) == shape(declared, table)
+    for engine in (migrated, declared):
+        engine.dispose()
