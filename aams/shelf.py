@@ -4,8 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +23,7 @@ _FEW = 20  # papers; so few are looked at on every call
 _REST = 50  # a look at the disk is good for this many times as long as it took, so that looking costs 2 % at most
 _LEDGER = ("whitepapers", "decisions", "by_id", "by_source")  # what `Contents` derives from entries and whitepapers
 Stamp = tuple[int, int, int, int]
+_UNREAD = (0, 0, 0, 0)  # the stamp of no file, so that one that failed is tried again
 
 
 @dataclass
@@ -99,10 +99,12 @@ class Shelf:
 
     def changed(self, *paths: Path) -> None:
         """Take in Baton's own change at once."""
-        before = [paper for path in paths if (paper := self._papers.pop(str(path), None))]
+        before = [self._papers[str(path)] for path in paths if str(path) in self._papers]
         for path in paths:
-            with suppress(FileNotFoundError):
+            try:
                 self._papers[str(path)] = self._paper(str(path), _stamp(path.stat()))
+            except FileNotFoundError:
+                self._papers.pop(str(path), None)
         after = [self._papers[str(path)] for path in paths if str(path) in self._papers]
         known, self._contents = vars(self._contents), Contents(list(self._papers.values()))
         if _ledger_part(before) == _ledger_part(after):  # as with most writes: a file was touched, a word was said
@@ -111,8 +113,12 @@ class Shelf:
     def _stamps(self) -> Iterator[tuple[str, Stamp]]:
         for folder in self._folders:
             for name in self._files_in(folder):
-                with suppress(OSError):
+                try:
                     yield name, _stamp(os.stat(name))  # noqa: PTH116 (a Path costs more than the call)
+                except FileNotFoundError:
+                    continue
+                except OSError:  # a failing disk doesn't make a paper absent
+                    yield name, self._papers[name].stamp if name in self._papers else _UNREAD
 
     def _files_in(self, folder: str) -> list[str]:
         try:
@@ -122,19 +128,21 @@ class Shelf:
                 # A clock that ticks in whole seconds gives a later change the same time.
                 settled = time.time_ns() - stamp[0] > 2 * 10**9
                 self._listed[folder] = stamp if settled else None, [f"{folder}{os.sep}{name}" for name in names]
-        except OSError:
+        except (FileNotFoundError, NotADirectoryError):
             return []
-        return self._listed[folder][1]
+        except OSError:
+            pass  # what was there is taken to be there still
+        return self._listed.get(folder, (None, []))[1]
 
     def _paper(self, name: str, stamp: Stamp) -> Paper:
-        if (known := self._papers.get(name)) and known.stamp == stamp:
+        if (known := self._papers.get(name)) and known.stamp == stamp != _UNREAD:
             return known
         tree, path, paper = self._tree, Path(name), Paper(stamp)
         try:
             with tree.reporting("read", path):
                 text = tree.read(path)
         except OSError as error:
-            return Paper(stamp, problem=str(error))
+            return replace(known or paper, stamp=_UNREAD, problem=str(error))
         page = Page(redact(text))  # a person may have typed a secret, and what is read here goes into prompts
         if line := conflict_line(text):
             paper.problem = f"{tree.relative(path)} has a merge conflict at line {line}. Resolve it."

@@ -23,7 +23,7 @@ class Chat:
 
     def __init__(self, state: ChatState, session: SessionState | None, entries: Sequence[Entry] = ()) -> None:
         self.state = state
-        self.session = session or SessionState(chat=state.id, number=state.session, ended="start")
+        self.session = session or SessionState.new(state.id, state.session, ended="start")
         self.live = [entry for entry in entries if entry.state == "live"]
         self.undone = {entry.chain: entry for entry in entries[-MOST_UNDONE:] if entry.state == "undone"}
         self.history: list[Message] = []  # of the last request

@@ -88,7 +88,7 @@ class Session:
         """Start the next session from the records. The first starts with the client's whole history."""
         chat, live = self.chat, self.chat.live
         self.meter.start_session()
-        state = SessionState(chat=chat.id, number=chat.session.number + 1, reason=reason)
+        state = SessionState.new(chat.id, chat.session.number + 1, reason)
         state.offers_tools = bool(self.frame.tools) and not self.marks.cramped
         chat.begin(state)
         chat.state.details.sent, chat.state.details.cut_short = 0, False

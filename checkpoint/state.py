@@ -27,16 +27,21 @@ class SessionState(SQLModel, table=True):
 
     chat: str = Field(primary_key=True)
     number: int = Field(primary_key=True)
-    started: str = Field(default_factory=now)
+    started: str
     reason: str = "start"  # start, handoff, compaction or undo
     after: int = 0  # the view holds the entries with a higher number
     pinned: int | None = None  # and this one: the person's request, in a handoff in a tool loop
     opened: int = 0  # the newest entry when it began; until there is a newer one, nothing is due
     brief: str = ""
     offers_tools: bool = False
-    rituals: dict[str, str] = Field(default_factory=dict, sa_column=Column(JSON))  # those done, with their level
-    attempts: dict[str, int] = Field(default_factory=dict, sa_column=Column(JSON))
+    rituals: dict[str, str] = Field(sa_column=Column(JSON))  # those done, with their level
+    attempts: dict[str, int] = Field(sa_column=Column(JSON))
     ended: str | None = None  # the reason for the next session, once this one is over
+
+    @classmethod
+    def new(cls, chat: str, number: int, reason: str = "start", ended: str | None = None) -> "SessionState":
+        """Not default factories, because SQLModel inspects their signatures for every instance."""
+        return cls(chat=chat, number=number, started=now(), reason=reason, rituals={}, attempts={}, ended=ended)
 
 
 @dataclass
