@@ -2,7 +2,7 @@
 
 import base64
 import hmac
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -80,6 +80,11 @@ class Access:
         raise refusal(401, "invalid_api_key", message, {"www-authenticate": 'Basic realm="Baton"'})
 
 
+def is_own_origin(headers: Mapping[str, str]) -> bool:
+    """Whether the page that sent a request has the address that the request went to."""
+    return headers.get("origin", "").partition("://")[2].lower() == headers.get("host", "").lower() != ""
+
+
 def _without_port(host: str) -> str:
     return (host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]).lower()
 
@@ -106,7 +111,7 @@ def _is_invited_page(config: Config, method: str, headers: dict[str, str]) -> bo
     if site == "same-origin":  # no script can set it, and it holds where a referrer policy makes the origin `null`
         return False
     if origin:
-        own = origin.partition("://")[2] == headers.get("host", "").lower() != ""
+        own = is_own_origin(headers)
     else:  # an image, a script or a frame sends no origin; a link that a person follows is fine
         link = method == "GET" and headers.get("sec-fetch-dest", "document") == "document"
         own = site in (None, "none") or (link and headers.get("sec-fetch-mode") == "navigate")

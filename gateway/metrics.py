@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 
 from aams.text import printable
 from checkpoint.model import Json
+from gateway.codec import dig
 
 SERIES = 4000  # for each metric whose labels come from requests
 _SECONDS = (0.01, 0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 180, 600)
@@ -105,11 +106,10 @@ class Metrics:
         """Count the `usage` of one reply, and return its total."""
         if not isinstance(usage, dict):
             return 0
-        details = usage.get("prompt_tokens_details")
         amounts = {
             "prompt": usage.get("prompt_tokens") or usage.get("input_tokens"),
             "completion": usage.get("completion_tokens") or usage.get("output_tokens"),
-            "cached": details.get("cached_tokens") if isinstance(details, dict) else None,  # a part of `prompt`
+            "cached": dig(usage, "prompt_tokens_details", "cached_tokens"),  # a part of `prompt`
         }
         total = 0
         for kind, amount in amounts.items():

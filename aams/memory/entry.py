@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from aams import markdown
-from aams.records import DocumentError
+from aams.records import DocumentError, Source
 
 MAX_TEXT = 1200  # characters; more than this is a document, and belongs into one
 
@@ -25,6 +25,11 @@ class Kind(StrEnum):
 
 
 FACTS = (Kind.USER, Kind.FEEDBACK, Kind.CONTEXT)
+
+
+def fact_kind(name: str) -> Kind | None:
+    """The type of fact that a model means by `name`, if it is one."""
+    return next((kind for kind in FACTS if kind == name.strip().lower()), None)
 
 
 class Origin(StrEnum):
@@ -76,6 +81,12 @@ class Entry:
     def words(self) -> str:
         """The evidence for it."""
         return self.text if self.edited else self.quote or self.text
+
+    @property
+    def message(self) -> Source | None:
+        """The message that it rests on. An imported entry names a file instead."""
+        chat, _, number = self.source.rpartition("#")
+        return Source(chat, int(number)) if number.isdecimal() and len(number) < 18 else None
 
     @property
     def unsorted(self) -> bool:

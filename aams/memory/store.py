@@ -1,9 +1,10 @@
 """The one store behind rules, skills and memory: which file holds an entry, and how a change reaches it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from aams.fingerprint import fingerprint
 from aams.memory import formats
 from aams.memory.entry import FACTS, Change, Entry, Kind
 from aams.records import DocumentError
@@ -22,18 +23,6 @@ class _File:
     fingerprint: str
     entries: Sequence[Entry] = ()
     problem: str = ""
-
-
-def fingerprint(paths: Iterable[Path]) -> str:
-    """A text that changes when one of these files does."""
-    parts = []
-    for path in paths:
-        try:
-            status = path.stat()
-        except OSError:
-            continue
-        parts.append(f"{path.name}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}")
-    return " ".join(parts)
 
 
 class Store:

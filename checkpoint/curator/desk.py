@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
-from aams.memory.entry import AUTHORITY, FACTS, Entry, Kind, Origin, clean, new_entry
+from aams.memory.entry import AUTHORITY, FACTS, Entry, Kind, Origin, clean, fact_kind, new_entry
 from aams.records import Voice
 from aams.secrets import redact
 from aams.text import one_line, shorten
@@ -242,6 +242,6 @@ def _text(given: Json) -> str:
 
 
 def _kind(name: str) -> Kind:
-    if kind := next((kind for kind in FACTS if kind == name.strip().lower()), None):
+    if kind := fact_kind(name):
         return kind
     raise ToolError(f"type must be {_TYPES}")

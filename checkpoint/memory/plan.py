@@ -103,7 +103,7 @@ class Plan:
 
     def merge(self, entries: Sequence[Entry], doubt: str = "", keep: Entry | None = None) -> Entry:
         """Keep one of several entries that say the same: the best founded, and of those the latest."""
-        kept = keep or max(entries, key=lambda e: (AUTHORITY[e.basis], e.created, _position(e)))
+        kept = keep or max(entries, key=lambda e: (AUTHORITY[e.basis], e.created, e.message.number if e.message else 0))
         others = [entry for entry in entries if entry.id != kept.id]
         for entry in others:
             self.supersede(entry, kept, doubt)
@@ -231,11 +231,6 @@ def _shown(entries: Mapping[str, Entry], now: str) -> dict[str, Entry]:
 
 def _harmless(added: Entry) -> bool:
     return added.kind is Kind.CODE or not added.covers
-
-
-def _position(entry: Entry) -> int:
-    number = entry.source.rpartition("#")[2]
-    return int(number) if number.isdecimal() and len(number) < 18 else 0
 
 
 def _outranks(new: Entry, old: Entry, anew: bool = False) -> bool:

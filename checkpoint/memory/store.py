@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from aams.documents import Documents
-
-from aams.memory.entry import FACTS, Entry, Kind, Origin, covered, new_entry, stamp
+from aams.memory.entry import Entry, Kind, Origin, covered, fact_kind, new_entry, stamp
 from aams.memory.store import Store
 from aams.records import DocumentError, Passage, Source
 from aams.text import one_line, shorten
@@ -69,7 +68,7 @@ class Memory:
         """Store what a model wrote with `baton_write`. Unless its topic is a type, the curator gives it one later."""
 
         def write(plan: Plan) -> Entry:
-            kind = next((kind for kind in FACTS if kind == topic.strip().lower()), None)
+            kind = fact_kind(topic)
             entry = self.fact(plan, kind or Kind.CONTEXT, text, passage, "" if kind else topic)
             if kind is None and entry.origin is Origin.USER:
                 entry = replace(entry, expires="")

@@ -89,12 +89,12 @@ def sync(context: typer.Context, config: ConfigFile = None, all_: Everything = F
 
 
 def _write(source: "ConfigSource", findings: "list[Finding]") -> Path:
-    from aams.atomic import replace_file
+    from aams.atomic import bytes_of, replace_file
     from aams.text import encode
     from gateway.config.sync import synced
 
     path = source.document().path.resolve()
-    before = path.read_bytes() if path.exists() else None
+    before = bytes_of(path)
     text = synced(source.document(), findings)
     if not replace_file(path, encode(text, before or b""), before):
         raise SetupError(f"{path} was edited meanwhile, and was left alone. Run the command again.")

@@ -6,7 +6,8 @@ from checkpoint.conversation import text_of
 from checkpoint.model import Json
 from gateway.clients.generic import Client, enclosed, folder_in
 from gateway.clients.layout import Layout, before_instruction, lift, opening_length
-from gateway.clients.request import Request, object_in
+from gateway.clients.request import Request
+from gateway.codec import object_in
 
 _COMPACTION = ("CRITICAL: Respond with TEXT ONLY", "Your task is to create a detailed summary")
 _CONTINUED = "This session is being continued from a previous conversation"

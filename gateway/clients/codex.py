@@ -6,7 +6,8 @@ import re
 from checkpoint.model import Json
 from gateway.clients.generic import Client
 from gateway.clients.layout import Layout, before_instruction, opening_length
-from gateway.clients.request import Request, object_in, parts_of
+from gateway.clients.request import Request, parts_of
+from gateway.codec import object_in
 
 _ENVIRONMENT = "<environment_context>"
 _CONTEXT = (_ENVIRONMENT, "# AGENTS.md instructions", "<user_instructions>", "<recommended_plugins>")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from checkpoint.model import Json
+from gateway.codec import dig, string
 
 
 class Layout(NamedTuple):
@@ -50,8 +51,7 @@ def _parts(message: Json) -> list[Json]:
 
 
 def _text(part: object) -> str:
-    text = part.get("text") if isinstance(part, dict) else None
-    return text if isinstance(text, str) else ""
+    return string(dig(part, "text"))
 
 
 def _holding(message: Json, parts: list[Json]) -> list[Json]:

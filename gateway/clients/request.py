@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 
-import orjson
-
 from checkpoint.conversation import text_of
 from checkpoint.model import Json
 
@@ -52,16 +50,6 @@ def parts_of(message: Json) -> list[str]:
     if isinstance(content, list):
         return [part["text"] for part in content if isinstance(part, dict) and isinstance(part.get("text"), str)]
     return [content] if isinstance(content, str) else []
-
-
-def object_in(value: object) -> Json:
-    """The JSON object that a value is or spells out; empty for anything else."""
-    if isinstance(value, str):
-        try:
-            value = orjson.loads(value)
-        except orjson.JSONDecodeError:
-            return {}
-    return value if isinstance(value, dict) else {}
 
 
 def safe_id(given: object) -> str | None:

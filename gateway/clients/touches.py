@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from aams.records import Action, Touch
 from checkpoint.model import Json
 from gateway.clients.patches import patched
-from gateway.clients.request import object_in
 from gateway.clients.shell import run_by
+from gateway.codec import object_in
 
 # Names are compared in lower case and without separators: `read_file`, `readFile` and `ReadFile` are one tool.
 _NAMES: dict[Action, str] = {

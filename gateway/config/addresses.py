@@ -14,6 +14,15 @@ def is_loopback(host: str) -> bool:
     return (getattr(address, "ipv4_mapped", None) or address).is_loopback
 
 
+def is_local(url: str) -> bool:
+    return is_loopback(urlsplit(url).hostname or "")
+
+
+def connectable(host: str) -> str:
+    """Servers print the address that they listen on, which Windows can't connect to."""
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+
+
 def base_url(value: object) -> str:
     """The URL to which `/chat/completions` is added. Raises ValueError, which never quotes it: it may hold a key."""
     example = 'such as "http://127.0.0.1:1234/v1"'
@@ -29,8 +38,7 @@ def base_url(value: object) -> str:
         raise ValueError(f"has an IP address that isn't valid. Write a URL {example}")
     if url.username or url.password or url.query:
         raise ValueError("can't hold a user name, a password or a query. A key belongs in `keys`")
-    # Servers print the address that they listen on, which Windows can't connect to.
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    host = connectable(host)
     scheme = url.scheme or ("http" if is_loopback(host) or port not in (None, 443) else "https")
     path = quote(url.path.rstrip("/"), safe="/%:@")
     if path.endswith("/chat/completions"):

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
-from urllib.parse import urlsplit
 
 from checkpoint.memory.settings import MemorySettings
 from checkpoint.settings import Settings
-from gateway.config.addresses import is_loopback
+from gateway.config.addresses import is_local
 
 KindName = Literal["auto", "lmstudio", "llamacpp", "ollama", "vllm", "openai", "openrouter", "compatible"]
 Thinking = Literal["auto", "off", "keep"]
@@ -42,7 +41,7 @@ class Provider:
 
     @cached_property
     def local(self) -> bool:
-        return all(is_loopback(urlsplit(url).hostname or "") for url in self.hosts)
+        return all(map(is_local, self.hosts))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from aams.fingerprint import fingerprint
 from aams.text import decode, printable
 from gateway.config import credentials, trust, values
 from gateway.config.addresses import base_url
@@ -20,7 +21,7 @@ from gateway.errors import SetupError
 from gateway.home import home
 
 T = TypeVar("T")
-log = logging.getLogger("baton")
+logger = logging.getLogger("baton")
 
 FILE_NAME = "models.toml"
 CLIENT_KEY = "BATON_CLIENT_KEY"
@@ -44,7 +45,7 @@ class ConfigSource:
         self._places = [place.absolute() for place in places]
         self.path: Path | None = None
         self.problem: str | None = None  # why the file as it now stands isn't in use
-        self._stamps: dict[Path, tuple[int, ...] | None] = {}
+        self._stamps: dict[Path, str] = {}
         self._lock = threading.Lock()
         self._checked = time.monotonic()
         self._config = Config()
@@ -54,7 +55,7 @@ class ConfigSource:
         """The last good configuration. It is the same object until something changes."""
         if time.monotonic() - self._checked > CHECK_SECONDS:
             with self._lock:
-                if any(_stamp(path) != stamp for path, stamp in self._stamps.items()):
+                if any(fingerprint([path]) != stamp for path, stamp in self._stamps.items()):
                     self._reload()
                 self._checked = time.monotonic()
         return self._config
@@ -79,20 +80,20 @@ class ConfigSource:
 
     def _reload(self) -> None:
         before = self._config
-        self._stamps = {path: _stamp(path) for path in self._stamps}
+        self._stamps = {path: fingerprint([path]) for path in self._stamps}
         try:
             self._config, self.problem = self._load(), None
         except SetupError as error:
             self.problem = printable(f"{error} The last good configuration stays in use.")
-            log.warning("%s", self.problem)
+            logger.warning("%s", self.problem)
             return
         for warning in self._config.warnings:
             if warning not in before.warnings:
-                log.warning("%s", printable(warning))
+                logger.warning("%s", printable(warning))
 
     def _load(self) -> Config:
         for place in [] if self.path else self._places:
-            self._stamps[place] = _stamp(place)
+            self._stamps[place] = fingerprint([place])
             if self._given or self._stamps[place]:
                 self.path = place
                 break
@@ -150,7 +151,7 @@ class ConfigSource:
 
     def _read(self, path: Path) -> str:
         """A file's text. From now on, a change to it reloads the configuration."""
-        self._stamps[path] = _stamp(path)
+        self._stamps[path] = fingerprint([path])
         if path.exists() and not path.is_file():
             raise OSError(errno.EINVAL, "it is not a file")
         if path.stat().st_size > MAX_FILE_BYTES:
@@ -174,11 +175,3 @@ def _option(name: str, read: Callable[[object], T], value: object) -> T:
         return read(value)
     except ValueError as error:
         raise SetupError(f"{name} {error}.") from None
-
-
-def _stamp(path: Path) -> tuple[int, ...] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino

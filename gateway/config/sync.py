@@ -1,7 +1,7 @@
 """Writing what the servers tell into `models.toml`. Only the lines that must change do."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -28,23 +28,30 @@ def synced(document: Document, findings: Sequence[Finding]) -> str:
     """The file's text with each model's window set, and a table for each model that has none."""
     wanted = _models(document)
     section = next((key for key in document.tables if fold(key) == "models"), "models")
-    lines, added = document.text.split("\n"), ""
+    lines, added = document.text.split("\n"), {}
     for name, provider, model_id, window in findings:
         if name not in wanted:
             table = {"provider": provider, "id": model_id if model_id != name else None, "window": window}
-            added += "\n" + tomlkit.dumps({section: {name: {key: value for key, value in table.items() if value}}})
+            added[name] = {key: value for key, value in table.items() if value}
             wanted[name] = ModelEntry(name, provider, model_id, window)
         elif window and (number := document.line(("models", name, "window"))):
             lines[number - 1] = _with_window(lines[number - 1], window)
             wanted[name] = replace(wanted[name], window=window)
     text = "\n".join(lines)
-    text = (text + "\n" * (bool(added) and not text.endswith("\n")) + added) if text else added.lstrip()
+    for name, values in added.items():
+        text = with_table(text, section, name, values)
     try:
         if _models(Document(text, document.path)) == wanted:
             return text
     except SetupError:
         pass
     raise SetupError(f'{document.path} was left alone: give each model a table of its own, [models."NAME"], first.')
+
+
+def with_table(text: str, section: str, name: str, values: Mapping[str, object]) -> str:
+    """A new table goes to the end as text, since the file may hold what only Baton reads, such as `window = 32k`."""
+    gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
+    return text + gap + tomlkit.dumps({section: {name: values}})
 
 
 def _with_window(line: str, window: int) -> str:

@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, get_args, get_origin
 
+from checkpoint.memory.settings import MemorySettings
+
 Reader = Callable[[Any], Any]
 MIN_WINDOW = 256
 
@@ -120,10 +122,9 @@ def texts(value: object) -> tuple[str, ...]:
 def time_of_day(value: object) -> str:
     if value == "":
         return ""
-    match = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(:00)?", str(value).strip())
-    if not match:
+    if (at := MemorySettings(at=str(value)).set_time) is None:
         raise ValueError(f'must be a time of day such as "03:30", not {_shown(value)}')
-    return f"{int(match[1]):02}:{match[2]}"
+    return f"{at:%H:%M}"
 
 
 def for_type(annotation: Any) -> Reader:

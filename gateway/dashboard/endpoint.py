@@ -11,6 +11,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from aams.records import DocumentError
 from checkpoint.model import ModelError
 from checkpoint.project import in_thread
+from gateway.access import is_own_origin
 from gateway.answer import unexpected
 from gateway.api import allowed_projects, hub_of, project_of
 from gateway.dashboard.rendering import render, static_files
@@ -68,8 +69,7 @@ def _refuse_other_sites(request: Request) -> None:
     if origin is None and request.method != "POST":
         return
     # Over plain HTTP to another machine, browsers send the origin alone.
-    own_origin = (origin or "").partition("://")[2].lower() == request.headers.get("host", "").lower() != ""
-    if not (site == "same-origin" if site else own_origin):
+    if not (site == "same-origin" if site else is_own_origin(request.headers)):
         message = "This request didn't come from the dashboard's own pages, so it was refused. Use the buttons there."
         raise refusal(403, "origin_not_allowed", message)
 

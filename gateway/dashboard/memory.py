@@ -55,10 +55,6 @@ def retire(visit: Visit) -> Redirect:
 
 
 def _sources(visit: Visit, entries: Iterable[Entry]) -> dict[str, Source]:
-    """The messages that entries rest on, where the archive has them. An imported entry names a file instead."""
-    found = {}
-    for name in {entry.source for entry in entries}:
-        chat, _, number = name.rpartition("#")
-        if number.isdecimal() and len(number) < 16 and visit.project.archive.read(source := Source(chat, int(number))):
-            found[name] = source
-    return found
+    """The messages that entries rest on, where the archive has them."""
+    named = {entry.source: entry.message for entry in entries}
+    return {name: source for name, source in named.items() if source and visit.project.archive.read(source)}

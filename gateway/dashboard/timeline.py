@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from aams.fingerprint import fingerprint
 from aams.log import Log
-from aams.memory.store import fingerprint
 from checkpoint.model import Json
 from checkpoint.policy import RITUALS
 

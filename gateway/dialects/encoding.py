@@ -1,9 +1,7 @@
 """JSON as the dialects write it: named stream events, and the arguments of a call."""
 
-import orjson
-
 from checkpoint.model import Json
-from gateway.providers.codec import dumps
+from gateway.codec import dumps, parse_object
 
 
 def event(kind: str, **fields: object) -> bytes:
@@ -12,11 +10,7 @@ def event(kind: str, **fields: object) -> bytes:
 
 def parse_arguments(text: str) -> Json | None:
     """A call's arguments, or None if they are not a whole JSON object."""
-    try:
-        value = orjson.loads(text.strip() or "{}")
-    except orjson.JSONDecodeError:
-        return None
-    return value if isinstance(value, dict) else None
+    return parse_object(text.strip() or "{}")
 
 
 def broken_arguments(text: str) -> Json:

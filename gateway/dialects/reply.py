@@ -4,10 +4,11 @@ import secrets
 from abc import abstractmethod
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from checkpoint.conversation import calls_of, text_of
 from checkpoint.model import Json
+from gateway.codec import count, dig, string
 from gateway.dialects.base import Exchange
 from gateway.dialects.encoding import parse_arguments
 
@@ -40,10 +41,12 @@ class Usage:
 
     @classmethod
     def of(cls, usage: Json) -> "Usage":
-        prompt = _count(usage, "prompt_tokens")
-        cached = min(prompt, _count(usage.get("prompt_tokens_details"), "cached_tokens"))
-        reasoning = _count(usage.get("completion_tokens_details"), "reasoning_tokens")
-        return cls(prompt, cached, _count(usage, "completion_tokens"), reasoning)
+        def tokens(*path: str) -> int:
+            return count(dig(usage, *path)) or 0
+
+        prompt = tokens("prompt_tokens")
+        cached = min(prompt, tokens("prompt_tokens_details", "cached_tokens"))
+        return cls(prompt, cached, tokens("completion_tokens"), tokens("completion_tokens_details", "reasoning_tokens"))
 
 
 class BlockExchange(Exchange):
@@ -114,8 +117,8 @@ class BlockExchange(Exchange):
         if not isinstance(delta := choice.get(key), dict):
             return
         # Ollama, vLLM and OpenRouter say `reasoning`; llama.cpp and LM Studio say `reasoning_content`.
-        self._write("reasoning", _string(delta, "reasoning_content") or _string(delta, "reasoning"))
-        self._write("text", text_of(delta) + _string(delta, "refusal"))
+        self._write("reasoning", string(delta.get("reasoning_content")) or string(delta.get("reasoning")))
+        self._write("text", text_of(delta) + string(delta.get("refusal")))
         for position, call in enumerate(calls_of(delta)):
             index = call.get("index") if key == "delta" else None
             self._call(index if isinstance(index, int) else position, call)
@@ -128,12 +131,12 @@ class BlockExchange(Exchange):
 
     def _call(self, index: int, call: Json) -> None:
         if (block := self._calls.get(index)) is None:
-            call_id = _string(call, "id")
+            call_id = string(call.get("id"))
             if not call_id or any(other.call_id == call_id for other in self._calls.values()):
                 call_id = f"call_{secrets.token_hex(12)}"
-            block = self._calls[index] = Block("call", len(self.blocks), call_id, _string(call["function"], "name"))
+            block = self._calls[index] = Block("call", len(self.blocks), call_id, string(call["function"].get("name")))
             self._add(block)
-        if not block.closed and (text := _string(call["function"], "arguments")):
+        if not block.closed and (text := string(call["function"].get("arguments"))):
             block.pieces.append(text)
 
     def _add(self, block: Block) -> None:
@@ -160,13 +163,3 @@ class BlockExchange(Exchange):
 def _is_whole(call: Block) -> bool:
     last = next((piece for piece in reversed(call.pieces) if not piece.isspace()), "")
     return last.rstrip().endswith("}") and parse_arguments(call.text) is not None
-
-
-def _string(source: Json, key: str) -> str:
-    value = source.get(key)
-    return value if isinstance(value, str) else ""
-
-
-def _count(source: Any, key: str) -> int:
-    value = source.get(key) if isinstance(source, dict) else None
-    return max(value, 0) if isinstance(value, int) else 0

@@ -81,7 +81,7 @@ def plan(choices: Choices, servers: Sequence[str], port: int, agents_md: bool = 
 
     written = source.as_written()
     added = models_file.additions(source, choices, list(opencode.servers_in(config, port)), servers)
-    models_text = models_file.extended(decode(models_bytes or b""), written, added)
+    models_text = models_file.extended(Document(decode(models_bytes or b""), models_path), written, added)
     result = read_config(Document(models_text, models_path), lambda path: decode(path.read_bytes()))
     model = choose_model(added.windows, choices.model or _present_model(config, added.windows))
     key = f"{{env:{CLIENT_KEY}}}" if source.current().clients else None

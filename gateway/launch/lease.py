@@ -17,7 +17,8 @@ import httpx
 from filelock import FileLock, Timeout
 
 from aams.tree import Tree
-from gateway.clients.request import object_in
+from gateway.codec import object_in
+from gateway.config.addresses import connectable
 from gateway.config.source import CLIENT_KEY
 from gateway.errors import SetupError
 
@@ -68,7 +69,7 @@ def find_gateway(tree: Tree, http: httpx.Client) -> Running | None:
     try:
         note = object_in((tree.logs / NOTE).read_text(encoding="utf-8"))
         url, pid = httpx.URL(note["url"]), int(note["pid"])
-        url = url.copy_with(host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(url.host, url.host), path="/healthz")
+        url = url.copy_with(host=connectable(url.host), path="/healthz")
         # The file may have come with a clone, and the chat must not go to a stranger.
         if pid <= 1 or not _is_own_address(url.host):
             return None
@@ -141,7 +142,7 @@ def _stop(tree: Tree, http: httpx.Client, owned: Path, child: subprocess.Popen[b
             child.wait(STOP_SECONDS)
         child.kill()
     elif owned.exists() and (gateway := find_gateway(tree, http)) and owned.read_text("ascii") == str(gateway.pid):
-        with suppress(ProcessLookupError):
+        with suppress(OSError):  # it has ended meanwhile; Windows says so with a plain OSError
             os.kill(gateway.pid, signal.SIGTERM)
         deadline = time.monotonic() + STOP_SECONDS
         # It removes the file when it has stored everything. On Windows it has been killed by now.

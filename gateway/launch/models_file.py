@@ -1,16 +1,14 @@
 """What `baton init` adds to `models.toml`. Whatever the file already says stays, and wins."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
-
-import tomlkit
 
 from checkpoint.model import Json
-from gateway.config import Config, ConfigSource, is_loopback
-from gateway.config.addresses import base_url
+from gateway.config import Config, ConfigSource
+from gateway.config.addresses import base_url, is_local
+from gateway.config.document import Document
+from gateway.config.sync import Finding, synced, with_table
 from gateway.config.tables import LM_STUDIO
 from gateway.errors import SetupError
 from gateway.launch.opencode import PROVIDER, Server
@@ -47,7 +45,7 @@ def additions(source: ConfigSource, choices: Choices, known: Sequence[Server], s
     told: dict[str, Json] = {}
     if not (entries and all(entries.values()) and choices.model in (None, *entries)):
         new = next(iter(added.providers.values()))["base_url"] if added.providers else None
-        if new is None or choices.upstream or is_loopback(urlsplit(new).hostname or ""):
+        if new is None or choices.upstream or is_local(new):
             told = asyncio.run(_listed(ConfigSource(choices.config, new, choices.window, choices.project)))
     listed = chat_windows(told.values())
     wanted = [choices.model] if choices.model else []
@@ -96,7 +94,7 @@ def _providers(
 def _provider_for(server: Server, hosts: dict[str, tuple[str, ...]], replaced: bool) -> str | None:
     """Baton's provider for one of OpenCode's: at its address, of its name, or the one that `--upstream` puts there."""
     same = next((name for name, urls in hosts.items() if server.url in urls), None)
-    local = server.url is not None and is_loopback(urlsplit(server.url).hostname or "")
+    local = server.url is not None and is_local(server.url)
     stand_in = next(iter(hosts)) if replaced and local and len(hosts) == 1 else None
     return same or (server.name if server.name in hosts else stand_in)
 
@@ -106,22 +104,18 @@ async def _listed(source: ConfigSource) -> dict[str, Json]:
         return {entry["id"]: entry for entry in await upstreams.models(patience=10.0)}
 
 
-def extended(text: str, written: Config, added: Additions) -> str:
-    """New tables go to the end as text, since the file may hold what only Baton reads, such as `window = 32k`."""
+def extended(document: Document, written: Config, added: Additions) -> str:
+    """The file's text, with the additions."""
     for name, table in added.models.items():
-        if name in written.models:
-            text = _with_window(text, name, table["window"], added)
+        if entry := written.models.get(name):
+            finding = Finding(name, entry.provider, entry.id, table["window"])
+            try:
+                document = Document(synced(document, [finding]), document.path)
+            except SetupError:
+                added.notes.append(f"Add window = {finding.window} to the entry for {name} in models.toml.")
+    text = document.text
     new_models = {name: table for name, table in added.models.items() if name not in written.models}
     for section, tables in (("providers", added.providers), ("models", new_models)):
         for name, table in tables.items():
-            gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-            text += f"{gap}[{section}.{tomlkit.key(name).as_string()}]\n{tomlkit.dumps(table)}"
-    return text
-
-
-def _with_window(text: str, model: str, window: int, added: Additions) -> str:
-    heading = re.compile(rf"""^[ \t]*\[models\.["']?{re.escape(model)}["']?\].*""", re.MULTILINE)
-    text, found = heading.subn(lambda line: f"{line[0]}\nwindow = {window}", text, count=1)
-    if not found:
-        added.notes.append(f"Add window = {window} to the entry for {model} in models.toml.")
+            text = with_table(text, section, name, table)
     return text

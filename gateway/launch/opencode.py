@@ -7,8 +7,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from checkpoint.model import Json
-from gateway.clients.request import object_in
-from gateway.config.addresses import base_url, is_loopback
+from gateway.codec import object_in
+from gateway.config.addresses import base_url, is_local
 from gateway.launch.target import out_of_reach, output_limit
 
 PROVIDER = "baton"
@@ -54,7 +54,7 @@ def servers_in(config: Json, port: int) -> Iterator[Server]:
         key = _REFERENCE.fullmatch(str(options.get("apiKey")))
         literal = bool(options.get("apiKey")) and not key
         url = _url(options.get("baseURL"))
-        is_gateway = url and urlsplit(url).port == port and is_loopback(urlsplit(url).hostname or "")
+        is_gateway = url and urlsplit(url).port == port and is_local(url)
         yield Server(PROVIDER if is_gateway else name, url, key[1] if key else None, literal, dict(_windows(entry)))
 
 

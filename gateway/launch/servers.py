@@ -9,6 +9,7 @@ import httpx
 from checkpoint.model import Json
 from gateway.config import ConfigSource
 from gateway.config.addresses import base_url
+from gateway.config.source import UPSTREAM_KEY
 from gateway.config.tables import LM_STUDIO
 from gateway.config.values import suggestion
 from gateway.errors import SetupError
@@ -51,7 +52,7 @@ def _obstacle(http: httpx.Client, url: str) -> str | None:
     try:
         reply = http.get(f"{url}/models")
         if reply.status_code in (401, 403):
-            return "wants a key (name it with `--upstream`, and set BATON_UPSTREAM_KEY)"
+            return f"wants a key (name it with `--upstream`, and set {UPSTREAM_KEY})"
         return None if read_catalog(reply.json()) else "lists no model"
     except httpx.HTTPError:
         return "doesn't answer"

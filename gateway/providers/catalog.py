@@ -1,15 +1,13 @@
-"""Models' names: which provider a name means, and how models are shown."""
+"""Models' names: which provider a name means, and what to say when none has it."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 
-from checkpoint.model import Json, ModelError
+from checkpoint.model import ModelError
 from gateway.config import Config, ModelEntry, Provider
-from gateway.config.source import UPSTREAM_KEY
 from gateway.config.values import suggestion
 from gateway.errors import refusal
 from gateway.providers.host import Host
-from gateway.providers.keys import KeyRing
 from gateway.providers.kinds import ANY_MODEL
 from gateway.providers.target import Target
 
@@ -42,7 +40,7 @@ def unlisted(config: Config, hosts: Hosts, model: str) -> ModelEntry:
         if all(not host.catalog or host.down or ANY_MODEL in host.catalog for host in own):
             return ModelEntry(model, name, model)
     doubts = [provider.blocked for provider in config.providers.values() if provider.blocked]
-    doubts += [advice for own in hosts.values() for host in own if (advice := _describe_host(host)["advice"])]
+    doubts += [advice for own in hosts.values() for host in own if (advice := host.advice())]
     advice = _choices(model, list(entries(config, hosts)))
     message = (
         f'No provider has a model named "{model[:200]}".{advice} `baton models` lists them; models.toml adds more.'
@@ -54,18 +52,12 @@ def unknown_window(target: Target) -> ModelError:
     name, host = target.entry.name[:200], target.serving()[0]
     fix = f'Start Baton with `--window TOKENS`, or set `window` under [models."{name}"] in models.toml.'
     if host.locked:
-        return refusal(401, "invalid_provider_key", f"The window of {name} is unknown. {_locked_out(host)}")
+        return refusal(401, "invalid_provider_key", f"The window of {name} is unknown. {host.locked_out()}")
     if host.catalog and not host.listing(target.entry.id):
         advice = _choices(target.entry.id, [model for model in host.catalog if model != ANY_MODEL])
         message = f'The server at {host.url} lists no model named "{target.entry.id[:200]}".{advice}'
         return refusal(404, "model_not_found", f"{message} If it serves that name anyway, its window is needed. {fix}")
     return refusal(400, "unknown_window", f"The server at {host.url} doesn't tell the context window of {name}. {fix}")
-
-
-def _locked_out(host: Host) -> str:
-    keys = "the keys that Baton has" if host.provider.keys else "a request without a key"
-    where = UPSTREAM_KEY if host.provider.name == "upstream" else "the provider's `keys` in models.toml"
-    return f"The server at {host.url} refuses its model list to {keys}. Set {where}."
 
 
 def _choices(model: str, names: list[str]) -> str:
@@ -95,51 +87,3 @@ def _entry(config: Config, name: str, provider: str, model_id: str) -> ModelEntr
 
 def _local_first(config: Config) -> list[Provider]:
     return sorted(config.providers.values(), key=lambda provider: not provider.local)
-
-
-def as_listed(name: str, target: Target) -> Json:
-    """A model's entry in /v1/models: the server's own, with the window that Baton meters against."""
-    listing = target.serving()[0].listing(target.entry.id)
-    entry = {"object": "model", "created": 0, "owned_by": target.provider.name, **(listing.entry if listing else {})}
-    loaded = listing.loaded if listing else None
-    return {**entry, "id": name, "provider": target.provider.name, "context_length": target.window, "loaded": loaded}
-
-
-def describe_model(target: Target) -> Json:
-    listing = target.serving()[0].listing(target.entry.id)
-    if target.provider.blocked or all(host.down for host in target.hosts):
-        state = "blocked" if target.provider.blocked else "down"
-    elif listing is None:
-        state = "not listed"
-    else:
-        state = {True: "loaded", False: "not loaded", None: "listed"}[listing.loaded]
-    return {
-        "name": target.entry.name,
-        "provider": target.provider.name,
-        "id": target.entry.id,
-        "aliases": list(target.entry.aliases),
-        "fallbacks": list(target.entry.fallbacks),
-        "state": state,
-        "configured": target.configured,
-        "loaded": target.loaded_window,
-        "maximum": listing and listing.maximum,
-        "window": target.window,
-    }
-
-
-def _describe_host(host: Host) -> Json:
-    asked = host.down or (host.surveyed and not host.provider.blocked)
-    advice = str(host.unreachable()) if host.down else _locked_out(host) if host.locked else None
-    up = not host.down if asked else None
-    return {"url": host.url, "up": up, "error": host.down, "advice": advice, "busy": host.activity.busy}
-
-
-def describe_provider(provider: Provider, hosts: list[Host], keys: KeyRing) -> Json:
-    return {
-        "name": provider.name,
-        "kind": hosts[0].kind.name,
-        "local": provider.local,
-        "blocked": provider.blocked,
-        "hosts": [_describe_host(host) for host in hosts],
-        "keys": [keys.describe(key) for key in provider.keys],
-    }

@@ -1,44 +1,5 @@
-"""JSON to and from model servers: orjson, and a slow path for what it refuses."""
+"""The names that `gateway.wire` imports from here."""
 
-import json
-from typing import Any
+from gateway.codec import dumps, loads
 
-import orjson
-
-
-def dumps(value: Any) -> bytes:
-    try:
-        return orjson.dumps(value)
-    except TypeError:  # a lone surrogate, which llama.cpp refuses even escaped, or a very large integer
-        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
-
-
-def loads(data: bytes | str) -> Any:
-    """The value, which orjson can write again, or None if `data` isn't JSON."""
-    try:
-        return orjson.loads(data)
-    except ValueError:
-        pass
-    try:  # half a character in a token, or -Infinity among the logprobs
-        text = data if isinstance(data, str) else data.decode(errors="replace")
-        return orjson.loads(dumps(json.loads(text.removeprefix("\ufeff"), parse_constant=lambda _: None)))
-    except (ValueError, RecursionError):
-        return None
-
-
-def dig(value: Any, *path: str) -> Any:
-    """What lies at `path` in a server's reply, or None: no reply is trusted to have its documented shape."""
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def objects(value: Any) -> list[dict[str, Any]]:
-    """The objects in what should be a list of them."""
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def count(value: Any) -> int | None:
-    """What should be a positive number of tokens."""
-    return value if type(value) is int and value > 0 else None
+__all__ = ["dumps", "loads"]

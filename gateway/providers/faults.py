@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from checkpoint.model import Json, ModelError, Overflow, ToolsUnsupported
-from gateway.providers.codec import count, dig, dumps, loads
+from gateway.codec import count, dig, dumps, loads
 
 
 class Unavailable(ModelError):

@@ -8,9 +8,10 @@ from typing import Any
 import httpx
 
 from checkpoint.model import ModelError
+from gateway.codec import loads
 from gateway.config import Key, Provider
+from gateway.config.source import UPSTREAM_KEY
 from gateway.providers.activity import Activity
-from gateway.providers.codec import loads
 from gateway.providers.faults import Unavailable
 from gateway.providers.keys import KeyRing
 from gateway.providers.kinds import BY_HOSTNAME, COMPATIBLE, DETECTABLE, KINDS, Catalog, Kind, Listing, read_catalog
@@ -100,6 +101,15 @@ class Host:
             f"{self.kind.start}, or correct {self.provider.address_setting}."
         )
         return Unavailable.saying(502, "upstream_unreachable", message)
+
+    def locked_out(self) -> str:
+        keys = "the keys that Baton has" if self.provider.keys else "a request without a key"
+        where = UPSTREAM_KEY if self.provider.name == "upstream" else "the provider's `keys` in models.toml"
+        return f"The server at {self.url} refuses its model list to {keys}. Set {where}."
+
+    def advice(self) -> str | None:
+        """What is known to be wrong with it, and the fix."""
+        return str(self.unreachable()) if self.down else self.locked_out() if self.locked else None
 
     async def keep_current(self) -> None:
         """Before a request: wait only for a first survey, or for one after a pause long enough to reload a model."""

@@ -15,7 +15,7 @@ from gateway.config import Key, Provider
 from gateway.home import home
 from gateway.providers.faults import Unavailable, is_out_of_credit, retry_after
 
-log = logging.getLogger("baton")
+logger = logging.getLogger("baton")
 
 PARKED_SECONDS = 6 * 3600.0
 LAST_RESORT_SECONDS = 60.0  # with no other key left, a dead or parked one is tried this often: it may have been fixed
@@ -110,7 +110,7 @@ class KeyRing:
             standing.become("cooling", max(wait, standing.until - time.time()))
         if standing.now() != before:
             if standing.state != "cooling":
-                log.warning("%s of provider %s is %s: see `baton keys`.", key.label, provider.name, standing.state)
+                logger.warning("%s of provider %s is %s: see `baton keys`.", key.label, provider.name, standing.state)
             await asyncio.shield(self.sync())
         return True
 
@@ -157,7 +157,7 @@ class KeyRing:
                 stored = await asyncio.to_thread(self._merge, rows)
             except (OSError, sqlite3.Error) as error:
                 if not self._warned:
-                    log.warning("Key states won't survive a restart: %s: %s. Fix or delete it.", self._path, error)
+                    logger.warning("Key states won't survive a restart: %s: %s. Fix or delete it.", self._path, error)
                 self._warned = True
                 return False
             for row in rows:

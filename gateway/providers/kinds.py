@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from urllib.parse import quote
 
 from checkpoint.model import Json
-from gateway.providers.codec import count, dig, objects
+from gateway.codec import count, dig, objects
 
 Get = Callable[[str], Awaitable[Any]]  # the JSON at a path under the server's root, or None
 ANY_MODEL = "*"  # the listing of a server that answers to every name

@@ -9,8 +9,8 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from checkpoint.model import ModelError
+from gateway.codec import dumps
 from gateway.providers.call import Call
-from gateway.providers.codec import dumps
 from gateway.providers.target import Target
 
 

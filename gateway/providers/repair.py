@@ -1,17 +1,17 @@
 """Replies made regular. Servers number, name and finish tool calls in many ways; all else stays as it came."""
 
 import secrets
-import string
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from string import ascii_letters, digits
 
 from checkpoint.model import Json
-from gateway.providers.codec import dig, dumps, loads, objects
+from gateway.codec import dig, dumps, loads, objects, string
 
 
 def new_call_id() -> str:
     """Nine letters or digits: the one form that Mistral's templates accept."""
-    return "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(9))
+    return "".join(secrets.choice(ascii_letters + digits) for _ in range(9))
 
 
 def tool_names(body: Json) -> set[str]:
@@ -40,7 +40,7 @@ def repair_completion(completion: Json) -> None:
             call["id"] = _unused(call.get("id"), ids)
             if isinstance(function := call.get("function"), dict):
                 call["type"] = call.get("type") or "function"
-                function["name"] = _text(function.get("name"))
+                function["name"] = string(function.get("name"))
                 function["arguments"] = _arguments(function.get("arguments"))
         if choice.get("finish_reason") in (None, "", "stop"):
             choice["finish_reason"] = "tool_calls"
@@ -83,12 +83,12 @@ class _Calls:
 
     def feed(self, delta: Json) -> list[Json]:
         function = delta["function"] if isinstance(delta.get("function"), dict) else {}
-        name, arguments = _text(function.get("name")), _arguments(function.get("arguments"))
+        name, arguments = string(function.get("name")), _arguments(function.get("arguments"))
         extra = {k: v for k, v in delta.items() if k not in ("index", "id", "type", "function")}
         function_extra = {k: v for k, v in function.items() if k not in ("name", "arguments")}
         if not (name or arguments or extra or delta.get("id")):
             return []
-        call = self._find(delta.get("index"), _text(delta.get("id")), name, arguments)
+        call = self._find(delta.get("index"), string(delta.get("id")), name, arguments)
         call.arguments.append(arguments)
         if call.opened:
             return [{"index": call.index, "function": {"arguments": arguments, **function_extra}, **extra}]
@@ -219,13 +219,9 @@ class StreamRepair:
         self.reason = choice["finish_reason"]
 
 
-def _text(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
 def _arguments(value: object) -> str:
     """Arguments are JSON in a string, though some servers send the object itself."""
-    return _text(value) if value is None or isinstance(value, str) else dumps(value).decode()
+    return string(value) if value is None or isinstance(value, str) else dumps(value).decode()
 
 
 def _unused(given: object, taken: set[str]) -> str:

@@ -3,10 +3,10 @@
 import re
 
 from checkpoint.model import Json, ModelError, Overflow
+from gateway.codec import dig, dumps, loads
 from gateway.config import Limits
 from gateway.providers import faults
 from gateway.providers.call import Call
-from gateway.providers.codec import dig, dumps, loads
 from gateway.providers.repair import StreamRepair, as_chunk, repair_completion
 from gateway.providers.sse import Event, EventParser, EventTooLong
 

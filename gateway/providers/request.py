@@ -1,8 +1,8 @@
 """The body that goes to one host."""
 
 from checkpoint.model import Json, ModelError, Purpose
+from gateway.codec import dumps
 from gateway.config import ModelEntry
-from gateway.providers.codec import dumps
 from gateway.providers.host import Host
 
 # Baton's own requests do without these where a server refuses them. A user's request is never changed so.

@@ -4,10 +4,10 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from typing import TypeVar
 
 from checkpoint.model import Json, ModelError, Overflow, Purpose, Rerouted
+from gateway.codec import count, dig
 from gateway.config import Limits
 from gateway.config.values import MIN_WINDOW
 from gateway.providers.call import Call
-from gateway.providers.codec import count, dig
 from gateway.providers.faults import Unavailable
 from gateway.providers.host import Host
 from gateway.providers.repair import says_something

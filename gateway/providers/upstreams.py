@@ -10,20 +10,21 @@ from starlette.responses import Response
 
 from aams.text import printable
 from checkpoint.model import Json, ModelError
+from gateway.codec import dig, dumps, loads
 from gateway.config import Config, ConfigSource, ModelEntry
 from gateway.errors import refusal
 from gateway.metrics import Metrics
 from gateway.providers import catalog
-from gateway.providers.codec import dig, dumps, loads
 from gateway.providers.host import Host
 from gateway.providers.keys import KeyRing
 from gateway.providers.passthrough import error_response, pass_through
 from gateway.providers.privacy import forwarded
+from gateway.providers.report import as_listed, describe_model, describe_provider
 from gateway.providers.route import Route
 from gateway.providers.target import Seats, Target
 from gateway.providers.transport import AiohttpTransport
 
-log = logging.getLogger("baton")
+logger = logging.getLogger("baton")
 
 UPKEEP_SECONDS = 2.0
 
@@ -92,7 +93,7 @@ class Upstreams:
     async def models(self, patience: float | None = None) -> list[Json]:
         """The entries of /v1/models. `patience`: how long to wait for a slow provider."""
         await self.survey(patience)
-        return [catalog.as_listed(name, target) for name, target in self.targets().items()]
+        return [as_listed(name, target) for name, target in self.targets().items()]
 
     async def survey(self, patience: float | None = None) -> None:
         self._current()
@@ -112,12 +113,12 @@ class Upstreams:
             "problem": self.source.problem,
             "warnings": list(config.warnings),
             "providers": self._describe_providers(),
-            "models": [catalog.describe_model(t) for name, t in self.targets().items() if name == t.entry.name],
+            "models": [describe_model(t) for name, t in self.targets().items() if name == t.entry.name],
         }
 
     def _describe_providers(self) -> list[Json]:
         providers = self._current().providers
-        return [catalog.describe_provider(p, self._hosts[name], self.keys) for name, p in providers.items()]
+        return [describe_provider(p, self._hosts[name], self.keys) for name, p in providers.items()]
 
     def _current(self) -> Config:
         """The configuration, with hosts to match. A host that stays keeps what is known of it, and its streams."""
@@ -177,7 +178,7 @@ class Upstreams:
         ):
             self._said.add((target.provider.name, configured, loaded))
             message = "%s is configured with a window of %d tokens and loaded with %d. Baton uses %d."
-            log.warning(message, printable(target.entry.name), configured, loaded, target.window)
+            logger.warning(message, printable(target.entry.name), configured, loaded, target.window)
 
     async def _keep_up(self) -> None:
         """Health checks for hosts that are down, and the keys' state to and from disk."""

@@ -3,11 +3,11 @@
 import secrets
 
 from checkpoint.model import Json, ModelError, Overflow
+from gateway.codec import dumps
 from gateway.dialects.encoding import broken_arguments, event, parse_arguments
 from gateway.dialects.fields import Fields
 from gateway.dialects.messages.request import translate
 from gateway.dialects.reply import Block, BlockExchange
-from gateway.providers.codec import dumps
 
 # Clients drop a thinking block that has no signature. Nothing checks this one.
 _SIGNATURE = "YmF0b24="

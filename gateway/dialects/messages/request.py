@@ -1,10 +1,9 @@
 """A Messages request as a chat completion."""
 
 from checkpoint.model import Json
-from gateway.dialects.encoding import parse_arguments
+from gateway.codec import dumps, object_in
 from gateway.dialects.fields import Fields, invalid, label
 from gateway.dialects.transcript import SAMPLING, Transcript, file_part, function_tool, image_part, text_part
-from gateway.providers.codec import dumps
 
 _READ = {
     *SAMPLING,
@@ -41,7 +40,7 @@ def translate(request: Fields) -> Json:
 
 def _user(user_id: str) -> str:
     """Claude Code packs a device, an account and its chat's ID in here; only the last is of use."""
-    if isinstance(session := (parse_arguments(user_id) or {}).get("session_id"), str):
+    if isinstance(session := object_in(user_id).get("session_id"), str):
         user_id = dumps({"session_id": session}).decode()
     return user_id[-_LONGEST_USER:]
 

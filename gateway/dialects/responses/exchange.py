@@ -13,7 +13,7 @@ from gateway.dialects.reply import Block, BlockExchange
 from gateway.dialects.responses.request import input_items, is_reference, translate
 from gateway.dialects.responses.store import ResponseStore
 
-logger = logging.getLogger(__name__)
+logger = logging.getLogger("baton")
 
 _ITEM_PREFIXES = {"text": "msg", "reasoning": "rs", "function": "fc", "custom": "ctc", "local_shell": "lsh"}
 _ECHOED = ("instructions", "max_output_tokens", "previous_response_id", "reasoning", "temperature", "top_p", "user")

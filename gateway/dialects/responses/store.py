@@ -15,14 +15,14 @@ from pathlib import Path
 from typing import Any
 
 from aams.secrets import redact
+from checkpoint.archive.store import FORGOTTEN
 from checkpoint.model import Json, ModelError
+from gateway.codec import dumps
 from gateway.dialects.fields import label
 from gateway.errors import refusal
-from gateway.providers.codec import dumps
 
 FILE = "responses.db"
 KEEP_DAYS = 30
-FORGOTTEN = "[forgotten]"
 
 _SCHEMA = """
 PRAGMA secure_delete = ON;

@@ -4,11 +4,11 @@ import hashlib
 from dataclasses import dataclass
 
 from checkpoint.model import Json
+from gateway.codec import dumps
 from gateway.dialects.encoding import broken_arguments, parse_arguments
 from gateway.dialects.fields import Fields, invalid, label
 from gateway.dialects.reply import Block
 from gateway.dialects.transcript import function_tool
-from gateway.providers.codec import dumps
 
 CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 

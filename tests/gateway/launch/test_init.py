@@ -87,6 +87,14 @@ def test_what_models_toml_says_stays_and_wins(project, upstream):
     assert limits(project / "opencode.json") == {"big": 32768, "small": 8192}
 
 
+def test_a_window_that_cannot_be_placed_in_models_toml_is_left_to_the_user(project, upstream):
+    written = f'[providers.box]\nbase_url = "{upstream.url}"\n[models]\nbig.window = 32768\nsmall.provider = "box"\n'
+    (project / "models.toml").write_text(written)
+    (project / "opencode.json").write_text(EXISTING.replace("ADDRESS", upstream.url))
+    assert "Add window = 8192 to the entry for small in models.toml." in init(project).notes
+    assert (project / "models.toml").read_text() == written
+
+
 def test_a_provider_that_already_points_at_the_gateway_gives_its_window_but_is_no_upstream(project, upstream):
     existing = EXISTING.replace("ADDRESS", "http://localhost:7090/v1").replace('"small"', '"m"')
     (project / "opencode.json").write_text(existing)

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from aams.tree import Tree
-from gateway.launch.lease import find_gateway
+from gateway.launch.lease import find_gateway, lease
 from tests.support.gateway import baton, environment, events, eventually
 
 # Sends one message, prints what it was given, and stays until its input ends.
@@ -131,3 +131,22 @@ def test_only_an_address_on_this_machine_is_taken_from_the_projects_file(project
     health = {"status": "ok", "projects": {"app": str(tree.project)}}
     with httpx.Client(transport=httpx.MockTransport(lambda _: httpx.Response(200, json=health))) as http:
         assert (find_gateway(tree, http) is not None) == used
+
+
+def test_the_last_run_ends_cleanly_where_its_gateway_has_just_died(project, monkeypatch):
+    tree = Tree(project)
+    note, owned = tree.logs / "gateway.json", tree.logs / "runs" / "gateway.pid"
+    owned.parent.mkdir(parents=True)
+    owned.write_text("99")
+    note.write_text('{"url": "http://127.0.0.1:9", "pid": 99}')
+
+    def kill_as_on_windows(pid, number):
+        note.unlink()
+        raise OSError(22, "The parameter is incorrect")
+
+    monkeypatch.setattr(os, "kill", kill_as_on_windows)
+    health = {"status": "ok", "projects": {"app": str(tree.project)}}
+    transport = httpx.MockTransport(lambda _: httpx.Response(200, json=health))
+    with httpx.Client(transport=transport) as http, lease(tree, http, list) as held:
+        assert not held.started
+    assert (note.exists(), owned.exists()) == (False, False)
