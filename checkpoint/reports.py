@@ -48,8 +48,8 @@ async def learn_from(session: Session, sent: Sent, answer: Round) -> bool:
     if not reported:
         return True
     reasoning, tools = sum(piece.reasoning for piece in sent.view.pieces), sent.view.parts["tools"]
-    plain = sent.view.tokens - tools - sum(piece.other for piece in sent.view.pieces)
-    if meter.truncated(plain, reported, reasoning):
+    plain = sent.estimate - tools - sum(piece.other for piece in sent.view.pieces)
+    if meter.truncated(plain, reported, reasoning) and reported < sent.predicted - 32:
         await model.shrink(max(reported, meter.peak))
         chat.state.details.cut_short = True
         cause = f"the server read only {reported:,} of about {sent.predicted:,} tokens"
