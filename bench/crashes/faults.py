@@ -85,7 +85,7 @@ def _handoff(gateway: Gateway, upstream: Upstream, chat: Chat, saboteur: Saboteu
         gateway.stop()
 
     if {each.text for each in chat.answers} != {"Noted."} or answer.session != 2:
-        yield f"no handoff: session {answer.session}, {answer.raw!r}"
+        yield f"no handoff: session {answer.session}, {[each.raw for each in chat.answers]}"
     if INSTRUCTION not in upstream.turns[-1].text:
         yield "words lost: the user's first instruction is not in the prompt"
     rituals = [(session, ritual) for session, ritual in gateway.rituals() if session == 1]

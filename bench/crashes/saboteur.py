@@ -18,7 +18,7 @@ from tests.support.gateway import REPO
 
 _BY_PATH = ("open", "stat", "scandir", "listdir", "mkdir", "replace", "rename", "unlink", "chmod")
 _PRODUCT = tuple(str(REPO / package) for package in ("aams", "checkpoint", "gateway"))
-_SITE_DEPTH = 2  # lines of the product: the one that does the operation, and its caller
+_SITE_DEPTH = 3  # lines of the product: the one that does the operation, and its callers
 
 
 class Saboteur:

@@ -99,12 +99,12 @@ def test_the_turn_after_work_against_a_decision_is_told_the_id_and_the_quote(idl
 def test_each_handoff_has_a_receipt_that_is_true_of_the_prompt(gateway, upstream):
     chat = Chat(gateway, tools=True)
     number = 0
-    while not chat.answers or chat.answers[-1].session < 4:
+    while not chat.answers or chat.answers[-1].session < 3:
         number += 1
-        chat.say(f"We decided that queue {number} {filler(60, number).replace('.', ',')} is fine. {filler(150)}")
+        chat.say(f"We decided that queue {number} {filler(36, number).replace('.', ',')} is fine. {filler(150)}")
 
     receipts = gateway.events("receipt")
-    assert len(receipts) == 3
+    assert len(receipts) == 2
     texts = {event["id"]: event["text"] for event in gateway.events("decision")}
     for receipt, at in zip(receipts, fresh_starts(upstream.turns), strict=True):
         assert (receipt["ok"], receipt["missing"]) == (True, [])

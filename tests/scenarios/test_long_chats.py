@@ -27,7 +27,7 @@ def test_ten_windows_with_retries_parallel_requests_a_restart_and_a_result_large
     said = step = 0
     while said < 10 * upstream.window:
         step += 1
-        text = f"Step {step}. {filler(900, step)}"
+        text = f"Step {step}. {filler(1400, step)}"
         said += count(text)
         chat.add(text)
         if step % 3 == 0:
@@ -35,9 +35,9 @@ def test_ten_windows_with_retries_parallel_requests_a_restart_and_a_result_large
         if step % 4 == 0:
             twins = [meanwhile(chat.send, False) for _ in range(3)]
             assert {twin.result(60).text for twin in twins} == {"Noted."}
-        if step == 33:
+        if step == 21:
             gateway.restart()
-        if step == 50:
+        if step == 33:
             upstream.queue(reads("dump.log"))
         answer = chat.finish()
         assert answer.text == "Noted."
@@ -45,7 +45,10 @@ def test_ten_windows_with_retries_parallel_requests_a_restart_and_a_result_large
 
     assert 10 < answer.session < 30
     assert_once_and_in_order(gateway.rituals(), answer.session)
-    assert {event["level"] for event in gateway.events("ritual")} == {"tools"}
+    # If the huge result comes on a session's first turn, all of that session is carried, and the model isn't asked.
+    unasked = [event for event in gateway.events("ritual") if event["level"] != "tools"]
+    assert len(unasked) <= 3
+    assert all(event["fill"] > 2 and event["rounds"] == 0 for event in unasked)
     assert gateway.events("failure") == []
     assert DECISION in upstream.turns[-1].system
     assert [event["text"] for event in gateway.events("decision")] == [DECISION]
@@ -58,7 +61,7 @@ def test_with_a_model_that_answers_nonsense_turn_three_is_still_in_the_prompt_at
     for text in ("Hello.", "Let us write an importer.", "The staging port is 48213, never use another."):
         chat.say(text)
     while sum(count(item["content"]) for item in chat.history if item.get("role") == "user") < 10 * upstream.window:
-        answer = chatter(chat, 1500)
+        answer = chatter(chat, 2200)
 
     assert "The staging port is 48213, never use another." in upstream.turns[-1].text
     assert_once_and_in_order(gateway.rituals(), answer.session)

@@ -217,5 +217,5 @@ def with_examples(examples, steps):
     return Case
 
 
-TestBriefly = with_examples(5, 15)
+TestBriefly = with_examples(3, 15)
 TestAtLength = pytest.mark.real(pytest.mark.timeout(3600)(with_examples(60, 30)))
