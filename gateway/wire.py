@@ -8,9 +8,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from checkpoint.model import Json
+from gateway.codec import dumps, loads
 from gateway.config import Limits
 from gateway.errors import refusal
-from gateway.providers.codec import dumps, loads
 
 DEEPEST = 240  # orjson writes no more than 254 levels, and the gateway adds a few
 _VALUES_PER_MESSAGE = 20  # no real request has more

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from gateway.cli.options import ConfigFile, ProjectFolder, Upstream, Window
-from gateway.cli.run import Model
+from gateway.cli.run import Model, project_folder
 from gateway.cli.terminal import say, warn
 
 
@@ -33,7 +33,7 @@ def register(app: typer.Typer) -> None:
         """
         from gateway.launch.init import plan
         from gateway.launch.servers import candidates
-        from gateway.launch.target import Choices, project_folder
+        from gateway.launch.target import Choices
 
         planned = plan(Choices(project_folder(project), upstream, window, config, model), candidates(), port, agents_md)
         if planned.is_empty:

@@ -1,11 +1,14 @@
 """`baton run`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from gateway.cli.opening import folder_given
 from gateway.cli.options import ConfigFile, ProjectFolder, Upstream, Window
 from gateway.cli.terminal import warn
+from gateway.errors import SetupError
 
 Model = Annotated[
     str | None,
@@ -36,7 +39,16 @@ def register(app: typer.Typer) -> None:
         """
         from gateway.launch import run as running
         from gateway.launch.servers import candidates
-        from gateway.launch.target import Choices, project_folder
+        from gateway.launch.target import Choices
 
         choices = Choices(project_folder(project), upstream, window, config, model)
         raise typer.Exit(running.run(command, choices, candidates(), warn))
+
+
+def project_folder(given: Path | None) -> Path:
+    from gateway.projects import may_be_project
+
+    folder = folder_given(given)
+    if given is None and not may_be_project(folder):
+        raise SetupError(f"{folder} is no project. Change into a project's folder, or name one with `--project`.")
+    return folder

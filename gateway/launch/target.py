@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from gateway.errors import SetupError
-from gateway.projects import may_be_project
-
 
 @dataclass(frozen=True)
 class Choices:
@@ -45,12 +42,3 @@ def out_of_reach(window: int) -> int:
     Clients keep up to 33,000 tokens in reserve, and add their own estimate of pending tool results to the usage.
     """
     return 2 * window + 40000
-
-
-def project_folder(given: Path | None) -> Path:
-    folder = (given or Path.cwd()).expanduser().resolve()
-    if not folder.is_dir():
-        raise SetupError(f"{folder} is not a folder. Correct `--project`.")
-    if given is None and not may_be_project(folder):
-        raise SetupError(f"{folder} is no project. Change into a project's folder, or name one with `--project`.")
-    return folder

@@ -16,6 +16,7 @@ from gateway.providers.request import Request
 from gateway.providers.target import Target
 
 T = TypeVar("T")
+SHORT_PROMPT_BYTES = 16_000  # about 4,096 tokens, the smallest window that servers load by default
 
 
 class Route:
@@ -183,7 +184,8 @@ class Route:
             fits = prompt and listing and listing.window and prompt < listing.window
             chosen = reason not in ("stop", "length") or count(dig(usage, "completion_tokens"))
             # With no sign either way, a user's turn gets one more try in a fresh window.
-            if fits or (self.window >= before and (chosen or purpose or self._was_silent or call.size < 4096)):
+            short = call.size < SHORT_PROMPT_BYTES
+            if fits or (self.window >= before and (chosen or purpose or self._was_silent or short)):
                 return
         self._was_silent = True
         message = (

@@ -12,11 +12,11 @@ from checkpoint.message import parse
 from checkpoint.meter import message_tokens
 from checkpoint.model import ModelError
 from gateway.clients import recognise
+from gateway.codec import dumps
 from gateway.config import Limits
 from gateway.dialects.chat import ChatExchange
 from gateway.dialects.messages import MessagesExchange
 from gateway.dialects.responses import ResponsesExchange
-from gateway.providers.codec import dumps
 from gateway.wire import parse_body
 
 CALL = {"id": "c1", "type": "function", "function": {"name": "read", "arguments": '{"filePath": "a.py"}'}}

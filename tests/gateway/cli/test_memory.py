@@ -134,7 +134,7 @@ def test_a_server_that_fails_or_has_several_models_is_named(baton, upstream, pro
     ("arguments", "said"),
     [
         (("list", "--project", ".."), "has no WORKING folder"),
-        (("list", "--project", "nowhere"), "is no folder"),
+        (("list", "--project", "nowhere"), "is not a folder"),
         (("add", "x", "--type", "fact"), "must be one of"),
         (("add", " "), "has no text"),
         (("add", "x" * 2000), "Split or shorten"),

@@ -13,7 +13,7 @@ from gateway.providers.transport import AiohttpTransport
 
 Json = dict[str, Any]
 HELLO = {"messages": [{"role": "user", "content": "Hello"}]}
-LONG = {"messages": [{"role": "user", "content": "word " * 3000}]}
+LONG = {"messages": [{"role": "user", "content": "word " * 4000}]}
 USAGE = {"prompt_tokens": 10, "completion_tokens": 2}
 DONE = b"data: [DONE]\n\n"
 DROP = object()

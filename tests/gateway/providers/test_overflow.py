@@ -93,9 +93,10 @@ async def test_without_a_figure_the_window_is_discovered_again(rig, answer, stre
         (lm_studio(8192), SILENT, LONG, None),
         (None, {"prompt_tokens": 5000, "completion_tokens": 1}, LONG, None),
         (None, {}, HELLO, None),
+        (None, {}, {"messages": [{"role": "user", "content": "word " * 3000}]}, None),
         (None, SILENT, LONG, "soft"),
     ],
-    ids=["it fits", "the model ended it", "a short prompt", "a ritual"],
+    ids=["it fits", "the model ended it", "a short prompt", "one that any window holds", "a ritual"],
 )
 async def test_a_model_with_nothing_to_say_is_no_overflow(rig, pages, usage, body, purpose):
     server, route = await rig.route(pages)
