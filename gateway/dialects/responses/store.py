@@ -22,6 +22,7 @@ from gateway.dialects.fields import label
 from gateway.errors import refusal
 
 FILE = "responses.db"
+FORMAT = 1
 KEEP_DAYS = 30
 
 _SCHEMA = """
@@ -193,8 +194,13 @@ class ResponseStore:
                 raise OSError("it is a symbolic link")
             with closing(sqlite3.connect(self._path if create or self._path.exists() else ":memory:")) as db, db:
                 db.row_factory = sqlite3.Row
+                (version,) = db.execute("PRAGMA user_version").fetchone()
+                if version > FORMAT:
+                    raise _newer(version)
                 db.executescript(_SCHEMA)
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+                if write and version < FORMAT:
+                    db.execute(f"PRAGMA user_version = {FORMAT}")
                 yield db
         except (sqlite3.Error, OSError) as error:
             raise _unusable(error) from error
@@ -203,6 +209,11 @@ class ResponseStore:
 def _unusable(error: Exception) -> ModelError:
     advice = "Check the disk; if the file is damaged, delete it and resend the history."
     return refusal(500, "store_unusable", f"WORKING/LOGS/{FILE} can't be used: {error}. {advice}")
+
+
+def _newer(version: int) -> ModelError:
+    cause = f"has format {version}, which is newer than this Baton reads ({FORMAT})"
+    return refusal(500, "store_unusable", f"WORKING/LOGS/{FILE} {cause}. Upgrade baton-gateway.")
 
 
 def _find(db: sqlite3.Connection, response_id: str) -> sqlite3.Row | None:

@@ -1,7 +1,9 @@
 import json
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -165,3 +167,18 @@ def test_a_link_in_place_of_the_store_is_not_followed(tmp_path):
     (logs / FILE).symlink_to(tmp_path / "elsewhere")
     assert respond(logs)["store"] is False
     assert not (tmp_path / "elsewhere").exists()
+
+
+def test_the_file_carries_its_format_and_a_newer_one_is_refused_untouched(tmp_path):
+    store, path = ResponseStore(tmp_path), tmp_path / "responses.db"
+    empty = dict.fromkeys(("previous_response_id", "instructions", "tools"))
+    response = {"id": "resp_1", "created_at": 0, "output": [], **empty}
+    store.put(response, [{"role": "user", "content": "Hello."}])
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+        db.execute("PRAGMA user_version = 2")
+    before = path.read_bytes()
+    for use in (lambda: store.get("resp_1"), lambda: store.put(response, []), store.prune):
+        with pytest.raises(ModelError, match="Upgrade baton-gateway"):
+            use()
+    assert path.read_bytes() == before
