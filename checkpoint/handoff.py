@@ -20,10 +20,11 @@ def begin_session(session: Session, reason: str) -> None:
     session.announce(brief)
 
 
-def may_leave_window(session: Session, overflowed: bool) -> bool:
-    """History is only dropped once it is safely stored, or when keeping it would overflow."""
-    stored = session.project.store(session.chat)
-    return stored or overflowed or session.chat.session.ended != "handoff" or not session.fits(session.view())
+def move_on(session: Session, overflowed: bool) -> None:
+    """Leave a session that has ended: once its history is safely stored, or when keeping it would overflow."""
+    reason = str(session.chat.session.ended)
+    if session.project.store(session.chat) or overflowed or reason != "handoff" or not session.fits(session.view()):
+        begin_session(session, reason)
 
 
 def stops(session: Session) -> bool:

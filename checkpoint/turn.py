@@ -143,8 +143,8 @@ class Turn:
             self._in_ritual = False
         if chat.session.ended == "handoff" and handoff.stops(session):
             return await in_thread(lambda: handoff.stop_answer(session))
-        if (reason := chat.session.ended) and await in_thread(lambda: handoff.may_leave_window(session, overflowed)):
-            await in_thread(lambda: handoff.begin_session(session, reason))
+        if chat.session.ended:
+            await in_thread(lambda: handoff.move_on(session, overflowed))
         await self._sized(session.attach)
         view = session.view()
         self._expect(view)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from aams.fingerprint import fingerprint
 from aams.names import short_id
 from aams.tree import Tree
 from checkpoint import floor
@@ -48,7 +49,7 @@ class Hub:
         self._given = list(dict.fromkeys(folder.resolve() for folder in folders))
         self._served: dict[Path, Served] = {}
         self._folders: dict[str, Path] = {}
-        self._registry_stamp: int | None = -1
+        self._registry_stamp: str | None = None
         self._config: Config | None = None
 
     async def __aenter__(self) -> "Hub":
@@ -70,10 +71,7 @@ class Hub:
 
     def folders(self) -> dict[str, Path]:
         """Every project by name, the default first. One that is registered meanwhile is served at once."""
-        try:
-            stamp = projects.registry().stat().st_mtime_ns
-        except OSError:
-            stamp = None
+        stamp = fingerprint([projects.registry()])
         if stamp != self._registry_stamp:
             self._registry_stamp, listed = stamp, {}
             try:

@@ -22,6 +22,7 @@ from checkpoint.project import Project
 from gateway.access import check_binding
 from gateway.app import create_app
 from gateway.config import ConfigSource
+from gateway.config.addresses import connectable
 from gateway.errors import SetupError
 from gateway.hub import Hub
 from gateway.launch.lease import NOTE
@@ -33,7 +34,7 @@ def serve(
     check_binding(source, host)
     _log_to_stderr(verbose)
     listener = _listen(host, port)
-    shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    shown = f"[{connectable(host)}]" if ":" in host else connectable(host)
     url = f"http://{shown}:{listener.getsockname()[1]}"
     note = json.dumps({"url": url, "pid": os.getpid()})
     trees: list[Tree] = []

@@ -1,13 +1,12 @@
 """`baton check`."""
 
 from dataclasses import asdict
-from pathlib import Path
 
 import typer
 
+from gateway.cli.opening import folder_given
 from gateway.cli.options import AsJson, ProjectFolder
 from gateway.cli.terminal import emit_json, say
-from gateway.errors import SetupError
 
 
 def register(app: typer.Typer) -> None:
@@ -28,10 +27,7 @@ def check(project: ProjectFolder = None, as_json: AsJson = False) -> None:
     from aams.documents import Documents
     from aams.tree import Tree
 
-    folder = (project or Path.cwd()).expanduser()
-    if not folder.is_dir():
-        raise SetupError(f"{folder} is no folder. Correct --project.")
-    documents = Documents(Tree(folder))
+    documents = Documents(Tree(folder_given(project)))
     leaks, warnings = list(checks.leaks(documents)), list(checks.warnings(documents))
     checked = len(documents.decisions())
     if as_json:

@@ -4,7 +4,7 @@ import orjson
 
 from checkpoint.model import Json, ModelError
 from gateway.dialects.base import Exchange
-from gateway.errors import refusal
+from gateway.dialects.fields import invalid
 
 _ROLES = frozenset({"system", "developer", "user", "assistant", "tool", "function"})
 _CONTENT = (str, list, type(None))
@@ -20,9 +20,7 @@ _FIELDS: dict[str, tuple[type, str]] = {
 
 
 def _invalid(field: str, fix: str) -> ModelError:
-    error = refusal(400, "invalid_request", f"`{field}` is missing or wrong: it must be {fix}.")
-    error.body["error"]["param"] = field
-    return error
+    return invalid(field, f"is missing or wrong: it must be {fix}.", "invalid_request")
 
 
 class ChatExchange(Exchange):
