@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import aclosing
+from functools import partial
 from itertools import takewhile
 from typing import TypeVar
 
@@ -120,7 +121,8 @@ class Turn:
             return await in_thread(lambda: compaction_summary(session, conversation))
         session.extra = sum(map(message_tokens, conversation.trailer))
         if not chat.session.number:
-            await self._sized(lambda: handoff.begin_session(session, "start"))
+            begin = partial(handoff.begin_session, session, "start")
+            await (in_thread(begin) if self.project.documents.workpapers() else self._sized(begin))
         if chat.speaker == "user" and (command := command_in(self._words)):
             return await self._obey(*command)
         return await self._make_room()

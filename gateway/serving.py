@@ -1,10 +1,12 @@
 """Running the gateway as a process: its socket, its first words, and the note by which others find it."""
 
+import ctypes
 import errno
 import gc
 import json
 import logging
 import os
+import platform
 import signal
 import socket
 import sys
@@ -27,12 +29,15 @@ from gateway.errors import SetupError
 from gateway.hub import Hub
 from gateway.launch.lease import NOTE
 
+_M_ARENA_MAX = -8
+
 
 def serve(
     source: ConfigSource, folders: list[Path], host: str, port: int, say: Callable[[str], None], verbose: bool
 ) -> None:
     check_binding(source, host)
     _log_to_stderr(verbose)
+    _one_heap()
     listener = _listen(host, port)
     shown = f"[{connectable(host)}]" if ":" in host else connectable(host)
     url = f"http://{shown}:{listener.getsockname()[1]}"
@@ -83,6 +88,12 @@ def serve(
             with suppress(OSError):
                 if tree.read(tree.logs / NOTE) == note:
                     (tree.logs / NOTE).unlink()
+
+
+def _one_heap() -> None:
+    """glibc gives each thread a heap of its own, and what one has freed is of no use to the others."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _listen(host: str, port: int) -> socket.socket:

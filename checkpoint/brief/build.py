@@ -13,6 +13,7 @@ from checkpoint.archive.quoted import adopt
 from checkpoint.archive.selection import Entry, Selection, clipped
 from checkpoint.archive.store import QUOTED
 from checkpoint.brief.records import Brief, Situation
+from checkpoint.brief.reuse import shared_by_new_chats
 from checkpoint.brief.words import Words, ends, unstored, whole
 from checkpoint.prompts import render
 
@@ -28,8 +29,15 @@ def build_brief(archive: Archive, documents: Documents, situation: Situation) ->
     recorded = documents.decisions() or documents.workpapers() or situation.memory or situation.foreign
     if not recorded and situation.session == 1 and not situation.unstored and not _has_left_view(archive, situation):
         return Brief("", 0, {})
-    adopt(archive, documents)
-    return _Draft(archive, documents, situation).fill().finish()
+
+    def build() -> Brief:
+        adopt(archive, documents)
+        return _Draft(archive, documents, situation).fill().finish()
+
+    has_past = situation.session > 1 or situation.workpaper or situation.parent or situation.files
+    if has_past or _has_left_view(archive, situation):
+        return build()
+    return shared_by_new_chats(archive, documents, situation, build)
 
 
 def _has_left_view(archive: Archive, situation: Situation) -> bool:
