@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from aams.documents import Documents
-
 from aams.markdown import cell, escape
 from aams.memory.entry import Change, Entry, Kind
 from aams.memory.listing import update_listing

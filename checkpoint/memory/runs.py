@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from aams.documents import Documents
-
 from aams.memory.entry import Change, Entry
 from aams.memory.formats import from_record, record
 from aams.memory.listing import update_listing
