@@ -67,6 +67,11 @@ def run_faults(
             random.Random(seed).shuffle(victims)
             for victim in victims[:sample]:
                 attempt(victim)
+                # Runs differ in length, as a folder is listed less often once it has been still for a while.
+                aimed = victim
+                while aimed >= len(saboteur.operations):
+                    aimed = max(0, min(aimed - 1, len(saboteur.operations) - (tally.operations - victim)))
+                    attempt(aimed)
                 progress(tally)
     return tally
 
