@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from rapidfuzz import fuzz
+from rapidfuzz.distance import Hamming
 
 from aams.records import Passage, Source, Voice
 from aams.secrets import redact
@@ -109,7 +110,10 @@ def _by_quote(archive: Archive, chat: str, pointed: _Wording, stated: _Wording) 
     if direct and (direct.claimed >= 0.5 or not stated.words):
         return direct
     # The quote is real but says little of the claim: it may be another decision's, or a bare "yes" to a proposal.
-    other = _best([one for one in candidates if one.claimed >= _NEAR and _bears(one, stated, stated)])
+    alike = [one for one in candidates if one.claimed >= _NEAR]
+    other = _best([one for one in alike if _bears(one, stated, stated)])
+    if direct and not other and len(direct.wording.words) > 3 and (alike or len(stated.words) < 2):
+        return None  # a garbled copy of some other sentence, or a stray word
     if direct and other and direct.sentences[0].hit.voice is Voice.USER:
         agrees = direct.claimed > 0 or len(direct.wording.words) <= 3
         return direct if agrees and other.sentences[0].hit.voice is not Voice.USER else other
@@ -169,13 +173,24 @@ def _likeness(quote: _Wording, said: _Wording) -> float:
 def _bears(candidate: _Candidate, pointed: _Wording, stated: _Wording) -> bool:
     """Whether the claim's values are these sentences' own."""
     said = candidate.wording
-    if not stated.values_in(said):
+    if not stated.values_in(said) or _misspelt(stated, said):
         return False
     unknown = {term for term in stated.terms & pointed.terms if not said.has(term)}
     dropped = {term for term in said.terms if not stated.has(term) and not pointed.has(term)}
     if unknown & stated.names and dropped & said.names:
         return False
     return bool(stated.literals) or not _swapped(pointed, said, unknown, dropped)
+
+
+def _misspelt(claim: _Wording, said: _Wording) -> bool:
+    """A name that is one letter off. Small models copy rare words badly, and any word may be the value."""
+    ours, theirs = (set(one.plain.split()) for one in (claim, said))
+    return any(
+        len(word) == len(other) >= 6 and Hamming.distance(word, other) == 1 and terms(word) != terms(other)
+        for word in ours - theirs
+        if not all(map(said.has, terms(word)))
+        for other in theirs - ours
+    )
 
 
 def _swapped(quote: _Wording, said: _Wording, unknown: set[str], dropped: set[str]) -> bool:

@@ -9,19 +9,19 @@ from checkpoint import tokens
 from checkpoint.archive import Archive, Hit
 from checkpoint.archive.excerpts import Excerpt, excerpts, flat, stitched
 from checkpoint.archive.ledger import Ledger, ledger_of
-from checkpoint.archive.matching import Match, Question
+from checkpoint.archive.matching import SURE, Match, Question
 from checkpoint.archive.quoted import adopt
-from checkpoint.archive.selection import VOICES, Selection
+from checkpoint.archive.selection import VOICES, Selection, names
 from checkpoint.archive.sequels import shown_with
 from checkpoint.archive.store import PASTE, QUOTED
-from checkpoint.archive.terms import terms
+from checkpoint.archive.terms import naming, terms
 from checkpoint.prompts import render
 
 _MESSAGE = re.compile(r"(\S*)#(\d{1,15})(?::(\d{1,6}))?")
 _DECISIONS = re.compile(r"decisions(?::(\d{1,6}))?", re.IGNORECASE)
 _HITS = 12
+_NEAR = 5  # messages back, within which an answer is not repeated beside its question
 _PAGE_FRAME = 60  # tokens for a page's heading and its pointer to the next
-_SURE = 0.5  # of a question's weight: then the match is repeated beside it even if the brief has it
 _ASIDE = 150  # tokens for a long message that asks no question
 _SPARE = 0.25  # of the budget, for a reply or output that matches little of the message
 
@@ -38,18 +38,27 @@ def attachment(
     worded = [
         decision
         for decision, held in ledger.worded_with(question.terms, 2)
-        if question.coverage(held) >= _SURE and not any(match.held >= held for match in matches)
+        if question.coverage(held) >= SURE and not any(match.held >= held for match in matches)
     ]
     if not matches and not worded:
         return ""
-    heading = render("recall_attachment", lines=[])
-    brief, _, attached = (flat(part) for part in shown.partition(heading))
-    selection = Selection(archive, ledger, chat, at_hand=in_view, beside_question=True)
+    heading = render("recall_attachment", lines=[], related=[])
+    brief, _, attached = (flat(part) for part in shown.partition(heading.partition(",")[0]))
+    selection = Selection(archive, ledger, chat, at_hand=in_view, beside=words)
     room = budget - tokens.count(heading) - 2
     answered: set[frozenset[str]] = set()
-    for rank, match in enumerate(matches):
-        sure = match.coverage >= _SURE
-        # A small model overlooks a line in a long brief that it reads well right beside the question.
+    first = 0
+    if subject := question.subject(matches):
+        closest = [match for match in matches if names(match.held, subject)]
+        # What has only a part of the subject is shown if it may replace an answer, and then as that one's sequel.
+        matches = [match for match in matches if match not in closest and naming(match.held) - subject]
+        first = len(closest)
+        # A small model overlooks a line far back in its window that it reads well right beside the question.
+        near, before = (sorted(in_view)[-_NEAR:], "") if question.asks else (in_view, attached)
+        if matches or worded or not all(_is_there(match, chat, near, before) for match in closest):
+            selection.add_closest([(match.sentences, match.gist) for match in closest], room, subject)
+    for rank, match in enumerate(matches, first):
+        sure = match.coverage >= SURE
         there = _is_there(match, chat, in_view, attached if sure and rank == 0 else f"{brief} {attached}")
         typed = match.typed and match.hit.length < PASTE
         if not there and (sure or typed or rank == 0 or (match.values and not match.phrases <= answered)):
@@ -112,7 +121,7 @@ def _within(budget: int, selection: Selection, template: str, papers: list[str] 
     papers = list(papers or ())
     while True:
         lines = selection.lines()
-        text = render(template, lines=lines, papers=papers)
+        text = render(template, lines=lines, related=selection.related_lines(), papers=papers)
         if tokens.count(text) <= budget and (lines or template == "recall_answer"):
             return text
         if papers:

@@ -13,11 +13,12 @@ from checkpoint.archive.passages import sentences
 from checkpoint.archive.records import Hit
 from checkpoint.archive.sequels import shown_with
 from checkpoint.archive.store import PASTE, Archive
-from checkpoint.archive.terms import mould, words
+from checkpoint.archive.terms import mould, naming, words
 
 _END = 400  # characters read from each end of a long message: people put their request before or after a paste
 _TERMS = 24
 _MATCHES = 8
+SURE = 0.5  # of a question's weight: then the match is repeated beside it even if the brief has it
 _RUN_ON = 200  # characters of a long line of output that are shown
 # Per shelf: how many sets of matched terms are looked at, how many passages of each, and what a match there is worth.
 _SHELVES = {
@@ -68,8 +69,8 @@ class Question:
         text = message if len(message) <= 2 * _END else f"{message[:_END]}\n{message[-_END:]}"
         self._clauses = [clause for start, end in sentences(text) if (clause := words(text[start:end]))]
         self._rambles = any(len(clause) > 12 for clause in self._clauses)
-        self._asks = "?" in text or "？" in text
-        self.is_pointed = self._asks or sum(map(len, self._clauses)) <= 14
+        self.asks = "?" in text or "？" in text
+        self.is_pointed = self.asks or sum(map(len, self._clauses)) <= 14
         spoken = re.findall(r"\w+", text.lower())
         self._verbatim = [f"{a} {b}" for a, b in pairwise(spoken) if words(a) and words(b)][-_TERMS:]
         self._moulds = {mould(text[start:end]) for start, end in sentences(text)}
@@ -110,8 +111,14 @@ class Question:
         if any(match.phrases for match in found):
             found = [match for match in found if len(match.held) > 1 or match.coverage >= 0.4 or self._names(match)]
         found.sort(key=lambda match: (round(match.score, 6), match.hit.order), reverse=True)
-        chosen = self._choose([match for match in found if not any(_outdoes(other, match) for other in found)])
+        chosen = self._choose([match for match in found if not any(self._hides(other, match) for other in found)])
         return self._with_reply(chosen)
+
+    def subject(self, matches: list[Match]) -> frozenset[str]:
+        """What a pointed message asks about, if one of `matches` has most of it. Else nothing."""
+        named = [naming(match.held) for match in matches if match.coverage >= SURE and not _only_asks(match)]
+        best = max(named, key=self.coverage, default=frozenset())
+        return best if self.is_pointed and not self._rambles and len(best) > 1 else frozenset()
 
     def coverage(self, held: frozenset[str]) -> float:
         """How much of one sentence of the message `held` makes up. A sentence of one word counts as half of one."""
@@ -199,6 +206,11 @@ class Question:
             values,
         )
 
+    def _hides(self, one: Match, other: Match) -> bool:
+        """A question may be about two things that share a part of their names."""
+        second = self.asks and not self._rambles and other.coverage >= SURE and naming(other.held - one.held)
+        return not second and _outdoes(one, other)
+
     def _values(self, parts: Iterable[Excerpt]) -> frozenset[str]:
         return frozenset(value for part in parts for value in part.literals) - self._said
 
@@ -231,9 +243,9 @@ class Question:
             if self._counts[term] <= 4:
                 return coverage >= (
                     0.2
-                    if typed and (self._asks or not term.isalpha())
+                    if typed and (self.asks or not term.isalpha())
                     else 0.3
-                    if self._asks or len(self.terms) > 4
+                    if self.asks or len(self.terms) > 4
                     else 0.4
                 )
             return typed and coverage >= 0.4 and self._lookups[shelf].counts[term] <= 8

@@ -1,6 +1,6 @@
 """The archived sentences and decisions that one prompt shows: within a budget, in order, and none out of date."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from aams.records import Decision, Passage, Source, Status, Voice
 from checkpoint import tokens
@@ -14,6 +14,7 @@ from checkpoint.archive.terms import terms
 _LABEL = 7  # tokens for a line's voice and number
 _DEPTH = 12
 _OPTIONAL = 5
+_RELATED = 2  # doubtful sequels of the closest lines
 _DOUBTFUL = 70  # tokens for a sequel that is unlikely to be one, with its own
 _WORDING, _REASON, _OPTION = 120, 40, 30  # tokens at most
 _NOTHING: frozenset[str] = frozenset()
@@ -39,12 +40,12 @@ class Selection:
         chat: str | None,
         at_hand: Collection[int] = (),
         cited: bool = False,
-        beside_question: bool = False,
+        beside: str = "",
         names: Mapping[str, str] | None = None,
     ) -> None:
         """`at_hand` are messages of the chat that the prompt holds anyway.
 
-        Lines that stand `beside_question` come after those, and so have to repeat a sequel from among them.
+        Lines that stand `beside` a new message come after those, and so have to repeat a sequel from among them.
         Other chats go by their `names`, or with `cited` by their IDs.
         """
         self._names = names or {}
@@ -56,8 +57,10 @@ class Selection:
         self._entries: dict[object, Entry] = {}  # in the order of adding, so that the newest can be taken back
         self._spent = [0]
         self._steps: list[int] = []
+        self._subject = _NOTHING
+        self._closest = 0  # how many of the first entries answer a question most closely
         self._sequels: dict[object, list[Sequel]] = {}
-        self._beside_question = beside_question
+        self._beside = flat(beside)
         self.reasons = False  # show why each decision was made
 
     @property
@@ -88,9 +91,42 @@ class Selection:
         for one, subject, depth in sorted(optional, key=lambda item: not item[0].sure)[:_OPTIONAL]:
             room = limit if one.sure else min(limit, self.used + _DOUBTFUL)
             self._attempt(shown_with(one.sentence), room, subject, None, depth)
-        if len(self._entries) > mark:
-            self._steps.append(mark)
+        self._end_step(mark)
         return True
+
+    def add_closest(self, answers: Iterable[Sequence[Sequence[Entry]]], limit: int, subject: frozenset[str]) -> bool:
+        """Begin with the answers to a question about `subject`, each in the first of its forms that fits.
+
+        They and their certain sequels are the closest lines. The other sequels follow as related ones.
+        """
+        self._subject = subject
+        optional: _Optional = []
+        for forms in answers:
+            mark = len(self._entries)
+            for entries in forms:
+                found: _Optional = []
+                if self._attempt(entries, limit, subject, found, 0):
+                    optional += found
+                    break
+            self._end_step(mark)
+        mark = len(self._entries)
+        doubtful: _Optional = []
+        for count, item in enumerate(optional):  # which grows
+            one, asked, depth = item
+            if count > 4 * _OPTIONAL or not _is_certain(one, subject):
+                doubtful.append(item)
+                continue
+            # One that leaves the subject has no answer to tell its own sequels apart by, and brings them all.
+            found = []
+            if self._attempt(shown_with(one.sentence), limit, asked, found if asked else None, depth):
+                optional += found
+        self._end_step(mark)
+        self._closest = len(self._entries)
+        doubtful = [item for item in doubtful if not self.has(item[0].sentence)]
+        for one, asked, depth in sorted(doubtful, key=lambda item: not item[0].sure)[:_RELATED]:
+            self._attempt(shown_with(one.sentence), min(limit, self.used + _DOUBTFUL), asked, None, depth)
+        self._end_step(self._closest)
+        return bool(self._closest)
 
     def take_back(self) -> bool:
         """Undo the last `add`. Nothing that was added before depends on it."""
@@ -100,12 +136,23 @@ class Selection:
         return True
 
     def lines(self) -> list[str]:
-        """One line per message, oldest first, each with the decisions that rest on it."""
+        """One line per message, oldest first, each with the decisions that rest on it. The closest, if some are."""
+        return self._lines(list(self._entries.values())[: self._closest or None])
+
+    def related_lines(self) -> list[str]:
+        """Those that were added after the closest."""
+        return self._lines(list(self._entries.values())[self._closest :]) if self._closest else []
+
+    def _end_step(self, mark: int) -> None:
+        if len(self._entries) > mark:
+            self._steps.append(mark)
+
+    def _lines(self, entries: list[Entry]) -> list[str]:
         messages: dict[int, list[Excerpt]] = {}
-        for sentence in self.sentences:
+        for sentence in (entry for entry in entries if isinstance(entry, Excerpt)):
             messages.setdefault(sentence.hit.order, []).append(sentence)
         dated: list[tuple[tuple[str, int], str]] = []
-        loose = {decision.id: decision for decision in self.decisions}
+        loose = {entry.id: entry for entry in entries if isinstance(entry, Decision)}
         latest = ""
         for order, parts in sorted(messages.items()):
             hit, text = parts[0].hit, stitched(parts)
@@ -117,7 +164,7 @@ class Selection:
             latest = max(latest, hit.when)
             label = self._label(hit.voice, hit.source)
             # A number is for reading the rest of a message. Over a brief's many whole ones, it only costs tokens.
-            if not (self._cited or self._beside_question or notes or sum(p.end - p.start for p in parts) < hit.length):
+            if not (self._cited or self._beside or notes or sum(p.end - p.start for p in parts) < hit.length):
                 label = label.partition(" #")[0]
             dated.append(((latest, order), " ".join([f"- {label}: {text}", *notes])))
         dated += [((one.when, 0), self.alone(one)) for one in loose.values() if not one.edited]
@@ -191,8 +238,10 @@ class Selection:
         ]
         if depth < 2 and sentence.terms and (following := afterthought(self._archive, sentence)):
             found.append(following)
-        repeated = self._beside_question
-        return [one for one in found if not self._is_at_hand(one.sentence.hit.source) or (repeated and not one.plain)]
+        return [one for one in found if not self._is_at_hand(one.sentence.hit.source) or self._is_repeated(one)]
+
+    def _is_repeated(self, sequel: Sequel) -> bool:
+        return bool(self._beside) and not sequel.plain and flat(sequel.sentence.text) not in self._beside
 
     def _is_at_hand(self, source: Source | None) -> bool:
         return source is not None and source.chat == self._chat and source.number in self._at_hand
@@ -229,13 +278,24 @@ class Selection:
         note = f"{'open question' if decision.status is Status.OPEN else 'decision'} {decision.id}"
         # A small model reads the person's sentence best, so its own wording only comes where it adds something.
         wording = set(terms(decision.text))
-        if not quote or len(wording.difference(terms(quote))) > len(wording) * (0.4 if self._beside_question else 0.2):
+        adds = len(wording.difference(terms(quote))) > len(wording) * (0.4 if self._beside else 0.2)
+        # Found by the person's own words, a decision is answered by them, however the model put it.
+        if not quote or (adds and not (self._subject and names(frozenset(terms(quote)), self._subject))):
             note += f": {clipped(decision.text, _WORDING)}"
         if decision.rejected:
             note += f"; rejected: {', '.join(clipped(option, _OPTION) for option in decision.rejected[:6])}"
         if self.reasons and decision.why and flat(decision.why).casefold() not in flat(quote).casefold():
             note += f"; why: {clipped(decision.why, _REASON)}"
         return f"[{note}]"
+
+
+def _is_certain(sequel: Sequel, subject: frozenset[str]) -> bool:
+    return sequel.valued or sequel.terse or names(sequel.shared, subject)
+
+
+def names(held: frozenset[str], subject: frozenset[str]) -> bool:
+    """Of a long name, people leave a word out."""
+    return 4 * len(held & subject) >= 3 * len(subject)
 
 
 def _likeliest(found: list[Sequel], subject: frozenset[str], depth: int) -> list[Sequel]:

@@ -38,6 +38,7 @@ class Sequel:
     sure: bool  # it shares the subject or the value, and little else does
     valued: bool  # it names the value itself
     plain: bool  # it has no word or value of its own, like most questions
+    terse: bool = False  # an afterthought that says little but a value
 
 
 def shown_with(sentence: Excerpt) -> list[Excerpt]:
@@ -80,7 +81,10 @@ def afterthought(archive: Archive, earlier: Excerpt) -> Sequel | None:
     for hit in archive.openings(source.chat, Voice.USER, 1, after=source.number):
         if hit.length <= SHORT // 2 and _points_back(following := excerpts(hit), earlier):
             valued = any(part.literals for part in following)
-            return Sequel(following[0], frozenset(), 0.0, sure=valued, valued=False, plain=False)
+            own = [word for part in following for word in part.words]
+            numbers = all(any(map(str.isdigit, part.literals)) for part in (earlier, following[-1]))
+            terse = len(own) <= 3 or numbers
+            return Sequel(following[0], frozenset(), 0.0, sure=valued, valued=False, plain=False, terse=terse)
     return None
 
 

@@ -6,7 +6,7 @@ needs a migration that builds the index anew.
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain
 
 # Thai, Lao, kana, Han and Hangul: scripts in which spaces don't mark the words.
@@ -35,6 +35,12 @@ _GRAMMAR = """
     vom von vor war waren welche welchem welchen welcher welches wenn wer werden wie wir wird wo wurde zu zum zur
 """
 _SKIPPED = frozenset(_GRAMMAR.split())
+# Words that are found like any other, but go with every subject and so name none.
+_FRAMING = """
+    use used using set take pick choose chose chosen decide decided agree agreed settle say said tell remind remember
+    answer value only must need want go get make give currently exactly
+    nutzen benutzen verwenden nehmen nimm setzen wählen entschieden nenne sag wert muss genau aktuell
+"""
 
 
 def terms(text: str) -> list[str]:
@@ -50,6 +56,16 @@ def words(text: str) -> list[tuple[str, ...]]:
 def literals(text: str) -> set[str]:
     """The numbers and identifiers in `text`, as terms: what a paraphrase has to leave as it is."""
     return {_fold(word) for word in _words(text) if _IDENTIFIER.search(word)} if _IDENTIFIER.search(text) else set()
+
+
+def naming(found: frozenset[str]) -> frozenset[str]:
+    """Those of the terms that can name a subject."""
+    return found - _framing()
+
+
+@cache
+def _framing() -> frozenset[str]:
+    return frozenset(terms(_FRAMING))
 
 
 def mould(text: str) -> tuple[str, ...]:

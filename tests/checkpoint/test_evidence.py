@@ -14,6 +14,8 @@ CHAT = [
     (Voice.USER, "Die Wartezeit für den Export beträgt 30 Sekunden."),
     (Voice.USER, "数据库使用端口5432。日志保留七天。"),
     (Voice.USER, "Rows are capped at 10,000 per page."),
+    (Voice.USER, "The staging cluster is called kestrel from now on."),
+    (Voice.USER, "Night jobs go into the queue named marmot."),
 ]
 
 
@@ -60,6 +62,9 @@ def test_finds_the_sentence_that_a_model_points_at(record, quote, claim, number,
         ("The retry limit for uploads is 7.", "Retry limit 9"),
         ("Keep the cache in Memcached", "Keep the cache in Memcached"),
         ("Always indent with spaces in this repo.", "Indent with spaces"),
+        ("The staging cluster is called kestrel from now on.", "The staging cluster is called kestral"),
+        ("The staging cluster is called kestrel from now on.", "Night jobs go into the queue named badger"),
+        ("The staging cluster is called kestrel from now on.", "otter"),
         ("#3", "Deploy on Fridays"),
         ("", "Indent with tabs"),
         ("the", "Deploy on Fridays"),

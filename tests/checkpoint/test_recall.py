@@ -28,7 +28,9 @@ def test_nothing_is_attached_on_a_weak_match_or_twice(record):
     question = "What is the billing timeout?"
     first = record.attach(question)
     assert "41 seconds" in first
-    assert record.attach(question, shown=f"a brief\n{first}") == ""
+    assert record.attach("Apply the billing timeout.") == first
+    assert record.attach("Apply the billing timeout.", shown=f"a brief\n{first}") == ""
+    assert record.attach("Apply the billing timeout.", in_view=range(source.number, 20)) == ""
     assert record.attach(question, in_view={source.number}) == ""
     for unrelated in (
         "ok",
@@ -36,6 +38,19 @@ def test_nothing_is_attached_on_a_weak_match_or_twice(record):
         "Thanks, that took seconds to read.",
     ):
         assert record.attach(unrelated) == ""
+
+
+def test_an_answer_far_back_in_the_window_is_repeated_beside_its_question(record):
+    source = record.say("The billing timeout is 41 seconds.")
+    assert "41 seconds" in record.attach("What is the billing timeout?", in_view=range(source.number, 20))
+
+
+def test_a_message_is_not_attached_to_itself(record):
+    record.say("The billing timeout is 41 seconds.")
+    words = "Change the billing timeout to 55 seconds."
+    attached = record.attach(words, in_view={record.say(words).number})
+    assert "41 seconds" in attached
+    assert "55" not in attached
 
 
 @pytest.mark.parametrize(
@@ -57,6 +72,35 @@ def test_a_replaced_value_comes_with_its_replacement_even_if_that_is_in_view(rec
         record.recall("billing timeout"),
     ):
         assert text.index("4118") < text.rindex("9072")
+
+
+def test_the_answer_and_its_replacement_stand_last_and_lines_on_other_subjects_before_them(record):
+    record.say("The mail relay must use host kestrel.")
+    record.say("Switch the mail relay host to marmot.")
+    record.say("The mail relay must use queue badger.")
+    related, _, closest = record.attach("Which host does the mail relay use?").rpartition("[Baton recalls")
+    assert closest.splitlines()[1:] == [
+        "- user #1: The mail relay must use host kestrel.",
+        "- user #2: Switch the mail relay host to marmot.",
+    ]
+    assert "badger" in related
+
+
+def test_a_question_about_two_things_brings_both(record):
+    record.say("The mail relay host is kestrel.")
+    record.say("The billing timeout is 41 seconds.")
+    record.say("The mail relay queue is badger.")
+    for question, values in (
+        ("What are the mail relay host and the billing timeout?", ("kestrel", "41 seconds")),
+        ("Which host and which queue does the mail relay have?", ("kestrel", "badger")),
+    ):
+        assert all(value in record.attach(question) for value in values), question
+
+
+def test_a_models_wording_is_left_out_where_the_persons_words_answer(record):
+    record.decide("The mail relay host is kestrel.", "Outgoing letters travel through one dedicated machine")
+    assert "letters" not in record.attach("What is the mail relay host?")
+    assert "letters" in record.attach("Which dedicated machine do outgoing letters travel through?")
 
 
 def test_an_afterthought_comes_with_the_message_before_it(record):
