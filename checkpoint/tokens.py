@@ -9,12 +9,9 @@ from pathlib import Path
 import tiktoken
 
 _SHA256 = "223921b76ee99bde995b7ff738513eef100fb51d18c93597a113bcffe865b2a7"  # tiktoken's pin for cl100k_base
-# Unlike cl100k_base, this splits numbers into digits, as the Qwen, Gemma, Mistral and SmolLM tokenizers do, and it
-# bounds every run: merging takes quadratic time in a run's length, and a megabyte of one character would hang it.
-_PIECES = (
-    r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?\p{L}{1,64}|\p{N}| ?[^\s\p{L}\p{N}]{1,64}[\r\n]{0,4}"
-    r"|\s{0,64}[\r\n]|\s{1,64}"
-)
+# Unlike cl100k_base, this splits numbers into digits, as the Qwen, Gemma, Mistral and SmolLM tokenizers do.
+_PIECES = r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]{0,4}|\s*[\r\n]|\s+"
+_SLICE = 1 << 16  # characters counted at once: merging a run takes many times its size in memory
 
 
 @cache
@@ -30,7 +27,8 @@ def encoding() -> tiktoken.Encoding:
 
 
 def count(text: str) -> int:
-    return len(encoding().encode_ordinary(text))
+    encode = encoding().encode_ordinary
+    return sum(len(encode(text[start : start + _SLICE])) for start in range(0, len(text), _SLICE))
 
 
 def head(text: str, tokens: int) -> str:
