@@ -59,7 +59,15 @@ class Documents:
 
     def workpapers(self, state: str | None = None) -> list[Workpaper]:
         """Newest first."""
-        return [paper for paper in self._papers.now().workpapers.values() if state in (None, paper.state)]
+        now = self._papers.now()
+        if state is None:
+            return list(now.workpapers.values())
+        among = now.workpapers.values() if state == "closed" else now.unfinished
+        return [paper for paper in among if paper.state == state]
+
+    def is_empty(self) -> bool:
+        """Whether there is no workpaper, and so no decision either."""
+        return not self._papers.now().workpapers
 
     def workpaper(self, name: str) -> Workpaper | None:
         return self._papers.now().workpapers.get(name)
@@ -73,14 +81,14 @@ class Documents:
     def open_workpaper(self, title: str, topic: str, chat: str, salt: str = "") -> Workpaper:
         """The chat's own unfinished workpaper if a crash left one, else a new one, whose name `salt` varies."""
         with self.tree.lock():
-            papers = self.workpapers()
-            if own := next((p for p in papers if p.state != "closed" and p.chats[:1] == (chat,)), None):
+            now = self._papers.now()
+            if own := next((paper for paper in now.unfinished if paper.chats[:1] == (chat,)), None):
                 return own
             first_line = "" if self.quotes() == "local" else clean_line(title)
             title = workpaper.title_for(first_line, clean_line(topic))
             # The chat's mark keeps two branches that start the same task on one day from making the same file.
             base = f"{workpaper.name_for(title, topic, _today())}-{short_id(chat + salt)[:3]}"
-            taken = {paper.name.lower() for paper in papers}
+            taken = set(map(str.lower, now.workpapers))
             names = (base if number == 1 else f"{base}-{number}" for number in count(1))
             path = self.tree.workpapers / f"{next(name for name in names if name.lower() not in taken)}.md"
             text = workpaper.new(title, first_line, chat, _today(), usual(self._papers.headings()))

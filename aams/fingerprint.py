@@ -1,5 +1,6 @@
 """Telling that files have changed, without reading them."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,7 +10,7 @@ def fingerprint(paths: Iterable[Path]) -> str:
     parts = []
     for path in paths:
         try:
-            status = path.stat()
+            status = os.stat(path)  # noqa: PTH116 (half the time, on every turn)
         except OSError:
             continue
         parts.append(f"{path.name}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}")

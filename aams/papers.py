@@ -5,11 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from aams import ledger, workpaper
+from aams.contents import Contents
 from aams.headings import Headings, Page
 from aams.markdown import escape
 from aams.quotes import LocalQuotes
 from aams.records import Decision, DocumentError, FileError, Whitepaper, Workpaper
-from aams.shelf import Contents, Shelf, newer_format
+from aams.shelf import Shelf, newer_format
 from aams.tree import Tree
 
 

@@ -140,8 +140,7 @@ class Chat:
                 if sources := [Source(self.id, n) for n, flag in self._taken_back.items() if flag is undone]:
                     archive.set_undone(sources, undone)
             save_chat(connection, self.state, self._moved)
-            if self._sessions:
-                save_sessions(db, self._sessions.values())
+            save_sessions(connection, self._sessions.values())
         self.unstored, self._moved, self._taken_back, self._sessions = [], {}, {}, {}
 
     def loaded_from(self, db: Database) -> None:

@@ -56,8 +56,10 @@ class Chats:
             self._drop_if_stale(chat_id)
             chat = self.named(chat_id)
             return chat, parse_history(conversation.history, conversation.reader, chat.history)
-        candidates = [chat for chat in self.in_memory() if not chat.state.named]
         raws = conversation.history
+        if len(raws) < 2:  # an opening, which no earlier chat can claim
+            return self._unnamed(), parse_history(raws, conversation.reader, [])
+        candidates = [chat for chat in self.in_memory() if not chat.state.named]
         known = max(
             (c.history for c in candidates if 0 < len(c.history) <= len(raws) and c.history[0].raw == raws[0]),
             key=lambda history: (history[-1].raw == raws[len(history) - 1], len(history)),
@@ -85,8 +87,6 @@ class Chats:
         return None
 
     def _recognise(self, history: list[Message], candidates: list[Chat], preamble: int) -> Chat | None:
-        if len(history) < 2:
-            return None
         ranked = [(kinship(chat.live, chat.undone, history), chat) for chat in candidates]
         if not any(rank == 3 for (rank, _), _ in ranked):
             with suppress(Exception):

@@ -40,6 +40,7 @@ class Database:
         self._lock = threading.RLock()
         self._writing: int | None = None
         self._readers: list[sqlite3.Connection] = []
+        self._snapshots: dict[int, sqlite3.Connection] = {}  # by thread
         self._open()
 
     @contextmanager
@@ -62,7 +63,25 @@ class Database:
                     self._writer.rollback()
 
     @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Let this thread's many small reads share one transaction, whose locks cost more than a read. Don't write."""
+        with self.read() as connection:
+            if connection.in_transaction:
+                yield
+                return
+            connection.execute("BEGIN")
+            self._snapshots[threading.get_ident()] = connection
+            try:
+                yield
+            finally:
+                del self._snapshots[threading.get_ident()]
+                connection.rollback()
+
+    @contextmanager
     def read(self) -> Iterator[sqlite3.Connection]:
+        if shared := self._snapshots.get(threading.get_ident()):
+            yield shared
+            return
         if self.path is None or self._writing == threading.get_ident() or not self.path.exists():
             with self.write() as connection:
                 yield connection
@@ -118,7 +137,7 @@ class Database:
             connection.execute("PRAGMA synchronous = NORMAL")
             engine = _engine(connection)
             if not current:
-                migrate(engine)
+                migrate(connection, engine)
         except BaseException:
             connection.close()
             raise

@@ -1,5 +1,6 @@
 """A chat's current window on a model: its view and fill, how it is opened, and how a view is made to fit."""
 
+from aams.look import one_look
 from aams.records import Voice
 from aams.secrets import redact
 from checkpoint import floor, policy, tokens
@@ -106,7 +107,7 @@ class Session:
             for entry in self.view().entries:
                 chat.redress(entry, Dress())
         brief = None
-        with self.project.guarded(chat, "building the brief"):
+        with self.project.guarded(chat, "building the brief"), one_look():
             brief = self.brief(budget, self.view().whole)
         chat.update_session(brief=brief.text if brief else self._words_alone(budget))
         return brief
@@ -173,7 +174,7 @@ class Session:
             budget = min(LONGEST_ATTACHMENT, max(260, self.share() // 4), room)
             shown = "\n".join([chat.session.brief, *(e.dress.attachment for e in view.entries if e.dress.attachment)])
             whole = view.whole | {request.number}
-            with self.project.guarded(chat, "recall"):
+            with self.project.guarded(chat, "recall"), self.project.db.snapshot():
                 words = message_of(request).words
                 found = attachment(self.project.archive, self.project.documents, chat.id, words, whole, shown, budget)
                 if found:

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 from pydantic import TypeAdapter
-from sqlalchemy import JSON, Column, insert
+from sqlalchemy import JSON
 from sqlmodel import Field, SQLModel
 
 from checkpoint.db import Database
@@ -20,10 +20,8 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
-class SessionState(SQLModel, table=True):
+class SessionState(SQLModel):
     """One context window's worth of a chat. `rituals` is what keeps each ritual from firing twice."""
-
-    __tablename__ = "session_state"
 
     chat: str = Field(primary_key=True)
     number: int = Field(primary_key=True)
@@ -34,14 +32,20 @@ class SessionState(SQLModel, table=True):
     opened: int = 0  # the newest entry when it began; until there is a newer one, nothing is due
     brief: str = ""
     offers_tools: bool = False
-    rituals: dict[str, str] = Field(sa_column=Column(JSON))  # those done, with their level
-    attempts: dict[str, int] = Field(sa_column=Column(JSON))
+    rituals: dict[str, str] = Field(sa_type=JSON)  # those done, with their level
+    attempts: dict[str, int] = Field(sa_type=JSON)
     ended: str | None = None  # the reason for the next session, once this one is over
 
     @classmethod
     def new(cls, chat: str, number: int, reason: str = "start", ended: str | None = None) -> "SessionState":
         """Not default factories, because SQLModel inspects their signatures for every instance."""
         return cls(chat=chat, number=number, started=now(), reason=reason, rituals={}, attempts={}, ended=ended)
+
+
+class _SessionRow(SessionState, table=True):
+    """Apart, because a table's attributes are slow to read and set."""
+
+    __tablename__ = "session_state"
 
 
 @dataclass
@@ -84,7 +88,9 @@ class ChatState:
 
 
 _COLUMNS = [column.name for column in fields(ChatState)]
-_REPLACE_SESSION = insert(SessionState).prefix_with("OR REPLACE")
+_REPLACE_SESSION = "REPLACE INTO session_state ({}) VALUES ({})".format(
+    ", ".join(SessionState.model_fields), ", ".join("?" * len(SessionState.model_fields))
+)
 _DETAILS = TypeAdapter(Details)
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM chat_state"
 
@@ -134,7 +140,8 @@ def unnamed_chats(db: Database, chains: list[int]) -> list[str]:
 
 def load_session(db: Database, chat: str, number: int) -> SessionState | None:
     with db.orm() as session:
-        return session.get(SessionState, (chat, number))
+        row = session.get(_SessionRow, (chat, number))
+        return SessionState(**row.model_dump()) if row else None
 
 
 def load_entries(db: Database, chat: str) -> list[Entry]:
@@ -172,9 +179,10 @@ def save_chat(connection: sqlite3.Connection, state: ChatState, entries: Iterabl
     )
 
 
-def save_sessions(db: Database, sessions: Iterable[SessionState]) -> None:
-    with db.orm() as session:
-        session.connection().execute(_REPLACE_SESSION, [state.model_dump() for state in sessions])
+def save_sessions(connection: sqlite3.Connection, sessions: Iterable[SessionState]) -> None:
+    for state in sessions:
+        values = (getattr(state, name) for name in SessionState.model_fields)
+        connection.execute(_REPLACE_SESSION, [orjson.dumps(v).decode() if isinstance(v, dict) else v for v in values])
 
 
 def delete_chat(connection: sqlite3.Connection, chat: str) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import takewhile
 from typing import TypeVar
 
+from aams.look import one_look
 from aams.records import DocumentError
 from checkpoint import floor, handoff, reports
 from checkpoint.aside import compaction_summary, pass_aside
@@ -97,7 +98,8 @@ class Turn:
 
     async def _reply(self) -> Chunks:
         try:
-            spoken = await self._prepare()
+            with one_look():
+                spoken = await self._prepare()
         except ModelError:
             raise
         except Exception as error:  # never break the chat, not even for a fault of Baton's own
@@ -122,7 +124,7 @@ class Turn:
         session.extra = sum(map(message_tokens, conversation.trailer))
         if not chat.session.number:
             begin = partial(handoff.begin_session, session, "start")
-            await (in_thread(begin) if self.project.documents.workpapers() else self._sized(begin))
+            await (self._sized(begin) if self.project.documents.is_empty() else in_thread(begin))
         if chat.speaker == "user" and (command := command_in(self._words)):
             return await self._obey(*command)
         return await self._make_room()
@@ -202,8 +204,8 @@ class Turn:
 
     async def _sized(self, work: Callable[[], T]) -> T:
         """Do small work at once, and work on much new text in a thread."""
-        recent = [entry for entry in self.chat.live[-256:] if entry.number > self.chat.session.after]
-        uncounted = sum(len(entry.message.text) for entry in recent if entry.message and entry.piece is None)
+        after, new = self.chat.session.after, [entry for entry in self.chat.live[-256:] if entry.piece is None]
+        uncounted = sum(len(entry.message.text) for entry in new if entry.message and entry.number > after)
         return await in_thread(work) if uncounted > MUCH_TEXT else work()
 
     def _record(self, answered: bool) -> None:

@@ -75,6 +75,7 @@ def serve(
         log_config=None,
         access_log=False,
         server_header=False,
+        ws="none",
         timeout_keep_alive=300,
         timeout_graceful_shutdown=3,
     )

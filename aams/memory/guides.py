@@ -1,5 +1,6 @@
 """A person's own files in `GUIDELINES/` and `TOOLS/skills/`. They are read and never written."""
 
+import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -26,7 +27,8 @@ class Guide:
 def guide_files(tree: Tree, ours: Collection[Path]) -> list[Path]:
     """The Markdown files, and the `SKILL.md` of each skill that has a folder of its own."""
     patterns = ("*.[mM][dD]", "*/[sS][kK][iI][lL][lL].[mM][dD]")
-    found = (path for folder in (tree.guidelines, tree.skills) for glob in patterns for path in folder.glob(glob))
+    folders = filter(os.path.isdir, (tree.guidelines, tree.skills))
+    found = (path for folder in folders for glob in patterns for path in folder.glob(glob))
     return sorted(path for path in found if path not in ours)[:_MOST]
 
 

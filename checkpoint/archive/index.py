@@ -126,12 +126,10 @@ def look_up(db: sqlite3.Connection, shelf: Shelf, wanted: Sequence[str], stems: 
     found = Lookup(size, {}, {})
     if not size:
         return found
-    newest = db.execute("SELECT max(id) FROM archive_passages").fetchone()[0]
     query = {term: f'"{shelf}{term}"' + ("*" if stems and _may_go_on(term) else "") for term in wanted}
-    for term in query:
-        ids = _holding(db, [query[term]])
+    for term, ids in zip(query, _holding(db, list(query.values())), strict=True):
         found.holders[term] = set(ids)
-        spread = newest / (newest - min(ids) + 1) if len(ids) == NEWEST else 1
+        spread = (last := newest(db)) / (last - min(ids) + 1) if len(ids) == NEWEST else 1
         found.counts[term] = min(size, round(len(ids) * spread))
     present = [term for term in query if found.counts[term]]
     common = [term for term in present if found.counts[term] >= NEWEST]
@@ -139,8 +137,8 @@ def look_up(db: sqlite3.Connection, shelf: Shelf, wanted: Sequence[str], stems: 
     together: list[Sequence[str]] = [pair for pair in pairwise(present) if pair[0] in common or pair[1] in common]
     if len(common) > 2:
         together.append(common)
-    for several in together:
-        ids = _holding(db, [query[term] for term in several])
+    joined = [" AND ".join(query[term] for term in several) for several in together]
+    for several, ids in zip(together, _holding(db, joined), strict=True):
         for term in several:
             found.holders[term].update(ids)
     return found
@@ -150,8 +148,11 @@ def is_routine(db: sqlite3.Connection, wanted: Sequence[str]) -> bool:
     size = _size(db, Shelf.WORDS)
     # A few common terms can still name one thing together. Many of them are found together by chance.
     often = min(NEWEST * 5, max(30, size // 3) if len(wanted) <= 10 else max(6, size // 12))
-    reaches = "SELECT 1 FROM archive_index WHERE archive_index MATCH ? LIMIT 1 OFFSET ?"
-    return all(db.execute(reaches, (f'"{Shelf.WORDS}{term}"', often)).fetchone() for term in wanted)
+    return _all_reach(db, wanted, often)
+
+
+def newest(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM archive_passages").fetchone()[0])
 
 
 def _size(db: sqlite3.Connection, shelf: Shelf) -> int:
@@ -160,8 +161,16 @@ def _size(db: sqlite3.Connection, shelf: Shelf) -> int:
 
 
 def _is_familiar(db: sqlite3.Connection, body: str) -> bool:
-    used = "SELECT 1 FROM archive_index WHERE archive_index MATCH ? LIMIT 1"
-    return all(db.execute(used, (f'"{Shelf.WORDS}{term}"',)).fetchone() for term in dict.fromkeys(terms(body)[::-1]))
+    return _all_reach(db, dict.fromkeys(terms(body)[::-1]), 0)
+
+
+def _all_reach(db: sqlite3.Connection, wanted: Iterable[str], often: int) -> bool:
+    """Whether the person typed each of these terms in more than `often` passages."""
+    return not db.execute(
+        "SELECT 1 FROM json_each(?1) t WHERE"
+        " (SELECT 1 FROM archive_index WHERE archive_index MATCH t.value LIMIT 1 OFFSET ?2) IS NULL LIMIT 1",
+        (orjson.dumps([f'"{Shelf.WORDS}{term}"' for term in wanted]).decode(), often),
+    ).fetchall()
 
 
 def _may_go_on(term: str) -> bool:
@@ -169,14 +178,17 @@ def _may_go_on(term: str) -> bool:
     return term.isalpha() and (len(term) >= 5 or (len(term) == 1 and not term.isascii()))
 
 
-def _holding(db: sqlite3.Connection, queries: Iterable[str]) -> list[int]:
-    (ids,) = db.execute(
-        "SELECT json_group_array(rowid) FROM"
-        " (SELECT rowid FROM archive_index WHERE archive_index MATCH ? ORDER BY rowid DESC LIMIT ?)",
-        (" AND ".join(queries), NEWEST),
-    ).fetchone()
-    found: list[int] = orjson.loads(ids)
-    return found
+def _holding(db: sqlite3.Connection, queries: list[str]) -> list[list[int]]:
+    """The newest passages that match each query. One statement for all: each costs more than a lookup in it."""
+    if not queries:
+        return []
+    rows = db.execute(
+        "SELECT (SELECT json_group_array(rowid) FROM"
+        " (SELECT rowid FROM archive_index WHERE archive_index MATCH q.value ORDER BY rowid DESC LIMIT ?))"
+        " FROM json_each(?) q ORDER BY q.key",
+        (NEWEST, orjson.dumps(queries).decode()),
+    )
+    return [orjson.loads(ids) for (ids,) in rows.fetchall()]
 
 
 def _entry(shelf: str, body: str) -> str:

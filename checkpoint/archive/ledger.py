@@ -16,21 +16,43 @@ _lock = threading.Lock()
 
 
 class Ledger:
-    def __init__(self, decisions: Sequence[Decision], before: "Ledger | None" = None) -> None:
-        self.decisions = decisions
-        self.by_id = {decision.id: decision for decision in decisions}
+    def __init__(self, before: "Ledger | None" = None) -> None:
+        self.decisions: Sequence[Decision] = ()
+        self.by_id: dict[str, Decision] = {}
+        self.in_force: list[Decision] = []  # oldest first, like the next two
+        self.lasting: list[Decision] = []  # of those in force
+        self.open: list[Decision] = []
         self._by_source: dict[Source, list[Decision]] = {}
-        for decision in decisions:
-            if decision.passage.source:
-                self._by_source.setdefault(decision.passage.source, []).append(decision)
+        self._standing: dict[tuple[str, str | None], list[int]] = {}  # places, by workpaper and by chat
         # Handed on from one state of the documents to the next, so that only new wording is analysed.
         self._worded: dict[str, str] = before._worded if before else {}
         self._by_term: dict[str, list[str]] = before._by_term if before else {}
-        for decision in decisions:
+
+    def extend_to(self, decisions: Sequence[Decision]) -> None:
+        """Take in those of `decisions` that follow the known ones."""
+        known, self.decisions = len(self.decisions), decisions
+        for place, decision in enumerate(decisions[known:], known):
+            self.by_id[decision.id] = decision
+            source = decision.passage.source
+            if source:
+                self._by_source.setdefault(source, []).append(decision)
+            if decision.status in (Status.IN_FORCE, Status.OPEN):
+                (self.open if decision.status is Status.OPEN else self.in_force).append(decision)
+                self._standing.setdefault(("paper", decision.workpaper), []).append(place)
+                if source:
+                    self._standing.setdefault(("chat", source.chat), []).append(place)
+            if decision.status is Status.IN_FORCE and decision.lasting:
+                self.lasting.append(decision)
             if self._worded.get(decision.id) != decision.text:
                 self._worded[decision.id] = decision.text
                 for term in set(terms(decision.text)):
                     self._by_term.setdefault(term, []).append(decision.id)
+
+    def standing_in(self, workpaper: str | None, chats: Iterable[str | None]) -> list[Decision]:
+        """The open decisions and those in force that this workpaper holds or these chats made, newest first."""
+        owners = [("paper", workpaper), *(("chat", chat) for chat in chats)]
+        places = {place for owner in owners for place in self._standing.get(owner, ())}
+        return [self.decisions[place] for place in sorted(places, reverse=True)]
 
     def resting_on(self, sentence: Excerpt) -> list[Decision]:
         """The decisions, of any status, whose passage this sentence is part of."""
@@ -88,12 +110,12 @@ _ledgers: WeakKeyDictionary[Documents, Ledger] = WeakKeyDictionary()
 
 
 def ledger_of(documents: Documents) -> Ledger:
-    """The ledger as the files state it now. Built anew only when they changed."""
-    decisions = documents.decisions()
+    """The ledger as the files state it now. Built anew only when an entry that it had has changed."""
     with _lock:
-        known = _ledgers.get(documents)
-        if known is None or (known.decisions is not decisions and known.decisions != decisions):
-            known = _ledgers[documents] = Ledger(decisions, known)
+        decisions, known = documents.decisions(), _ledgers.get(documents)
+        if known is None or (decisions is not known.decisions and decisions[: len(known.decisions)] != known.decisions):
+            known = _ledgers[documents] = Ledger(known)
+        known.extend_to(decisions)
         return known
 
 

@@ -13,6 +13,7 @@ from checkpoint.archive.records import Said
 from checkpoint.archive.store import QUOTED, Archive
 
 _CHATS = 200  # the most recent; an older chat's decisions and workpaper are still found as such
+_FRESH = 16  # the newest workpapers, among which a change is looked for first
 
 _Quotes = dict[Passage, str]  # each with its time
 
@@ -36,7 +37,8 @@ def adopt(archive: Archive, documents: Documents) -> None:
     if known is None or known.generation != archive.generation:
         known = _known[archive] = _Known(archive.generation)
     now = (documents.decisions(), documents.workpapers())
-    if known.documents == now:
+    if known.documents == now or _only_archived_chats_moved(archive, known, *now):
+        known.documents = now
         return
     foreign = {}
     for chat, quotes in _by_chat(*now, skip=known.archived)[-_CHATS:]:
@@ -52,6 +54,27 @@ def adopt(archive: Archive, documents: Documents) -> None:
             _store(archive, chat + QUOTED, quotes, known.adopted.get(chat))
             known.adopted[chat] = quotes
         known.documents = now
+
+
+def _only_archived_chats_moved(
+    archive: Archive, known: _Known, decisions: Sequence[Decision], papers: list[Workpaper]
+) -> bool:
+    """The usual change: decisions were added and the newest workpapers written, for chats that the archive has."""
+    if known.documents is None:
+        return False
+    decided, written = known.documents
+    if decisions[: len(decided)] != decided:
+        return False
+    same = max(0, len(written) - _FRESH)
+    before, after = written[: len(written) - same], papers[: len(papers) - same]
+    if not 0 <= len(papers) - same <= 2 * _FRESH or papers[len(after) :] != written[len(before) :]:
+        return False
+    moved = [paper for paper in before + after if (paper in before) != (paper in after)]
+    for chat, quotes in _by_chat(decisions[len(decided) :], moved, skip=known.archived):
+        if not _is_archived(archive, list(quotes)):
+            return False
+        known.archived.add(chat)
+    return True
 
 
 def _by_chat(decisions: Sequence[Decision], papers: list[Workpaper], skip: set[str]) -> list[tuple[str, _Quotes]]:

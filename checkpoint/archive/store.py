@@ -129,6 +129,19 @@ class Archive:
         hits.sort(key=lambda hit: phrase not in hit.text.casefold())
         return hits[:limit]
 
+    def newest(self) -> int:
+        """The ID of the newest passage."""
+        with self._db.read() as db:
+            return index.newest(db)
+
+    def since(self, key: int, shelves: Collection[Shelf]) -> tuple[int, list[str]]:
+        """The newest passage's ID, and the texts on `shelves` that came after the passage `key`."""
+        with self._db.read() as db:
+            rows = db.execute(
+                "SELECT id, shelf, body FROM archive_passages WHERE id > ? ORDER BY id", (key,)
+            ).fetchall()
+        return rows[-1][0] if rows else key, [body for _, shelf, body in rows if shelf in shelves]
+
     def look_up(self, shelf: Shelf, wanted: Sequence[str], stems: bool = False) -> Lookup:
         with self._db.read() as db:
             return index.look_up(db, shelf, wanted, stems)

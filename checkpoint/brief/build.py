@@ -1,10 +1,11 @@
 """Building a brief from the records. No brief is made from another, so the 50th is as good as the first."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain, filterfalse
 from typing import Any
 
 from aams.documents import Documents
-from aams.records import Decision, Status, Voice, Workpaper
+from aams.records import Decision, Voice, Workpaper
 from checkpoint import tokens
 from checkpoint.archive import Archive, Hit
 from checkpoint.archive.excerpts import Excerpt, excerpts, flat
@@ -26,17 +27,18 @@ _NEW_CHAT = 1500  # and each new chat, whatever it is about
 
 def build_brief(archive: Archive, documents: Documents, situation: Situation) -> Brief:
     """What a fresh session is told, in at most `situation.budget` tokens. Empty if there is nothing to tell."""
-    recorded = documents.decisions() or documents.workpapers() or situation.memory or situation.foreign
-    if not recorded and situation.session == 1 and not situation.unstored and not _has_left_view(archive, situation):
+    unstored = any(said.source.number not in situation.in_view for said in situation.unstored)
+    has_past = situation.session > 1 or unstored or _has_left_view(archive, situation)
+    if documents.is_empty() and not (has_past or situation.memory or situation.foreign):
         return Brief("", 0, {})
 
-    def build() -> Brief:
+    def build() -> tuple[Brief, list[Excerpt]]:
         adopt(archive, documents)
-        return _Draft(archive, documents, situation).fill().finish()
+        draft = _Draft(archive, documents, situation).fill()
+        return draft.finish(), draft.said.sentences
 
-    has_past = situation.session > 1 or situation.workpaper or situation.parent or situation.files
-    if has_past or _has_left_view(archive, situation):
-        return build()
+    if has_past or situation.workpaper or situation.parent or situation.files:
+        return build()[0]
     return shared_by_new_chats(archive, documents, situation, build)
 
 
@@ -72,11 +74,8 @@ class _Draft:
     def fill(self) -> "_Draft":
         at, paper = self.at, self.paper
         own = Words.of(self.archive, at.chat, at.in_view)
-        standing = [one for one in reversed(self.ledger.decisions) if one.status in (Status.IN_FORCE, Status.OPEN)]
-        mine = [one for one in standing if self._is_mine(one)]
-        project = [one for one in standing if one.status is Status.IN_FORCE and not self._is_mine(one)]
-        project.sort(key=lambda one: not one.lasting)
-        self.said.reasons = len(standing) * 120 <= self.budget
+        mine = self.ledger.standing_in(at.workpaper, (at.chat, at.parent))
+        self.said.reasons = (len(self.ledger.in_force) + len(self.ledger.open)) * 120 <= self.budget
 
         if paper:
             self._list("workpaper", [flat(paper.name)], 0.15 if at.foreign else 0.06)
@@ -88,7 +87,7 @@ class _Draft:
         self._first(own.first, 0.35)
         self._say(([one] for one in mine), 0.4, insist=True)
         self._list("memory", at.memory.splitlines(), 0.25, in_a_row=True)
-        self._say(([one] for one in project), 0.15 if self.continuing else 0.4, insist=True)
+        self._say(([one] for one in self._others_than(mine)), 0.15 if self.continuing else 0.4, insist=True)
         self._tasks()
         if self.role != "subagent":
             touches = {touch.path: touch for touch in (*(paper.files if paper else ()), *at.files)}
@@ -100,7 +99,7 @@ class _Draft:
         self._say((excerpts(hit) for hit in own.short), 0.45)
         self._say(([one] for one in mine), 1, insist=True)
         self._say((excerpts(hit) for hit in own.short), 1)
-        self._say(([one] for one in project), 1, insist=True)
+        self._say(([one] for one in self._others_than(mine)), 1, insist=True)
         self._say((ends(self.archive, hit) for hit in own.longer), 1)
         self._say((ends(self.archive, hit) for hit in own.pastes), 0.2)
         self._say((whole(self.archive, hit) for hit in own.longer), 0.3)
@@ -110,13 +109,13 @@ class _Draft:
         return self
 
     def finish(self) -> Brief:
-        in_force = [one.id for one in self.ledger.decisions if one.status is Status.IN_FORCE]
+        in_force = [one.id for one in self.ledger.in_force]
         spoken = self.archive.count(self.at.chat, Voice.USER) + sum(s.voice is Voice.USER for s in self.unstored)
         recent = self.archive.openings(self.at.chat, Voice.USER, len(self.at.in_view))
         spoken -= len(recent) - len(self._gone(recent))
         while True:
             carried = {one.id for one in self.said.decisions}
-            left_out = [key for key in in_force if key not in carried]
+            left_out = list(filterfalse(carried.__contains__, in_force))
             shown = self._whole_messages()
             notice = render(
                 "brief_left_out",
@@ -133,7 +132,7 @@ class _Draft:
         if size > self.at.budget:
             text, size = "", 0
         receipt: dict[str, Any] = {
-            "carried": [key for key in in_force if key in carried],
+            "carried": list(filter(carried.__contains__, in_force)),
             "left_out": left_out,
             "words": shown,
             "recall_only": max(0, spoken - shown),
@@ -191,8 +190,7 @@ class _Draft:
         if not busy:
             for number, paper in enumerate(self.tasks, 1):
                 self._others_words(paper, (0.15 if self.continuing else 0.5) / number)
-                asked = [one for one in self.ledger.decisions if one.status is Status.OPEN]
-                self._say(([one] for one in reversed(asked) if one.workpaper == paper.name), 0.08)
+                self._say(([one] for one in reversed(self.ledger.open) if one.workpaper == paper.name), 0.08)
 
     def _others_words(self, paper: Workpaper, share: float) -> None:
         """What the person said on a task in other chats. In a clone, that is what the workpaper quotes."""
@@ -247,9 +245,11 @@ class _Draft:
         """How far the selection may grow for a part that gets `share` of the budget."""
         return min(self._room() - self.listed, self.said.used + int(self._room() * share))
 
-    def _is_mine(self, decision: Decision) -> bool:
-        source = decision.passage.source
-        return decision.workpaper == self.at.workpaper or bool(source and source.chat in (self.at.chat, self.at.parent))
+    def _others_than(self, mine: list[Decision]) -> Iterable[Decision]:
+        """The project's other decisions in force: the lasting ones first, and of each kind the newest."""
+        passing = (one for one in reversed(self.ledger.in_force) if not one.lasting)
+        taken = {one.id for one in mine}
+        return (one for one in chain(reversed(self.ledger.lasting), passing) if one.id not in taken)
 
     def _gone(self, hits: Iterable[Hit]) -> list[Hit]:
         return [hit for hit in hits if hit.source and hit.source.number not in self.at.in_view]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from aams.documents import Documents
+from aams.look import looked
 from aams.memory.entry import Entry, Kind, Origin, covered, fact_kind, new_entry, stamp
 from aams.memory.store import Store
 from aams.records import DocumentError, Passage, Source
@@ -124,6 +125,9 @@ class Memory:
 
     def refresh(self) -> list[str]:
         """Finish an interrupted run and follow the files. Returns what is wrong with them."""
+        return list(looked(self, self._refresh))
+
+    def _refresh(self) -> list[str]:
         stuck = []
         try:
             self.journal.recover()

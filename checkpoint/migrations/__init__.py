@@ -5,11 +5,16 @@ A released revision is never edited. To change the schema, add a revision to `ve
 
 import sqlite3
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 
 from sqlalchemy import Engine
 
 REVISIONS = ("0001",)
+_FIRST_STAMP = (
+    "CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)",
+    f"INSERT INTO alembic_version VALUES ('{REVISIONS[0]}')",
+)
 _alembic_lock = threading.Lock()  # Alembic keeps the migration in progress in module globals
 
 
@@ -30,9 +35,30 @@ def check_format(connection: sqlite3.Connection, path: Path | None) -> bool:
     return found == [REVISIONS[-1]]
 
 
-def migrate(engine: Engine) -> None:
-    """Bring the database to the current format, all or nothing."""
-    # Imported here because a database that is current, the usual case, needs none of Alembic.
+def first_schema() -> Iterator[str]:
+    """The statements that make format 0001."""
+    for script in sorted((Path(__file__).parent / "versions" / REVISIONS[0]).glob("*.sql")):
+        statement = ""
+        for line in script.read_text(encoding="utf-8").splitlines(keepends=True):
+            statement += line
+            if sqlite3.complete_statement(statement):
+                yield statement
+                statement = ""
+
+
+def migrate(connection: sqlite3.Connection, engine: Engine) -> None:
+    """Bring the database to the current format, all or nothing. `engine` works on `connection`."""
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        if not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
+            for statement in (*first_schema(), *_FIRST_STAMP):
+                connection.execute(statement)
+    if not check_format(connection, None):
+        upgrade(engine)
+
+
+def upgrade(engine: Engine) -> None:
+    # Imported here because Alembic takes 9 MB for good, and a new or current database needs none of it.
     from alembic import command
     from alembic.config import Config
 

@@ -14,7 +14,7 @@ from sqlmodel import SQLModel
 from aams.check import leaks
 from aams.records import Status
 from checkpoint.db import Database
-from checkpoint.migrations import REVISIONS
+from checkpoint.migrations import REVISIONS, upgrade
 from checkpoint.project import Project
 from tests.stored.make import ADDRESS, BURIED, PREFERENCE, REPLACED, WINDOW
 from tests.support.chat import Chat
@@ -122,6 +122,19 @@ def test_a_newer_format_is_named_and_left_untouched_and_the_chat_goes_on(
     assert [path.read_bytes() for path in paths] == before
     with closing(Project("shop", project)) as opened:
         assert "upgrade" in " ".join([*answer.notices, *opened.problems()]).lower()
+
+
+def test_a_new_database_is_the_one_that_alembic_would_make(tmp_path):
+    def schema(name):
+        with closing(sqlite3.connect(tmp_path / name)) as database:
+            tables = database.execute("SELECT name, sql FROM sqlite_master WHERE tbl_name != 'alembic_version'")
+            return sorted(tables), database.execute("SELECT version_num FROM alembic_version").fetchall()
+
+    Database(tmp_path / "new.db").close()
+    engine = create_engine(f"sqlite:///{tmp_path / 'upgraded.db'}", connect_args={"isolation_level": None})
+    upgrade(engine)
+    engine.dispose()
+    assert schema("new.db") == schema("upgraded.db")
 
 
 def test_the_sqlmodel_tables_are_those_of_the_migrations(tmp_path):

@@ -202,3 +202,14 @@ def test_a_brief_over_thousands_of_decisions_reads_only_what_it_shows(record, mo
         return len(seen)
 
     assert statements(5000) <= statements(100) + 10
+
+
+def test_new_chats_share_a_brief_until_something_said_bears_on_it(tmp_path):
+    record = Record(tmp_path)
+    record.decide("The billing timeout is 4118 seconds.")
+    first = record.brief(chat="one", session=1)
+    record.say("Write a poem on umbrellas.", chat="one")
+    assert "4118" in first.text
+    assert record.brief(chat="two", session=1) is first
+    record.say("Change of plan: the billing timeout is now 9072 seconds.", chat="two")
+    assert "9072" in record.brief(chat="three", session=1).text

@@ -1,0 +1,31 @@
+"""One look at the disk for a step that asks about the same files again and again."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+_seen: ContextVar[dict[object, Any] | None] = ContextVar("seen", default=None)
+
+
+@contextmanager
+def one_look() -> Iterator[None]:
+    """In here, this task or thread doesn't notice a person's edit twice. Baton's own writes show at once."""
+    outer = _seen.get()
+    _seen.set({} if outer is None else outer)
+    try:
+        yield
+    finally:
+        _seen.set(outer)
+
+
+def looked(key: object, look: Callable[[], T]) -> T:
+    """What `look` finds: the first time's, within `one_look`."""
+    seen = _seen.get()
+    if seen is None:
+        return look()
+    if key not in seen:
+        seen[key] = look()
+    found: T = seen[key]
+    return found
