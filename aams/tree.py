@@ -27,6 +27,11 @@ _FIXES = {
 }
 
 
+def _as_folder(path: str) -> str:
+    """A form in which a folder's path begins all that lie in it. Comparing `Path`s takes ten times as long."""
+    return os.path.normcase(path).rstrip(os.sep) + os.sep
+
+
 class Tree:
     def __init__(self, project: Path) -> None:
         self.project = project.resolve()
@@ -161,12 +166,12 @@ class Tree:
 
     def confine(self, path: Path) -> Path:
         """Where `path` really lies. Raises unless that is inside the tree."""
-        real = Path(os.path.realpath(path))
+        real, project = os.path.realpath(path), _as_folder(str(self.project))
         for folder in self._writable:
-            top = Path(os.path.realpath(folder))
-            inside = self.project in top.parents and not top.is_relative_to(self.project / ".git")
-            if inside and real.is_relative_to(top):
-                return real
+            top = _as_folder(os.path.realpath(folder))
+            inside = top != project and top.startswith(project) and not top.startswith(f"{project}.git{os.sep}")
+            if inside and _as_folder(real).startswith(top):
+                return Path(real)
         raise FileError(
             f"{self.relative(path)} leads out of the project's {self.relative(self.root)}/, so nothing is written "
             "there. If a link is the cause, replace it with a real file or folder."

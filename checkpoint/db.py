@@ -65,7 +65,7 @@ class Database:
     @contextmanager
     def snapshot(self) -> Iterator[None]:
         """Let this thread's many small reads share one transaction, whose locks cost more than a read. Don't write."""
-        with self.read() as connection:
+        with self._warmest() as connection:
             if connection.in_transaction:
                 yield
                 return
@@ -96,6 +96,19 @@ class Database:
                 yield connection
             finally:
                 readers.append(connection)
+
+    @contextmanager
+    def _warmest(self) -> Iterator[sqlite3.Connection]:
+        """The writer if it is free: every write empties the other connections' caches."""
+        if self.path and self.path.exists() and self._lock.acquire(blocking=False):
+            try:
+                with self._healing():
+                    yield self._writer
+            finally:
+                self._lock.release()
+        else:
+            with self.read() as connection:
+                yield connection
 
     @contextmanager
     def orm(self) -> Iterator[Session]:

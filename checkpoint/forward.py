@@ -37,8 +37,8 @@ async def ask(model: Model, body: Json, relay: Relay, before: Callable[[], list[
     first = True
     async with aclosing(model.stream(body)) as stream:
         async for chunks in stream:
-            opening, first = before() if first else [], False
-            yield opening + relay.feed(chunks)
+            yield before() + relay.feed(chunks) if first else relay.feed(chunks)
+            first = False
 
 
 class Forward:

@@ -43,6 +43,8 @@ class Project:
         self.archive = Archive(self.db, self.tree)
         self.memory = Memory(self.tree, self.db, self.documents, self.archive)
         self.chats = Chats(self.db)
+        # Turns take these steps one at a time. In threads side by side, they would only wait for the same locks.
+        self.opening, self.recording = asyncio.Lock(), asyncio.Lock()
         self.listeners: list[Callable[[Json], None]] = []
         self.toolless: set[str] = set()  # models whose server refuses tools
         self.ignores_tools: dict[str, int] = {}  # for each model, the rituals in a row without a tool call
@@ -118,7 +120,10 @@ def _cause(error: Exception) -> str:
 
 async def in_thread(work: Callable[[], T]) -> T:
     """Run `work` off the event loop. A cancellation waits for it, so that a lock held around it stays held."""
-    running = asyncio.get_running_loop().run_in_executor(None, work)
+    return await to_its_end(asyncio.get_running_loop().run_in_executor(None, work))
+
+
+async def to_its_end(running: asyncio.Future[T]) -> T:
     try:
         return await asyncio.shield(running)
     except asyncio.CancelledError:

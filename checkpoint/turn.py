@@ -1,7 +1,9 @@
 """One turn: from a client's request to the recorded reply."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
+from contextvars import copy_context
 from functools import partial
 from itertools import takewhile
 from typing import TypeVar
@@ -18,7 +20,7 @@ from checkpoint.idle import Idle
 from checkpoint.intake import end_by_compaction, kind_of, take_in
 from checkpoint.meter import message_tokens
 from checkpoint.model import Json, Model, ModelError
-from checkpoint.project import Project, in_thread
+from checkpoint.project import Project, in_thread, to_its_end
 from checkpoint.relay import Relay
 from checkpoint.rituals import log_unlogged, run_rituals
 from checkpoint.session import Session
@@ -81,8 +83,7 @@ class Turn:
             answered = True
         finally:
             chat.turns_running -= 1
-            async with chat.lock:
-                await in_thread(lambda: self._record(answered))  # 7. Record
+            await to_its_end(asyncio.create_task(self._finish(answered)))  # 7. Record
         if self.kind == "turn" and not self.relay.round.shown and project.settings().capture:
             self.idle.add(Session(project, chat, self.model))
         yield self._take_notices() + self.relay.end()
@@ -123,11 +124,18 @@ class Turn:
             return await in_thread(lambda: compaction_summary(session, conversation))
         session.extra = sum(map(message_tokens, conversation.trailer))
         if not chat.session.number:
-            begin = partial(handoff.begin_session, session, "start")
-            await (self._sized(begin) if self.project.documents.is_empty() else in_thread(begin))
+            await self._begin_session()
         if chat.speaker == "user" and (command := command_in(self._words)):
             return await self._obey(*command)
         return await self._make_room()
+
+    async def _begin_session(self) -> None:
+        await self._view()  # counts a long history before the lock is taken
+        begin = partial(copy_context().run, handoff.begin_session, self.session, "start")  # with this turn's look
+        if self.project.documents.is_empty():
+            return begin()
+        async with self.project.opening:
+            return await in_thread(begin)
 
     async def _make_room(self, overflowed: bool = False) -> str | None:
         """Build the view, meter it, and run what is due, until it fits. Called again if upstream proves it wrong."""
@@ -207,6 +215,10 @@ class Turn:
         after, new = self.chat.session.after, [entry for entry in self.chat.live[-256:] if entry.piece is None]
         uncounted = sum(len(entry.message.text) for entry in new if entry.message and entry.number > after)
         return await in_thread(work) if uncounted > MUCH_TEXT else work()
+
+    async def _finish(self, answered: bool) -> None:
+        async with self.chat.lock, self.project.recording:
+            await in_thread(lambda: self._record(answered))
 
     def _record(self, answered: bool) -> None:
         project, chat, relay, forward = self.project, self.chat, self.relay, self._forward

@@ -15,11 +15,13 @@ from checkpoint.turn import Turn
 from gateway.dialects.base import Exchange
 from gateway.errors import refusal
 from gateway.providers.route import Route
-from gateway.wire import json_response
+from gateway.wire import disconnect, json_response
 
 logger = logging.getLogger("baton")
 HOLD_SECONDS = 10.0  # until then, an upstream error can still reach the client with its own status
 KEEP_ALIVE_SECONDS = 5.0
+# In the scope: the server's own `send`. Each middleware wraps it, to look at the headers, and would at every token.
+SERVER_SEND = "baton.send"
 
 
 def unexpected(error: Exception) -> ModelError:
@@ -60,11 +62,14 @@ class Answer(Response):
             self.done(self.status_code)
 
     async def _answer(self, scope: Scope, receive: Receive) -> None:
-        turn, exchange = self.turn, self.exchange
+        turn, exchange, send = self.turn, self.exchange, scope.get(SERVER_SEND, self._send)
         try:
             async with aclosing(turn.run()) as reply:
                 async for chunks in reply:
-                    if chunks and turn.streaming:
+                    if self._started and chunks and (data := exchange.events(chunks)):
+                        self._last_sent = time.monotonic()
+                        await send({"type": "http.response.body", "body": data, "more_body": True})
+                    elif chunks and turn.streaming and not self._started:
                         await self._write(exchange.events(chunks))
             if turn.streaming:
                 self.status_code = 200
@@ -103,8 +108,3 @@ class Answer(Response):
         if self.exchange.omitted:
             headers["x-baton-omitted"] = ", ".join(self.exchange.omitted)
         return headers
-
-
-async def disconnect(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass

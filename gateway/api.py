@@ -12,7 +12,7 @@ from starlette.responses import Response
 from checkpoint.meter import fixed_tokens, message_tokens
 from checkpoint.model import Json, ModelError
 from checkpoint.turn import Turn
-from gateway.answer import Answer, disconnect, unexpected
+from gateway.answer import Answer, unexpected
 from gateway.clients import recognise
 from gateway.dialects.base import Exchange
 from gateway.dialects.chat import ChatExchange
@@ -20,7 +20,7 @@ from gateway.dialects.messages import MessagesExchange
 from gateway.dialects.responses import ResponsesExchange, ResponseStore
 from gateway.errors import refusal
 from gateway.hub import Hub, Served
-from gateway.wire import json_response, parse_body, read_body
+from gateway.wire import disconnect, json_response, parse_body, read_body
 
 Handler = Callable[[Request], Awaitable[Response]]
 LARGE_BODY = 1 << 21  # bytes; above it a request is read in a thread, so that other chats aren't held up

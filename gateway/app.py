@@ -9,16 +9,24 @@ from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from checkpoint.tokens import encoding
 from gateway import api, dashboard, steering
 from gateway.access import Access
+from gateway.answer import SERVER_SEND
 from gateway.config import ConfigSource
 from gateway.errors import refusal
 from gateway.hub import Hub
 from gateway.wire import json_response
 
 VERSION = version("baton-gateway")
+
+
+class _App(FastAPI):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope[SERVER_SEND] = send
+        await super().__call__(scope, receive, send)
 
 
 def create_app(
@@ -35,7 +43,7 @@ def create_app(
                 ready(hub)
             yield
 
-    app = FastAPI(lifespan=lifespan, openapi_url=None, exception_handlers={HTTPException: _no_route})
+    app = _App(lifespan=lifespan, openapi_url=None, exception_handlers={HTTPException: _no_route})
     api.add_routes(app.router)
     steering.add_routes(app.router)
     app.router.add_route("/healthz", _health, ["GET"])

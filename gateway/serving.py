@@ -30,6 +30,7 @@ from gateway.hub import Hub
 from gateway.launch.lease import NOTE
 
 _M_ARENA_MAX = -8
+_SWITCH_SECONDS = 0.0005  # the event loop waits this long after each system call while a thread indexes a long chat
 
 
 def serve(
@@ -38,6 +39,7 @@ def serve(
     check_binding(source, host)
     _log_to_stderr(verbose)
     _one_heap()
+    sys.setswitchinterval(_SWITCH_SECONDS)
     listener = _listen(host, port)
     shown = f"[{connectable(host)}]" if ":" in host else connectable(host)
     url = f"http://{shown}:{listener.getsockname()[1]}"
@@ -75,7 +77,7 @@ def serve(
         log_config=None,
         access_log=False,
         server_header=False,
-        ws="none",
+        proxy_headers=False,
         timeout_keep_alive=300,
         timeout_graceful_shutdown=3,
     )

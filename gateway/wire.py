@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import orjson
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Receive
 
 from checkpoint.model import Json
 from gateway.codec import dumps, loads
@@ -13,12 +14,19 @@ from gateway.config import Limits
 from gateway.errors import refusal
 
 DEEPEST = 240  # orjson writes no more than 254 levels, and the gateway adds a few
+_READ_DEPTH = 1024  # the most that it reads
 _VALUES_PER_MESSAGE = 20  # no real request has more
+_LONG = 200_000  # bytes from which writing a request, only to measure its depth, costs more than reading it wrapped
 _FEW_VALUES = 1 << 20
 
 
 def json_response(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(dumps(value), status, headers, "application/json")
+
+
+async def disconnect(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 async def read_body(request: Request, limits: Limits) -> bytes:
@@ -45,14 +53,28 @@ def parse_body(data: bytes, limits: Limits) -> Json:
         raise refusal(
             413, "request_too_large", "The request holds too many values. Send less, or raise `[limits] messages`."
         )
+    deepest = min(limits.json_depth, DEEPEST)
+    if len(data) > _LONG and (plain := _plain_object(data, deepest)) is not None:
+        return plain
     value = loads(data)
     if not isinstance(value, dict):
         raise refusal(400, "invalid_json", f"{_why_not_an_object(data)} Send one JSON object, in UTF-8.")
-    deepest = min(limits.json_depth, DEEPEST)
     if _deeper_than(value, deepest):
         message = f"The request's JSON is nested deeper than {deepest} levels (`[limits] json_depth`). Flatten it."
         raise refusal(400, "json_too_deep", message)
     return value
+
+
+def _plain_object(data: bytes, levels: int) -> Json | None:
+    """None unless `data` is a faultless object of at most `levels`. Put into enough lists, orjson checks that too."""
+    around = _READ_DEPTH - levels
+    try:
+        value = orjson.loads(b"".join((b"[" * around, data, b"]" * around)))
+        for _ in range(around):
+            (value,) = value if type(value) is list else ()
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
 
 
 def _deeper_than(value: Json, levels: int) -> bool:

@@ -87,6 +87,7 @@ def made_up_chat(size=500_000):
 
 async def chunks_per_cpu_second(http, arm, streams, chunks, gap, seconds):
     """`gap` is the ms between chunks: with one, each arrives in a read of its own, as from a real model."""
+    await ask(http, arm, small(f"warm-up {gap}"))
     before, count, deadline = arm.cpu_seconds(), 0, time.perf_counter() + seconds
     while time.perf_counter() < deadline:
         script = f"SCRIPT {chunks} {gap} w"

@@ -57,10 +57,8 @@ class Lookup:
         # Most passages hold a common term or two by chance. Those with a rare one are few, and all kept.
         rare = sum(1 << place for place, holders in enumerate(self.holders.values()) if len(holders) <= 4)
         fullest = sorted(groups, key=lambda bits: bits.bit_count() + 3 * (bits & rare).bit_count(), reverse=True)
-        return {
-            frozenset([term for place, term in enumerate(self.holders) if bits >> place & 1]): groups[bits]
-            for bits in fullest[:_GROUPS]
-        }
+        present = [(1 << place, term) for place, (term, holders) in enumerate(self.holders.items()) if holders]
+        return {frozenset([term for bit, term in present if bits & bit]): groups[bits] for bits in fullest[:_GROUPS]}
 
 
 def store(db: sqlite3.Connection, text_id: int, text: str, shelf: Shelf) -> None:

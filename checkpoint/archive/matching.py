@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 from aams.records import Source, Voice
@@ -71,9 +72,7 @@ class Question:
         self._rambles = any(len(clause) > 12 for clause in self._clauses)
         self.asks = "?" in text or "？" in text
         self.is_pointed = self.asks or sum(map(len, self._clauses)) <= 14
-        spoken = re.findall(r"\w+", text.lower())
-        self._verbatim = [f"{a} {b}" for a, b in pairwise(spoken) if words(a) and words(b)][-_TERMS:]
-        self._moulds = {mould(text[start:end]) for start, end in sentences(text)}
+        self._text = text
         every = [term for clause in self._clauses for word in clause for term in word]
         self._said = set(every)
         first = list(dict.fromkeys(every))
@@ -83,8 +82,12 @@ class Question:
             wanted = []
         self.terms = frozenset(wanted)
         self._lookups = {shelf: archive.look_up(shelf, wanted) for shelf in _SHELVES}
-        self._counts = {term: sum(found.counts.get(term, 0) for found in self._lookups.values()) for term in wanted}
-        self._weight = {term: min(found.weight(term) for found in self._lookups.values()) for term in wanted}
+        self._counts, self._weight = dict.fromkeys(wanted, 0), dict.fromkeys(wanted, 1.0)
+        for found in self._lookups.values():
+            for term, count in found.counts.items():
+                if count:
+                    self._counts[term] += count
+                    self._weight[term] = min(self._weight[term], found.weight(term))
         # A word that was never said may be small talk, or the name of something that the archive knows nothing of.
         self._clause_weights = [
             {term: self._weight[term] if self._counts.get(term) else 0.6 for word in clause for term in word}
@@ -92,6 +95,15 @@ class Question:
         ]
         self._pairs = {pair for clause in self._clauses for pair in neighbours(clause, self.terms)}
         self._phrases = {pair for clause in self._clauses for pair in neighbours(clause, self.terms, reach=1)}
+
+    @cached_property
+    def _verbatim(self) -> list[str]:
+        spoken = re.findall(r"\w+", self._text.lower())
+        return [f"{a} {b}" for a, b in pairwise(spoken) if words(a) and words(b)][-_TERMS:]
+
+    @cached_property
+    def _moulds(self) -> set[tuple[str, ...]]:
+        return {mould(self._text[start:end]) for start, end in sentences(self._text)}
 
     def answers(self) -> list[Match]:
         """The matches that are worth their tokens, the best first."""
@@ -130,16 +142,15 @@ class Question:
 
     def _candidates(self, shelf: Shelf, groups: int, each: int) -> Iterator[tuple[frozenset[str], list[int]]]:
         """The passages with the weightiest terms. A term counts less each time, so that no phrase takes every place."""
+        if not (every := self._lookups[shelf].groups()):
+            return
         weight = dict(self._weight)
-        every = self._lookups[shelf].groups()
         heaviest = sorted(every, key=lambda held: -sum(map(weight.__getitem__, held)) - 0.3 * len(held))[: 8 * groups]
+        if self._rambles:
+            groups = groups // 2 + 1
+            heaviest = heaviest[: 2 * groups]
         phrases = {held: [pair for pair in self._phrases if pair <= held] for held in heaviest}
-        groups = groups // 2 + 1 if self._rambles else groups
-        left = [
-            held
-            for held in heaviest[: 2 * groups if self._rambles else None]
-            if self._is_strong(held, bool(phrases[held]), shelf, valued=True)
-        ]
+        left = [held for held in heaviest if self._is_strong(held, bool(phrases[held]), shelf, valued=True)]
         for _ in range(min(groups, len(left))):
             best = max(left, key=lambda held: self._mass(held, phrases[held], weight))
             left.remove(best)

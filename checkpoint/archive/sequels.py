@@ -5,9 +5,10 @@ the later ones that share its rare terms: search proposes them, and the reader o
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import pairwise
 
 from aams.records import Voice
@@ -15,7 +16,7 @@ from checkpoint.archive.excerpts import Excerpt, excerpts, flat, meant, neighbou
 from checkpoint.archive.index import Shelf
 from checkpoint.archive.records import Hit
 from checkpoint.archive.store import Archive, shelf_for
-from checkpoint.archive.terms import words
+from checkpoint.archive.terms import terms, words
 
 SHORT = 240  # characters up to which a message of the person is shown whole
 _TERMS = 16
@@ -86,6 +87,24 @@ def afterthought(archive: Archive, earlier: Excerpt) -> Sequel | None:
             terse = len(own) <= 3 or numbers
             return Sequel(following[0], frozenset(), 0.0, sure=valued, valued=False, plain=False, terse=terse)
     return None
+
+
+def may_follow(archive: Archive, later: Hit, earlier: Sequence[Excerpt]) -> bool:
+    """Whether a new passage is a sequel of one of these sentences, or the person's next word in one's chat."""
+    if later.source is None or later.voice is None:
+        return False
+    shelf = shelf_for(later.voice, later.length)
+    if later.voice is not Voice.USER:
+        earlier = [one for one in earlier if one.hit.voice and shelf_for(one.hit.voice, one.hit.length) is shelf]
+    elif any(one.hit.source and one.hit.source.chat == later.source.chat for one in earlier):
+        return True
+    said = frozenset(terms(later.text) if earlier else ())
+    return any(
+        sequel.sentence.hit.id == later.id
+        for one in earlier
+        if len("".join(said & one.terms)) > 2
+        for sequel in sequels(archive, one, None, [shelf], frozenset())
+    )
 
 
 def _outdoes(one: Sequel, other: Sequel) -> bool:
@@ -182,12 +201,12 @@ class _Search:
             close = self.lookup.together(shared) <= _CLOSE
             if self.shelf is Shelf.WORDS:
                 close = close and (share >= 0.28 or alone)
-            elif _bigrams(earlier) & _bigrams(later):
+            elif _bigrams(earlier.text) & _bigrams(later.text):
                 close = close or share >= 0.3
             elif not valued and not asked and share < 0.45:
                 continue
             # Among code that has the same terms, prose that has them word for word is what the person wrote.
-            strength = self._strength(shared) + 0.3 * bool(_bigrams(earlier) & _bigrams(later))
+            strength = self._strength(shared) + 0.3 * bool(_bigrams(earlier.text) & _bigrams(later.text))
             if best is None or strength >= best.strength:
                 best = Sequel(later, shared, strength, (close or valued or asked) and not plain, valued, plain)
         return best
@@ -228,9 +247,10 @@ class _Search:
         return len(words) > 2 and sum(1 for word in words if word[-1] not in shared) <= 1
 
 
-def _bigrams(sentence: Excerpt) -> set[tuple[str, str]]:
-    """Its words that stand side by side with only a space between, grammar words aside."""
-    spoken = [word.strip(".,:;!?") for word in sentence.text.lower().split()]
+@lru_cache(maxsize=256)
+def _bigrams(text: str) -> set[tuple[str, str]]:
+    """The words that stand side by side with only a space between, grammar words aside."""
+    spoken = [word.strip(".,:;!?") for word in text.lower().split()]
     return {pair for pair in pairwise(spoken) if all(word.isalnum() and words(word) for word in pair)}
 
 

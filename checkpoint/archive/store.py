@@ -134,13 +134,15 @@ class Archive:
         with self._db.read() as db:
             return index.newest(db)
 
-    def since(self, key: int, shelves: Collection[Shelf]) -> tuple[int, list[str]]:
-        """The newest passage's ID, and the texts on `shelves` that came after the passage `key`."""
+    def still_said(self, keys: Collection[int]) -> int:
+        """How many of these passages are there, in a message that is not undone."""
         with self._db.read() as db:
-            rows = db.execute(
-                "SELECT id, shelf, body FROM archive_passages WHERE id > ? ORDER BY id", (key,)
-            ).fetchall()
-        return rows[-1][0] if rows else key, [body for _, shelf, body in rows if shelf in shelves]
+            found = db.execute(
+                "SELECT count(*) FROM json_each(?) k CROSS JOIN archive_passages p ON p.id = k.value"
+                " WHERE EXISTS (SELECT 1 FROM archive_said WHERE text = p.text AND NOT undone)",
+                (orjson.dumps(list(keys)).decode(),),
+            )
+            return int(found.fetchone()[0])
 
     def look_up(self, shelf: Shelf, wanted: Sequence[str], stems: bool = False) -> Lookup:
         with self._db.read() as db:

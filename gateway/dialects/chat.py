@@ -47,6 +47,8 @@ class ChatExchange(Exchange):
         return completion
 
     def events(self, chunks: list[Json]) -> bytes:
+        if len(chunks) == 1:
+            return b"data: %b\n\n" % orjson.dumps(chunks[0])
         return b"".join([b"data: %b\n\n" % orjson.dumps(chunk) for chunk in chunks])
 
     def end(self) -> bytes:

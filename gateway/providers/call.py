@@ -13,6 +13,7 @@ from gateway.providers import faults
 from gateway.providers.faults import Unavailable
 from gateway.providers.host import Host, read_body
 from gateway.providers.privacy import Scrubber, scrub
+from gateway.providers.transport import reader
 
 CONNECT_SECONDS = 5.0
 ERROR_BYTES = 1 << 20
@@ -51,14 +52,14 @@ class Call:
         url = self.host.endpoint(path)
         request = httpx.Request("POST", url, content=payload, headers=headers, extensions={"timeout": timeout})
         try:
-            self.response = await self.host.client.send(request, stream=True)
+            self.response = await self.host.transport.handle_async_request(request)
         except httpx.HTTPError as error:
             raise self._explained(error) from error
         self._open = True
         self.host.reached()
         if not self.response.is_success:
             raise await self._refusal()
-        self._reads = self.response.aiter_bytes()
+        self._read = reader(self.response)
 
     async def read(self) -> bytes:
         """What has arrived since the last read; empty at the end."""
@@ -66,8 +67,8 @@ class Call:
             data, self._unread = self._unread, b""
             return data
         try:
-            async for data in self._reads:
-                if data := self._scrubber.feed(data):
+            while data := await self._read():
+                if not self.key or (data := self._scrubber.feed(data)):
                     return data
         except httpx.HTTPError as error:
             raise self._explained(error) from error

@@ -24,7 +24,7 @@ LEARNED_SECONDS = 3600.0  # a window learned from an overflow is tested again af
 
 
 class Host:
-    def __init__(self, url: str, provider: Provider, client: httpx.AsyncClient, keys: KeyRing) -> None:
+    def __init__(self, url: str, provider: Provider, transport: httpx.AsyncBaseTransport, keys: KeyRing) -> None:
         self.url = url
         self.provider = provider
         self.activity = Activity()
@@ -32,7 +32,7 @@ class Host:
         self.down: str | None = None  # why it can't be reached
         self.locked = False  # it wants a key that we don't have
         self.refused: set[tuple[str, str]] = set()  # (model, field): additions of Baton's that it rejected
-        self.client = client
+        self.transport = transport
         self._keys = keys
         self._hostname = httpx.URL(url).host
         self._endpoints: dict[str, httpx.URL] = {}
@@ -217,7 +217,7 @@ class Host:
         timeout = {"connect": PROBE_SECONDS - 1}
         request = httpx.Request("GET", url, headers=headers, extensions={"timeout": timeout})
         async with asyncio.timeout(PROBE_SECONDS):
-            response = await self.client.send(request, stream=True)
+            response = await self.transport.handle_async_request(request)
             try:
                 return response.status_code, loads(await read_body(response, PROBE_BYTES))
             finally:

@@ -12,6 +12,7 @@ from checkpoint.model import ModelError
 from gateway.codec import dumps
 from gateway.providers.call import Call
 from gateway.providers.target import Target
+from gateway.wire import disconnect
 
 
 def error_response(error: ModelError) -> Response:
@@ -34,7 +35,7 @@ class _Passed(Response):
         self.init_headers({"content-type": call.response.headers.get("content-type", "text/plain"), **call.headers()})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        copying, leaving = asyncio.create_task(self._copy(send)), asyncio.create_task(_left(receive))
+        copying, leaving = asyncio.create_task(self._copy(send)), asyncio.create_task(disconnect(receive))
         try:
             await asyncio.wait([copying, leaving], return_when=asyncio.FIRST_COMPLETED)
             if copying.done():
@@ -60,8 +61,3 @@ class _Passed(Response):
             text = tail.decode(errors="replace").rpartition('"usage":')[2].lstrip()
             self._account(json.JSONDecoder().raw_decode(text)[0])
         await send({"type": "http.response.body", "body": last})
-
-
-async def _left(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass

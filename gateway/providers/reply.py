@@ -87,7 +87,16 @@ class Stream:
     async def more(self) -> list[Json]:
         """The next batch; empty at the end."""
         while not self._ended:
-            if chunks := self._take(await self._read()):
+            try:
+                data = await self.call.read()
+            except ModelError as error:
+                data = self._after(error)
+            if (text := self._parser.lone_data(data)) and not self._half and b"\\ud" not in text:
+                chunk = loads(text)
+                if type(chunk) is dict and "error" not in chunk and "choices" in chunk:
+                    self.repair.mend(chunk)
+                    return [chunk]
+            if chunks := self._take(data):
                 return chunks
         if self._done:
             self._done = False
@@ -103,9 +112,12 @@ class Stream:
         try:
             return await self.call.read()
         except ModelError as error:
-            if not self.repair.finished:  # llama.cpp may drop the connection right after the last chunk
-                self._error = error
-            return b""
+            return self._after(error)
+
+    def _after(self, error: ModelError) -> bytes:
+        if not self.repair.finished:  # llama.cpp may drop the connection right after the last chunk
+            self._error = error
+        return b""
 
     def _take(self, data: bytes) -> list[Json]:
         """The chunks in one read. An error is kept until the chunks before it have been handed out."""

@@ -1,17 +1,20 @@
 """aiohttp under httpx. httpx's own pool rescans every connection for each request, and parses HTTP in Python."""
 
+import asyncio
 import ipaddress
 import os
 import ssl
 import urllib.request
-from collections.abc import AsyncIterator
-from functools import cache
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import cache, partial
 
 import aiohttp
 import httpx
 from yarl import URL
 
 from gateway.config import is_loopback
+
+_READ = "baton_read"
 
 
 class AiohttpTransport(httpx.AsyncBaseTransport):
@@ -23,39 +26,68 @@ class AiohttpTransport(httpx.AsyncBaseTransport):
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         url, timeout = request.url, request.extensions.get("timeout", {})
+        connecting, silence = timeout.get("connect"), timeout.get("read")
         try:
-            response = await self._session.request(
-                request.method,
-                URL(str(url), encoded=True),
-                headers=request.headers.multi_items(),
-                data=request.content or None,
-                allow_redirects=False,
-                proxy=proxy_for(url.scheme, url.host),
-                ssl=_certificates() if url.scheme == "https" else True,
-                timeout=aiohttp.ClientTimeout(connect=timeout.get("connect"), sock_read=timeout.get("read")),
-            )
+            async with asyncio.timeout(silence):
+                response = await self._session.request(
+                    request.method,
+                    URL(str(url), encoded=True),
+                    headers=request.headers.multi_items(),
+                    data=request.content or None,
+                    allow_redirects=False,
+                    proxy=proxy_for(url.scheme, url.host),
+                    ssl=_certificates() if url.scheme == "https" else True,
+                    timeout=aiohttp.ClientTimeout(connect=connecting),
+                )
         except (aiohttp.ClientError, OSError) as error:
             raise _translated(error) from error
         # aiohttp has decoded the body, so these two no longer describe it.
         headers = [(k, v) for k, v in response.raw_headers if k.lower() not in (b"content-encoding", b"content-length")]
-        return httpx.Response(response.status, headers=headers, stream=_Body(response))
+        body = _Body(response, silence)
+        return httpx.Response(response.status, headers=headers, stream=body, extensions={_READ: body.read})
 
     async def aclose(self) -> None:
         await self._session.close()
 
 
-class _Body(httpx.AsyncByteStream):
-    def __init__(self, response: aiohttp.ClientResponse) -> None:
-        self._response = response
+def reader(response: httpx.Response) -> Callable[[], Awaitable[bytes]]:
+    """Reads what has arrived, and nothing at the end. It goes around httpx's three generators, as each token would."""
+    read: Callable[[], Awaitable[bytes]] | None = response.extensions.get(_READ)
+    return read or partial(anext, response.aiter_bytes(), b"")
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
+
+class _Body(httpx.AsyncByteStream):
+    """It times the server's silence itself, since aiohttp would set a new timer for every token."""
+
+    def __init__(self, response: aiohttp.ClientResponse, silence: float | None) -> None:
+        self._response, self._content = response, response.content
+        self._loop = asyncio.get_running_loop()
+        self._asked: float | None = None  # when the read began that is waiting now
+        self._watch = self._loop.call_later(silence, self._check, silence) if silence else None
+
+    async def read(self) -> bytes:
+        self._asked = self._loop.time()
         try:
-            while data := await self._response.content.readany():
-                yield data
+            return await self._content.readany()
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
             raise _translated(error) from error
+        finally:
+            self._asked = None
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        while data := await self.read():
+            yield data
+
+    def _check(self, silence: float) -> None:
+        left = silence if self._asked is None else self._asked + silence - self._loop.time()
+        if left > 0.001:
+            self._watch = self._loop.call_later(left, self._check, silence)
+        else:
+            self._content.set_exception(TimeoutError())
 
     async def aclose(self) -> None:
+        if self._watch:
+            self._watch.cancel()
         # A finished body has already given its connection back. Dropping any other is what stops the server's work.
         self._response.close()
 

@@ -36,14 +36,15 @@ class Upstreams:
         self.source = source
         self.keys = KeyRing()
         self.metrics = Metrics(self._describe_providers)
-        self._transport = transport
+        self._given_transport = transport
         self._seats = Seats()
         self._config: Config | None = None
         self._hosts: dict[str, list[Host]] = {}
         self._said: set[tuple[str, int, int]] = set()
 
     async def __aenter__(self) -> Self:
-        self._client = httpx.AsyncClient(transport=self._transport or AiohttpTransport(), trust_env=False)
+        # No client around it: that would add only what mustn't happen here, such as cookies and redirects.
+        self._transport = self._given_transport or AiohttpTransport()
         await self.keys.sync()
         self._upkeep = asyncio.create_task(self._keep_up())
         return self
@@ -53,7 +54,7 @@ class Upstreams:
         await asyncio.wait([self._upkeep])
         await asyncio.gather(*(host.close() for host in self._all_hosts()))
         await self.keys.sync()
-        await self._client.aclose()
+        await self._transport.aclose()
 
     async def route(self, model: str, headers: Mapping[str, str] | None = None, background: bool = False) -> Route:
         """`background`: Baton's own work. It isn't counted as a user's request, and takes no fallback."""
@@ -129,7 +130,7 @@ class Upstreams:
             self._config, self._hosts = config, {}
             for name, provider in config.providers.items():
                 hosts = [
-                    known.get((name, url)) or Host(url, provider, self._client, self.keys) for url in provider.hosts
+                    known.get((name, url)) or Host(url, provider, self._transport, self.keys) for url in provider.hosts
                 ]
                 for host in hosts:
                     host.reconfigure(provider)
