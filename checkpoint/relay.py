@@ -66,16 +66,18 @@ class Relay:
         self.round = Round()
 
     def feed(self, chunks: list[Json]) -> list[Json]:
-        current = self.round
-        if self.started and current.text and len(chunks) == 1 and len(choices := chunks[0].get("choices") or ()) == 1:
-            # Nearly every read is one more piece of text, which needs none of the checks below.
-            chunk, choice = chunks[0], choices[0]
-            plain = len(delta := choice.get("delta") or {}) == 1 and type(text := delta.get("content")) is str
-            ending = choice.get("finish_reason") or chunk.get("usage") or chunk.get("timings")
-            if plain and not (ending or self.several) and chunk.get("id") == self._id:
-                current.text.append(text)
-                return chunks
-        passed = [out for chunk in chunks if (out := self._chunk(chunk)) is not None]
+        passed, said = [], self.round.text
+        for chunk in chunks:
+            # Nearly every chunk is one more piece of text, which needs none of the checks in `_chunk`.
+            if said and self.started and len(choices := chunk.get("choices") or ()) == 1 and not self.several:
+                plain = len(delta := choices[0].get("delta") or {}) == 1 and type(text := delta.get("content")) is str
+                ending = choices[0].get("finish_reason") or chunk.get("usage") or chunk.get("timings")
+                if plain and not ending and chunk.get("id") == self._id:
+                    said.append(text)
+                    passed.append(chunk)
+                    continue
+            if (out := self._chunk(chunk)) is not None:
+                passed.append(out)
         self.started = self.started or bool(passed)
         return passed
 

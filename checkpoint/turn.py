@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
 from contextvars import copy_context
 from functools import partial
 from itertools import takewhile
@@ -134,7 +134,8 @@ class Turn:
         begin = partial(copy_context().run, handoff.begin_session, self.session, "start")  # with this turn's look
         if self.project.documents.is_empty():
             return begin()
-        async with self.project.opening:
+        # A chat that arrives with a history gets a brief of its own, which the others needn't wait for.
+        async with self.project.opening if len(self.history) == 1 else nullcontext():
             return await in_thread(begin)
 
     async def _make_room(self, overflowed: bool = False) -> str | None:

@@ -25,7 +25,8 @@ def body(messages, **more):
 def small(number, script=""):
     """Each is a new chat without an ID: the most that Baton has to do for a small request."""
     words = random.Random(number).choices(VOCABULARY, ZIPF, k=16)
-    return body([{"role": "user", "content": f"{' '.join(words)}? {script}"}])
+    # The script is no part of the message, where recall would carry it into other requests.
+    return body([{"role": "user", "content": f"{' '.join(words)}?"}], **{"user": script} if script else {})
 
 
 async def ask(http, arm, data, chat=None):

@@ -47,9 +47,7 @@ class ChatExchange(Exchange):
         return completion
 
     def events(self, chunks: list[Json]) -> bytes:
-        if len(chunks) == 1:
-            return b"data: %b\n\n" % orjson.dumps(chunks[0])
-        return b"".join([b"data: %b\n\n" % orjson.dumps(chunk) for chunk in chunks])
+        return b"data: %b\n\n" % b"\n\ndata: ".join(map(orjson.dumps, chunks)) if chunks else b""
 
     def end(self) -> bytes:
         return b"data: [DONE]\n\n"

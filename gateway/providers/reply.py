@@ -2,6 +2,8 @@
 
 import re
 
+import orjson
+
 from checkpoint.model import Json, ModelError, Overflow
 from gateway.codec import dig, dumps, loads
 from gateway.config import Limits
@@ -10,6 +12,7 @@ from gateway.providers.call import Call
 from gateway.providers.repair import StreamRepair, as_chunk, repair_completion
 from gateway.providers.sse import Event, EventParser, EventTooLong
 
+_DONE = b"data: [DONE]\n\n"
 _FIRST_HALF = re.compile(rb'(?<!\\)(\\\\)*(\\ud[89ab][0-9a-f]{2})"')
 _SECOND_HALF = re.compile(rb'"(\\ud[c-f][0-9a-f]{2})')
 
@@ -91,12 +94,10 @@ class Stream:
                 data = await self.call.read()
             except ModelError as error:
                 data = self._after(error)
-            if (text := self._parser.lone_data(data)) and not self._half and b"\\ud" not in text:
-                chunk = loads(text)
-                if type(chunk) is dict and "error" not in chunk and "choices" in chunk:
-                    self.repair.mend(chunk)
-                    return [chunk]
-            if chunks := self._take(data):
+            if len(data) > len(_DONE) and data.endswith(_DONE):  # so that the rest counts as usual
+                self.call.unread(_DONE)
+                data = data[: -len(_DONE)]
+            if chunks := self._take_usual(data) or self._take(data):
                 return chunks
         if self._done:
             self._done = False
@@ -118,6 +119,21 @@ class Stream:
         if not self.repair.finished:  # llama.cpp may drop the connection right after the last chunk
             self._error = error
         return b""
+
+    def _take_usual(self, data: bytes) -> list[Json]:
+        """The chunks of a read that holds nothing else, as nearly all do. Of any other read, it takes nothing."""
+        if self._half or b"\\ud" in data:
+            return []
+        try:
+            chunks = list(map(orjson.loads, self._parser.plain(data)))
+        except ValueError:
+            return []
+        for chunk in chunks:
+            if type(chunk) is not dict or "error" in chunk or "choices" not in chunk:
+                return []
+        for chunk in chunks:
+            self.repair.mend(chunk)
+        return chunks
 
     def _take(self, data: bytes) -> list[Json]:
         """The chunks in one read. An error is kept until the chunks before it have been handed out."""

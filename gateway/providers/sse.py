@@ -48,12 +48,13 @@ class EventParser:
             raise EventTooLong
         return events
 
-    def lone_data(self, data: bytes) -> bytes | None:
-        """The usual read is one whole event of one `data:` line. If this is one, its data; else it has to be fed."""
-        whole = data.find(b"\n") == len(data) - 2 and data[-1:] == b"\n" and data[:6] == b"data: "
-        if whole and not (self._line or self._data or self._name or self._first or self._after_cr or b"\r" in data):
-            return data[6:-2] if len(data) <= self._limit else None
-        return None
+    def plain(self, data: bytes) -> list[bytes]:
+        """The usual read is whole events of one `data:` line each. If this is, their data; else it has to be fed."""
+        if self._line or self._data or self._name or self._first or self._after_cr or len(data) > self._limit:
+            return []
+        texts = data[6:-2].split(b"\n\ndata: ")
+        whole = data[:6] == b"data: " and data[-2:] == b"\n\n" and data.count(b"\n") == 2 * len(texts)
+        return texts if whole and b"\r" not in data else []
 
     def close(self) -> list[Event]:
         """The last event of a stream that ends without its blank line, as many do."""
