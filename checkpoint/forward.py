@@ -6,6 +6,7 @@ from contextlib import aclosing
 import orjson
 
 from aams.secrets import redact
+from aams.strings import with_strings
 from checkpoint import reports
 from checkpoint.conversation import Conversation
 from checkpoint.meter import message_tokens
@@ -124,7 +125,7 @@ class Forward:
         async with self.chat.lock:
             results = await in_thread(lambda: self._results(calls))
         # What is replayed must come from the database, which holds no secret, so the model sees it redacted now.
-        said = {name: _redacted(value) for name, value in current.message([], text=go_on).items()}
+        said = with_strings(current.message([], text=go_on), redact)
         exchange = [{**said, "tool_calls": [_redacted_call(resendable(call)) for call in calls]}]
         exchange += [
             {"role": "tool", "tool_call_id": call.get("id"), "content": redact(result.text)}
@@ -153,14 +154,6 @@ class Forward:
 
 def _redacted_call(call: Json) -> Json:
     arguments = orjson.loads(call["function"]["arguments"])
-    if (cleaned := _redacted(arguments)) == arguments:
+    if (cleaned := with_strings(arguments, redact)) == arguments:
         return call
     return {**call, "function": {**call["function"], "arguments": orjson.dumps(cleaned).decode()}}
-
-
-def _redacted(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: _redacted(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_redacted, value))
-    return redact(value) if isinstance(value, str) else value

@@ -9,8 +9,9 @@ from checkpoint import tokens
 from checkpoint.archive import Archive, Hit
 from checkpoint.archive.excerpts import Excerpt, excerpts, flat, stitched
 from checkpoint.archive.ledger import Ledger, ledger_of
-from checkpoint.archive.matching import SURE, Match, Question
+from checkpoint.archive.matching import SURE, Question
 from checkpoint.archive.quoted import adopt
+from checkpoint.archive.ranking import Match
 from checkpoint.archive.selection import VOICES, Selection, names
 from checkpoint.archive.sequels import shown_with
 from checkpoint.archive.store import PASTE, QUOTED

@@ -69,10 +69,11 @@ class Relay:
         passed, said = [], self.round.text
         for chunk in chunks:
             # Nearly every chunk is one more piece of text, which needs none of the checks in `_chunk`.
-            if said and self.started and len(choices := chunk.get("choices") or ()) == 1 and not self.several:
-                plain = len(delta := choices[0].get("delta") or {}) == 1 and type(text := delta.get("content")) is str
+            if said and self.started and len(choices := chunk.get("choices") or []) == 1 and not self.several:
+                delta = choices[0].get("delta") or {}
+                text = delta.get("content") if len(delta) == 1 else None
                 ending = choices[0].get("finish_reason") or chunk.get("usage") or chunk.get("timings")
-                if plain and not ending and chunk.get("id") == self._id:
+                if type(text) is str and not ending and chunk.get("id") == self._id:
                     said.append(text)
                     passed.append(chunk)
                     continue

@@ -174,7 +174,7 @@ class Session:
             budget = min(LONGEST_ATTACHMENT, max(260, self.share() // 4), room)
             shown = "\n".join([chat.session.brief, *(e.dress.attachment for e in view.entries if e.dress.attachment)])
             whole = view.whole | {request.number}
-            with self.project.guarded(chat, "recall"), self.project.db.snapshot():
+            with self.project.guarded(chat, "recall"), self.project.archive.snapshot():
                 words = message_of(request).words
                 found = attachment(self.project.archive, self.project.documents, chat.id, words, whole, shown, budget)
                 if found:

@@ -133,10 +133,11 @@ class Turn:
         await self._view()  # counts a long history before the lock is taken
         begin = partial(copy_context().run, handoff.begin_session, self.session, "start")  # with this turn's look
         if self.project.documents.is_empty():
-            return begin()
+            begin()
+            return
         # A chat that arrives with a history gets a brief of its own, which the others needn't wait for.
         async with self.project.opening if len(self.history) == 1 else nullcontext():
-            return await in_thread(begin)
+            await in_thread(begin)
 
     async def _make_room(self, overflowed: bool = False) -> str | None:
         """Build the view, meter it, and run what is due, until it fits. Called again if upstream proves it wrong."""

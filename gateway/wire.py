@@ -71,7 +71,7 @@ def _plain_object(data: bytes, levels: int) -> Json | None:
     try:
         value = orjson.loads(b"".join((b"[" * around, data, b"]" * around)))
         for _ in range(around):
-            (value,) = value if type(value) is list else ()
+            value = value[0] if type(value) is list and len(value) == 1 else None
     except ValueError:
         return None
     return value if isinstance(value, dict) else None

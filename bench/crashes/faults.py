@@ -11,7 +11,7 @@ from pathlib import Path
 import openai
 
 from bench.crashes import audit
-from bench.crashes.saboteur import Saboteur
+from bench.crashes.saboteur import Operation, Saboteur
 from bench.crashes.witness import WINDOW, Witness, message
 from tests.support.chat import Chat
 from tests.support.gateway import Gateway
@@ -19,6 +19,7 @@ from tests.support.story import RITUALS, in_order
 from tests.support.upstream import Upstream
 
 INSTRUCTION = "Call the release Kingfisher."
+_TRIES = 3
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Tally:
     operations: int = 0  # of an undisturbed handoff
     sites: int = 0  # the places in the code that make them
     injected: Counter[str] = field(default_factory=Counter)  # by kind of operation
+    unreached: int = 0  # operations that no later run made again
     shown: int = 0  # failures that the user was told of; the others were overcome by a retry, or cost nothing
     faults: list[str] = field(default_factory=list)
 
@@ -46,7 +48,7 @@ def run_faults(
             project.rename(before)
             acknowledged = upstream.model.acknowledged
 
-            def attempt(victim: int | None) -> None:
+            def attempt(victim: Operation | None) -> bool:
                 shutil.rmtree(project, ignore_errors=True)
                 shutil.copytree(before, project)
                 upstream.requests.clear()
@@ -54,29 +56,27 @@ def run_faults(
                 gateway.start()
                 again = chat.fork(chat.id)
                 faults = list(_handoff(gateway, upstream, again, saboteur, victim))
-                operation = "nothing"
-                if victim is not None and victim < len(saboteur.operations):
-                    operation = saboteur.operations[victim]
-                    tally.injected[operation.split()[0]] += 1
+                struck = victim in saboteur.operations
+                if struck:
+                    tally.injected[victim[0].split()[0]] += 1
                     tally.shown += any("Handoff" not in line for answer in again.answers for line in answer.notices)
-                tally.faults += [f"{fault} (failed: #{victim} {operation})" for fault in faults]
+                tally.faults += [f"{fault} (failed: {victim if struck else 'nothing'})" for fault in faults]
+                return struck
 
             attempt(None)
             tally.operations, tally.sites = len(saboteur.operations), len(saboteur.sites)
-            victims = list(saboteur.sites.values() if by_site else range(tally.operations))
+            victims = list(saboteur.sites.values() if by_site else saboteur.operations)
             random.Random(seed).shuffle(victims)
             for victim in victims[:sample]:
-                attempt(victim)
-                # Runs differ in length, as a folder is listed less often once it has been still for a while.
-                aimed = victim
-                while aimed >= len(saboteur.operations):
-                    aimed = max(0, min(aimed - 1, len(saboteur.operations) - (tally.operations - victim)))
-                    attempt(aimed)
+                # Runs differ a little, as a folder is listed less often once it has been still for two seconds.
+                tally.unreached += not any(attempt(victim) for _ in range(_TRIES))
                 progress(tally)
     return tally
 
 
-def _handoff(gateway: Gateway, upstream: Upstream, chat: Chat, saboteur: Saboteur, victim: int | None) -> Iterator[str]:
+def _handoff(
+    gateway: Gateway, upstream: Upstream, chat: Chat, saboteur: Saboteur, victim: Operation | None
+) -> Iterator[str]:
     try:
         with saboteur.armed(victim):
             chat.say(message(5, 4200))
@@ -96,7 +96,7 @@ def _handoff(gateway: Gateway, upstream: Upstream, chat: Chat, saboteur: Saboteu
     rituals = [(session, ritual) for session, ritual in gateway.rituals() if session == 1]
     if len(upstream.made_for(*RITUALS)) > asked and rituals == gateway.rituals():
         yield "ritual repeated: the model was asked again"
-    log_failed = victim is not None and "/LOGS/chats" in "".join(saboteur.operations[victim : victim + 1])
+    log_failed = victim is not None and "/LOGS/chats" in victim[0]
     if rituals != in_order(1) and not (log_failed and len(rituals) == 2):
         yield f"rituals logged: {rituals}"
     yield from audit.torn_files(gateway.project)

@@ -3,9 +3,11 @@
 import errno
 import io
 import os
+import re
 import sqlite3
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -19,21 +21,25 @@ from tests.support.gateway import REPO
 _BY_PATH = ("open", "stat", "scandir", "listdir", "mkdir", "replace", "rename", "unlink", "chmod")
 _PRODUCT = tuple(str(REPO / package) for package in ("aams", "checkpoint", "gateway"))
 _SITE_DEPTH = 3  # lines of the product: the one that does the operation, and its callers
+_DRAFT = re.compile(r"\.baton-\w+\.tmp")
+
+Operation = tuple[str, int]  # what is done to what, and which time it is
 
 
 class Saboteur:
     """Enter it before the gateway opens its database. The thread that made it is spared."""
 
     def __init__(self, folder: Path) -> None:
-        self.operations: list[str] = []
-        self.sites: dict[tuple[object, ...], int] = {}  # the first operation of each kind that each place makes
+        self.operations: list[Operation] = []
+        self.sites: dict[tuple[object, ...], Operation] = {}  # the first operation of each kind that each place makes
         self._folder, self._spared = str(folder), threading.get_ident()
         self._armed, self._victim = False, None
 
     @contextmanager
-    def armed(self, victim: int | None) -> Iterator[None]:
-        """Count the operations from 0, and make one fail."""
+    def armed(self, victim: Operation | None) -> Iterator[None]:
+        """Note the operations, and make one fail."""
         self.operations, self.sites, self._victim, self._armed = [], {}, victim, True
+        self._times: Counter[str] = Counter()
         try:
             yield
         finally:
@@ -55,10 +61,12 @@ class Saboteur:
     def strikes(self, operation: str) -> bool:
         if not self._armed or threading.get_ident() == self._spared:
             return False
+        name = _DRAFT.sub("DRAFT", operation.replace(self._folder, ""))
+        self._times[name] += 1
+        self.operations.append(this := (name, self._times[name]))
         if self._victim is None:
-            self.sites.setdefault((operation.split()[0], *islice(_callers(), _SITE_DEPTH)), len(self.operations))
-        self.operations.append(operation.replace(self._folder, ""))
-        return len(self.operations) - 1 == self._victim
+            self.sites.setdefault((name.split()[0], *islice(_callers(), _SITE_DEPTH)), this)
+        return this == self._victim
 
     def _before(self, operation: str, function: Callable[..., Any]) -> Callable[..., Any]:
         def sabotaged(*arguments: Any, **options: Any) -> Any:

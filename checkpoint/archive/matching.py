@@ -1,9 +1,8 @@
 """The archived sentences that answer a message."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -11,16 +10,15 @@ from aams.records import Source, Voice
 from checkpoint.archive.excerpts import Excerpt, excerpts, meant, neighbours
 from checkpoint.archive.index import Shelf
 from checkpoint.archive.passages import sentences
+from checkpoint.archive.ranking import RUN_ON, Match, choose, leaves_nothing, only_asks, outdoes, terms_in
 from checkpoint.archive.records import Hit
 from checkpoint.archive.sequels import shown_with
-from checkpoint.archive.store import PASTE, Archive
+from checkpoint.archive.store import Archive
 from checkpoint.archive.terms import mould, naming, words
 
 _END = 400  # characters read from each end of a long message: people put their request before or after a paste
 _TERMS = 24
-_MATCHES = 8
 SURE = 0.5  # of a question's weight: then the match is repeated beside it even if the brief has it
-_RUN_ON = 200  # characters of a long line of output that are shown
 # Per shelf: how many sets of matched terms are looked at, how many passages of each, and what a match there is worth.
 _SHELVES = {
     Shelf.WORDS: (8, 4, 1.0),
@@ -28,35 +26,6 @@ _SHELVES = {
     Shelf.REPLIES: (3, 3, 0.9),
     Shelf.OUTPUT: (3, 3, 0.85),
 }
-
-
-@dataclass(frozen=True)
-class Match:
-    sentences: list[Excerpt]
-    held: frozenset[str]  # the terms of the message that they hold
-    pairs: frozenset[frozenset[str]]  # those that stand together here as they do there
-    phrases: frozenset[frozenset[str]]  # those of the pairs that the message has side by side
-    score: float
-    coverage: float  # of the message's sentence that they answer best
-    values: frozenset[str]  # their numbers and identifiers that the message lacks
-
-    @property
-    def hit(self) -> Hit:
-        return self.sentences[0].hit
-
-    @property
-    def gist(self) -> list[Excerpt]:
-        """The one sentence that matches best, for when there is no room for its context."""
-        return [max(self.sentences, key=lambda part: len(part.terms & self.held)).around(self.held, _RUN_ON // 2)]
-
-    @property
-    def subject(self) -> frozenset[str]:
-        """The terms that name what is asked for, without those that match by the way."""
-        return frozenset().union(*self.phrases) or self.held
-
-    @property
-    def typed(self) -> bool:
-        return self.hit.voice is Voice.USER
 
 
 class Question:
@@ -110,7 +79,7 @@ class Question:
         found: list[Match] = []
         for shelf, (groups, each, worth) in _SHELVES.items():
             for held, keys in self._candidates(shelf, groups, each * self._breadth):
-                if any(_leaves_nothing(match, held) for match in found):
+                if any(leaves_nothing(match, held) for match in found):
                     continue
                 for hit in self._archive.passages(keys, self._chat):
                     if not self._is_strong(held, False, shelf, False) and not self._has_phrase(hit):
@@ -123,12 +92,12 @@ class Question:
         if any(match.phrases for match in found):
             found = [match for match in found if len(match.held) > 1 or match.coverage >= 0.4 or self._names(match)]
         found.sort(key=lambda match: (round(match.score, 6), match.hit.order), reverse=True)
-        chosen = self._choose([match for match in found if not any(self._hides(other, match) for other in found)])
-        return self._with_reply(chosen)
+        ranked = [match for match in found if not any(self._hides(other, match) for other in found)]
+        return self._with_reply(choose(ranked, self._weight, self._breadth))
 
     def subject(self, matches: list[Match]) -> frozenset[str]:
         """What a pointed message asks about, if one of `matches` has most of it. Else nothing."""
-        named = [naming(match.held) for match in matches if match.coverage >= SURE and not _only_asks(match)]
+        named = [naming(match.held) for match in matches if match.coverage >= SURE and not only_asks(match)]
         best = max(named, key=self.coverage, default=frozenset())
         return best if self.is_pointed and not self._rambles and len(best) > 1 else frozenset()
 
@@ -171,14 +140,14 @@ class Question:
             return None
         core = [parts[at]]
         if parts[at].hit.voice is not Voice.USER or parts[at].hit.partial:
-            core = [parts[at].around(self.terms, _RUN_ON)]
+            core = [parts[at].around(self.terms, RUN_ON)]
         # A heading or the sentence before may name the subject, and the one after may hold the value.
         for other in (*parts[max(0, at - 2) : at][::-1], *parts[at + 1 : at + 3]):
-            known = _terms(core)
+            known = terms_in(core)
             if any(pair & known and pair - known <= other.terms and pair - known for pair in self._pairs):
-                core.append(other.around(self.terms, _RUN_ON))
+                core.append(other.around(self.terms, RUN_ON))
         core.sort(key=lambda part: part.place)
-        held = _terms(core) & self.terms
+        held = terms_in(core) & self.terms
         last = core[-1]
         following = last.following()
         unfinished = last.asks or last.terms <= self._said or last.text.endswith((":", "=", "{", "[", ","))
@@ -187,7 +156,7 @@ class Question:
             and not self._values(core)
             and (unfinished or (len(following.words) <= 8 and self._values([following])))
         ):
-            core.append(following.around((), _RUN_ON))
+            core.append(following.around((), RUN_ON))
         values = self._values(core)
         news = [part for part in core if part.terms - self._said]
         if not news or (not values and all(part.asks for part in news) and last.hit.voice is not Voice.USER):
@@ -220,7 +189,7 @@ class Question:
     def _hides(self, one: Match, other: Match) -> bool:
         """A question may be about two things that share a part of their names."""
         second = self.asks and not self._rambles and other.coverage >= SURE and naming(other.held - one.held)
-        return not second and _outdoes(one, other)
+        return not second and outdoes(one, other)
 
     def _values(self, parts: Iterable[Excerpt]) -> frozenset[str]:
         return frozenset(value for part in parts for value in part.literals) - self._said
@@ -271,39 +240,6 @@ class Question:
             return phrase and coverage >= 0.55
         return coverage >= (0.55 if not phrase else 0.12 if valued else 0.2)
 
-    def _choose(self, ranked: list[Match]) -> list[Match]:
-        chosen: list[Match] = []
-        alike: Counter[frozenset[str]] = Counter()
-        for match in ranked:
-            if _only_asks(match):
-                continue
-            # Earlier requests about the same thing match best, and must not set the bar for its statement.
-            telling = [other for other in chosen if other.values or not other.hit.familiar]
-            covered = frozenset().union(*(other.held for other in telling))
-            adds = sum(self._weight[term] for term in match.held - covered)
-            standing = match.score / telling[0].score if telling else 1.0
-            phrased = frozenset().union(*(other.phrases for other in telling if other.values or not match.values))
-            first_typed = match.hit.length < PASTE and match.typed and not any(other.typed for other in telling)
-            repeats = any(match.sentences[0].terms <= _terms(other.sentences) for other in chosen if other.typed)
-            echoes = not match.typed and any(
-                match.held <= other.held and match.values <= other.values and (other.typed or other.values)
-                for other in chosen
-            )
-            wanted = alike[match.held] or standing >= (
-                0.4 if first_typed or adds >= 0.5 or match.phrases - phrased else 0.85
-            )
-            if (
-                wanted
-                and len(chosen) < _MATCHES * self._breadth
-                and not repeats
-                and not echoes
-                and alike[match.held] < (4 if match.typed else 2) * self._breadth
-            ):
-                chosen.append(match)
-                alike[match.held] += 1
-        asked = [match for match in ranked[:1] if _only_asks(match) and match.coverage >= 0.6]
-        return chosen + [match for match in asked if not any(other.held >= match.held for other in chosen)]
-
     def _with_reply(self, chosen: list[Match]) -> list[Match]:
         """A request names the subject, and its reply may give no more than the value."""
         found = []
@@ -311,42 +247,12 @@ class Question:
             source = match.hit.source
             settled = any(other.values and other.held >= match.held for other in chosen)
             reply: list[Excerpt] = []
-            if source and match.typed and not settled and (rank == 0 or _only_asks(match)):
+            if source and match.typed and not settled and (rank == 0 or only_asks(match)):
                 hits = self._archive.message(Source(source.chat, source.number + 1), limit=1)
                 parts = [part for hit in hits if hit.voice is Voice.ASSISTANT for part in excerpts(hit)][:3]
-                known = _terms(match.sentences)
+                known = terms_in(match.sentences)
                 reply = [part for part in parts if self._values([part]) - known][:1]
-                reply = reply or [part for part in parts[:1] if _only_asks(match) and part.terms - known]
-            if reply or not _only_asks(match):
+                reply = reply or [part for part in parts[:1] if only_asks(match) and part.terms - known]
+            if reply or not only_asks(match):
                 found.append(replace(match, sentences=match.sentences + reply))
         return found
-
-
-def _terms(parts: Iterable[Excerpt]) -> frozenset[str]:
-    return frozenset().union(*(part.terms for part in parts))
-
-
-def _only_asks(match: Match) -> bool:
-    return not match.values and match.sentences[0].asks and (len(match.sentences) == 1 or match.hit.length < 240)
-
-
-def _leaves_nothing(match: Match, held: frozenset[str]) -> bool:
-    """Passages with only the terms `held` needn't be read."""
-    return (
-        bool(match.values)
-        and match.held > held
-        and any(not pair <= held for pair in match.phrases)
-        and not match.hit.familiar
-    )
-
-
-def _outdoes(one: Match, other: Match) -> bool:
-    """`one` names the same subject more fully, and says no less about it."""
-    return (
-        one.held >= other.subject
-        and one.phrases > other.phrases
-        and not _only_asks(one)
-        and (not one.hit.familiar or other.hit.familiar)
-        and (bool(one.values) or not other.values or len(one.phrases) > len(other.phrases) + 1)
-        and (one.hit.length < PASTE or other.hit.length >= PASTE or one.coverage >= other.coverage + 0.1)
-    )

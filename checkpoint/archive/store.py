@@ -3,6 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 from itertools import islice
 
 import orjson
@@ -34,6 +35,10 @@ class Archive:
     def generation(self) -> int:
         """Goes up when the database's contents were lost."""
         return self._db.generation
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """For a search of many small reads, with no write among them."""
+        return self._db.snapshot()
 
     def add(self, said: Sequence[Said]) -> None:
         """Store what isn't stored yet, without its secrets."""

@@ -34,8 +34,9 @@ def build_brief(archive: Archive, documents: Documents, situation: Situation) ->
 
     def build() -> tuple[Brief, list[Excerpt]]:
         adopt(archive, documents)
-        draft = _Draft(archive, documents, situation).fill()
-        return draft.finish(), draft.said.sentences
+        with archive.snapshot():
+            draft = _Draft(archive, documents, situation).fill()
+            return draft.finish(), draft.said.sentences
 
     if has_past or situation.workpaper or situation.parent or situation.files:
         return build()[0]

@@ -13,6 +13,7 @@ from aams.memory.entry import Change, Entry, Kind
 from aams.memory.listing import update_listing
 from aams.memory.store import Store
 from aams.records import DocumentError
+from aams.strings import with_strings
 from aams.tree import Tree
 from checkpoint.archive import Archive
 from checkpoint.archive.store import FORGOTTEN
@@ -125,18 +126,12 @@ def _pattern(phrases: list[str]) -> re.Pattern[str]:
 
 
 def _blot_json(text: str, pattern: re.Pattern[str]) -> str:
-    def blot(value: object) -> object:
-        if isinstance(value, dict):
-            return {key: item if key in _STRUCTURE else blot(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return list(map(blot, value))
-        return pattern.sub(FORGOTTEN, value) if isinstance(value, str) else value
-
     try:
         value = json.loads(text)
     except ValueError:
         return pattern.sub(FORGOTTEN, text)
-    return text if (blotted := blot(value)) == value else json.dumps(blotted, ensure_ascii=False)
+    blotted = with_strings(value, partial(pattern.sub, FORGOTTEN), lambda key, _: key in _STRUCTURE)
+    return text if blotted == value else json.dumps(blotted, ensure_ascii=False)
 
 
 def _blot_files(store: Store, pattern: re.Pattern[str], result: Forgotten) -> None:

@@ -9,12 +9,12 @@ import json
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from aams.secrets import redact
+from aams.strings import with_strings
 from checkpoint.archive.store import FORGOTTEN
 from checkpoint.model import Json, ModelError
 from gateway.codec import dumps
@@ -158,9 +158,10 @@ class ResponseStore:
         with self._open(write=True) as db:
             for digest, data in db.execute("SELECT hash, json FROM texts").fetchall():
                 value = json.loads(self._original(digest, data))
-                if (rewritten := _rewrite(value, without)) != value:
+                if (rewritten := with_strings(value, without, _is_no_prose)) != value:
                     # A new hash would hide the text from the links; the old one only stops it from being stored again.
-                    db.execute("UPDATE texts SET json = ? WHERE hash = ?", (dumps(_rewrite(rewritten, redact)), digest))
+                    stored = dumps(with_strings(rewritten, redact, _is_no_prose))
+                    db.execute("UPDATE texts SET json = ? WHERE hash = ?", (stored, digest))
                     changed += 1
         return changed
 
@@ -168,7 +169,7 @@ class ResponseStore:
         data = dumps(value)
         digest = _hash(data)
         if not db.execute("SELECT 1 FROM texts WHERE hash = ?", (digest,)).fetchone():
-            redacted = dumps(_rewrite(value, redact))
+            redacted = dumps(with_strings(value, redact, _is_no_prose))
             db.execute("INSERT INTO texts VALUES (?, ?)", (digest, redacted))
             if redacted != data:
                 _originals.keep(self._path, digest + _hash(redacted), data)
@@ -230,12 +231,5 @@ def _hash(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
 
 
-def _rewrite(value: Any, change: Callable[[str], str], key: str = "") -> Any:
-    """`value` with `change` applied to its prose."""
-    if isinstance(value, dict):
-        return {name: _rewrite(inner, change, name) for name, inner in value.items()}
-    if isinstance(value, list):
-        return [_rewrite(inner, change) for inner in value]
-    if not isinstance(value, str) or key in _STRUCTURE:
-        return value
-    return value if key in ("image_url", "file_data") and value.startswith("data:") else change(value)
+def _is_no_prose(key: str, item: object) -> bool:
+    return isinstance(item, str) and (key in _STRUCTURE or (key in ("image_url", "file_data") and item[:5] == "data:"))
