@@ -10,10 +10,10 @@ from checkpoint.forward import Chunks, ask, within
 from checkpoint.marks import as_summary
 from checkpoint.meter import Meter, fixed_tokens, message_tokens
 from checkpoint.model import Json, Model, Overflow, Rerouted
-from checkpoint.project import in_thread
 from checkpoint.prompts import render
 from checkpoint.relay import Relay
 from checkpoint.session import Session
+from checkpoint.tasks import in_thread
 from checkpoint.view import one_system_message, without_system
 
 

@@ -5,10 +5,10 @@ import re
 from aams.records import Draft, Passage, Source, Voice
 from checkpoint import floor, ledger
 from checkpoint.model import Json
-from checkpoint.project import in_thread
 from checkpoint.rituals import run_rituals
 from checkpoint.scribe import Scribe
 from checkpoint.session import Session
+from checkpoint.tasks import in_thread
 
 _COMMAND = re.compile(
     r"baton:\s*(?:(status|brief|decisions|checkpoint|handoff|close|help|log)[.!]?|(remember|why)\b:?\s*(.*))",

@@ -11,10 +11,10 @@ from checkpoint import reports
 from checkpoint.conversation import Conversation
 from checkpoint.meter import message_tokens
 from checkpoint.model import Json, Model, Overflow, Rerouted, ToolsUnsupported
-from checkpoint.project import in_thread
 from checkpoint.relay import Relay
 from checkpoint.scribe import Scribe
 from checkpoint.session import Session
+from checkpoint.tasks import in_thread
 from checkpoint.toolloop import MOST_CALLS, resendable
 from checkpoint.tools import Call, Result
 

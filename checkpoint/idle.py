@@ -8,6 +8,7 @@ from checkpoint.chat import Chat
 from checkpoint.model import Model
 from checkpoint.rituals import capture, run_rituals
 from checkpoint.session import Session
+from checkpoint.tasks import unless
 
 MOST_WAITING = 32  # chats; the server's cache has long forgotten older ones
 
@@ -53,18 +54,14 @@ class Idle:
                 del self._waiting[chat.id]
 
     async def _unless_wanted(self, chat: Chat, model: Model, work: Coroutine[Any, Any, None]) -> bool:
-        working, wanted = asyncio.create_task(work), asyncio.create_task(model.wait_wanted())
+        working = asyncio.create_task(work)
         self._working = chat, working
         try:
-            await asyncio.wait([working, wanted], return_when=asyncio.FIRST_COMPLETED)
+            if finished := await unless(working, asyncio.create_task(model.wait_wanted())):
+                working.result()
+            return finished
         finally:
             self._working = None
-            wanted.cancel()
-            working.cancel()
-            await asyncio.wait([working, wanted])
-        if not working.cancelled():
-            working.result()
-        return not working.cancelled()
 
 
 async def _tend(session: Session) -> None:

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from aams.documents import Documents
 from aams.log import Log
@@ -20,7 +19,6 @@ from checkpoint.model import Json, ModelError
 from checkpoint.settings import Settings
 
 DATABASE = "baton.db"
-T = TypeVar("T")
 logger = logging.getLogger("baton")
 
 
@@ -116,16 +114,3 @@ def _cause(error: Exception) -> str:
     if isinstance(cause, DocumentError | ModelError):
         return str(cause)
     return cause.strerror if isinstance(cause, OSError) and cause.strerror else f"{cause} ({type(cause).__name__})"
-
-
-async def in_thread(work: Callable[[], T]) -> T:
-    """Run `work` off the event loop. A cancellation waits for it, so that a lock held around it stays held."""
-    return await to_its_end(asyncio.get_running_loop().run_in_executor(None, work))
-
-
-async def to_its_end(running: asyncio.Future[T]) -> T:
-    try:
-        return await asyncio.shield(running)
-    except asyncio.CancelledError:
-        await asyncio.wait([running])
-        raise

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 from aams.documents import Documents
-from aams.records import Decision, Source, Status
+from aams.records import Source, Status
 from checkpoint import tokens
 from checkpoint.archive import Archive, Hit
 from checkpoint.archive.excerpts import Excerpt, excerpts, flat, stitched
@@ -12,10 +12,11 @@ from checkpoint.archive.ledger import Ledger, ledger_of
 from checkpoint.archive.matching import SURE, Question
 from checkpoint.archive.quoted import adopt
 from checkpoint.archive.ranking import Match
-from checkpoint.archive.selection import VOICES, Selection, names
+from checkpoint.archive.selection import Selection
 from checkpoint.archive.sequels import shown_with
 from checkpoint.archive.store import PASTE, QUOTED
-from checkpoint.archive.terms import naming, terms
+from checkpoint.archive.terms import names, naming, terms
+from checkpoint.archive.wording import VOICES, Wording
 from checkpoint.prompts import render
 
 _MESSAGE = re.compile(r"(\S*)#(\d{1,15})(?::(\d{1,6}))?")
@@ -45,7 +46,7 @@ def attachment(
         return ""
     heading = render("recall_attachment", lines=[], related=[])
     brief, _, attached = (flat(part) for part in shown.partition(heading.partition(",")[0]))
-    selection = Selection(archive, ledger, chat, at_hand=in_view, beside=words)
+    selection = Selection(archive, Wording(ledger, chat, beside=flat(words)), at_hand=in_view)
     room = budget - tokens.count(heading) - 2
     answered: set[frozenset[str]] = set()
     first = 0
@@ -86,10 +87,9 @@ def recall(archive: Archive, documents: Documents, chat: str | None, query: str,
     if (message := _MESSAGE.fullmatch(query)) and (page := _message_page(archive, chat, message, budget)):
         return tokens.head(page, budget)
     if listing := _DECISIONS.fullmatch(query):
-        return tokens.head(_decisions_page(archive, ledger, chat, int(listing[1] or 1), budget), budget)
+        return tokens.head(_decisions_page(ledger, chat, int(listing[1] or 1), budget), budget)
 
-    selection = Selection(archive, ledger, chat, cited=True)
-    selection.reasons = True
+    selection = Selection(archive, Wording(ledger, chat, cited=True, reasons=True))
     asked = frozenset(terms(query[:2000]))
     hits = archive.search(query[:2000], _HITS)
     hits = [hit for hit in hits if 2 * len(_held(hit, asked)) > len(_held(hits[0], asked)) or not _held(hit, asked)]
@@ -180,12 +180,12 @@ def _message_page(archive: Archive, chat: str | None, query: re.Match[str], budg
     return render("recall_page", what=what, pointer=pointer, page=page, pages=pages, text=text[start:end])
 
 
-def _decisions_page(archive: Archive, ledger: Ledger, chat: str | None, page: int, budget: int) -> str:
+def _decisions_page(ledger: Ledger, chat: str | None, page: int, budget: int) -> str:
     pages: list[list[str]] = [[]]
     spent = 0
     for decision in reversed(ledger.decisions):
         if decision.status in (Status.IN_FORCE, Status.OPEN):
-            line = _entry(archive, ledger, chat, decision)
+            line = Wording(ledger, chat, cited=True).alone(decision)
             cost = tokens.count(line) + 1
             if pages[-1] and spent + cost > budget - _PAGE_FRAME:
                 pages.append([])
@@ -198,7 +198,3 @@ def _decisions_page(archive: Archive, ledger: Ledger, chat: str | None, page: in
     text = "\n".join(reversed(pages[page - 1])) if page <= len(pages) else ""
     what = "Decisions in force, the newest page first" if pages[0] else "No decisions are recorded"
     return render("recall_page", what=what, pointer="decisions", page=page, pages=len(pages), text=text)
-
-
-def _entry(archive: Archive, ledger: Ledger, chat: str | None, decision: Decision) -> str:
-    return Selection(archive, ledger, chat, cited=True).alone(decision)

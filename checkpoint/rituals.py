@@ -11,10 +11,10 @@ from checkpoint.forms import form_for
 from checkpoint.meter import fixed_tokens
 from checkpoint.model import Overflow, Purpose
 from checkpoint.policy import Ritual
-from checkpoint.project import in_thread
 from checkpoint.prompts import render
 from checkpoint.scribe import Scribe
 from checkpoint.session import Session
+from checkpoint.tasks import in_thread
 from checkpoint.toolloop import Errand, Outcome, run_errand
 from checkpoint.view import message_of
 

@@ -20,10 +20,11 @@ from checkpoint.idle import Idle
 from checkpoint.intake import end_by_compaction, kind_of, take_in
 from checkpoint.meter import message_tokens
 from checkpoint.model import Json, Model, ModelError
-from checkpoint.project import Project, in_thread, to_its_end
+from checkpoint.project import Project
 from checkpoint.relay import Relay
 from checkpoint.rituals import log_unlogged, run_rituals
 from checkpoint.session import Session
+from checkpoint.tasks import in_thread, to_its_end
 from checkpoint.view import View
 
 T = TypeVar("T")

@@ -11,6 +11,7 @@ from starlette.responses import Response
 
 from checkpoint.meter import fixed_tokens, message_tokens
 from checkpoint.model import Json, ModelError
+from checkpoint.tasks import unless
 from checkpoint.turn import Turn
 from gateway.answer import Answer, unexpected
 from gateway.clients import recognise
@@ -124,15 +125,9 @@ async def _relay(request: Request, data: bytes | None = None) -> Response:
         project_of(request)
     body = await read_body(request, hub.source.current().limits) if data is None else data
     asking = asyncio.create_task(hub.upstreams.relay(request.url.path, body, dict(request.headers)))
-    gone = asyncio.create_task(disconnect(request.receive))
-    try:
-        await asyncio.wait([asking, gone], return_when=asyncio.FIRST_COMPLETED)
-        if not asking.done():
-            raise ClientDisconnect
-        return asking.result()
-    finally:
-        gone.cancel()
-        asking.cancel()
+    if not await unless(asking, asyncio.create_task(disconnect(request.receive))):
+        raise ClientDisconnect
+    return asking.result()
 
 
 async def _models(request: Request) -> Response:

@@ -10,8 +10,8 @@ from aams.records import DocumentError
 from checkpoint.chat import Chat
 from checkpoint.commands import carry_out
 from checkpoint.model import AbsentModel, ModelError
-from checkpoint.project import in_thread
 from checkpoint.session import Session
+from checkpoint.tasks import in_thread
 from gateway.api import allowed_projects, hub_of, in_dialect, project_of
 from gateway.dialects.chat import ChatExchange
 from gateway.errors import refusal

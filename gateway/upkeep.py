@@ -3,8 +3,9 @@
 import asyncio
 import logging
 
-from checkpoint.project import Project, in_thread
+from checkpoint.project import Project
 from checkpoint.retention import prune
+from checkpoint.tasks import in_thread
 from gateway.dialects.responses import ResponseStore
 
 logger = logging.getLogger("baton")

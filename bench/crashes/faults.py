@@ -1,8 +1,10 @@
 """One request that runs all three rituals and the handoff, repeated with a failure at each of its operations."""
 
+import os
 import random
 import shutil
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -19,7 +21,7 @@ from tests.support.story import RITUALS, in_order
 from tests.support.upstream import Upstream
 
 INSTRUCTION = "Call the release Kingfisher."
-_TRIES = 3
+_TRIES = 3  # on a busy machine, a run may leave out a look at a folder
 
 
 @dataclass
@@ -51,6 +53,8 @@ def run_faults(
             def attempt(victim: Operation | None) -> bool:
                 shutil.rmtree(project, ignore_errors=True)
                 shutil.copytree(before, project)
+                for each in filter(Path.is_dir, project.rglob("*")):
+                    os.utime(each, (time.time() + 60,) * 2)  # a folder that has been still is listed less often
                 upstream.requests.clear()
                 upstream.model.acknowledged = dict(acknowledged)
                 gateway.start()
@@ -68,7 +72,6 @@ def run_faults(
             victims = list(saboteur.sites.values() if by_site else saboteur.operations)
             random.Random(seed).shuffle(victims)
             for victim in victims[:sample]:
-                # Runs differ a little, as a folder is listed less often once it has been still for two seconds.
                 tally.unreached += not any(attempt(victim) for _ in range(_TRIES))
                 progress(tally)
     return tally

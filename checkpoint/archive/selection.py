@@ -1,67 +1,41 @@
 """The archived sentences and decisions that one prompt shows: within a budget, in order, and none out of date."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from aams.records import Decision, Passage, Source, Status, Voice
+from aams.records import Decision, Source, Status
 from checkpoint import tokens
 from checkpoint.archive.excerpts import Excerpt, flat, stitched
 from checkpoint.archive.index import Shelf
-from checkpoint.archive.ledger import Ledger
 from checkpoint.archive.sequels import Sequel, afterthought, sequels, shown_with
-from checkpoint.archive.store import PASTE, QUOTED, Archive, shelf_for
-from checkpoint.archive.terms import terms
+from checkpoint.archive.store import PASTE, Archive, shelf_for
+from checkpoint.archive.terms import names
+from checkpoint.archive.wording import Entry, Wording
 
 _LABEL = 7  # tokens for a line's voice and number
 _DEPTH = 12
 _OPTIONAL = 5
 _RELATED = 2  # doubtful sequels of the closest lines
 _DOUBTFUL = 70  # tokens for a sequel that is unlikely to be one, with its own
-_WORDING, _REASON, _OPTION = 120, 40, 30  # tokens at most
 _NOTHING: frozenset[str] = frozenset()
-VOICES = {
-    Voice.USER: "user",
-    Voice.ASSISTANT: "assistant",
-    Voice.TOOL: "tool output",
-    Voice.AGENT: "parent agent",
-    Voice.CLIENT: "client program",
-}
 
-Entry = Excerpt | Decision
 _Optional = list[tuple[Sequel, frozenset[str], int]]  # each with the asked subject and its depth
 
 
 class Selection:
     """Adding is all or nothing: a sentence comes with its decisions, and with whatever may have replaced it."""
 
-    def __init__(
-        self,
-        archive: Archive,
-        ledger: Ledger,
-        chat: str | None,
-        at_hand: Collection[int] = (),
-        cited: bool = False,
-        beside: str = "",
-        names: Mapping[str, str] | None = None,
-    ) -> None:
+    def __init__(self, archive: Archive, wording: Wording, at_hand: Collection[int] = ()) -> None:
         """`at_hand` are messages of the chat that the prompt holds anyway.
 
-        Lines that stand `beside` a new message come after those, and so have to repeat a sequel from among them.
-        Other chats go by their `names`, or with `cited` by their IDs.
+        Lines that stand beside a new message come after those, and so have to repeat a sequel from among them.
         """
-        self._names = names or {}
-        self._archive = archive
-        self._ledger = ledger
-        self._chat = chat
+        self._archive, self._wording, self._ledger, self._chat = archive, wording, wording.ledger, wording.chat
         self._at_hand = at_hand
-        self._cited = cited
         self._entries: dict[object, Entry] = {}  # in the order of adding, so that the newest can be taken back
         self._spent = [0]
         self._steps: list[int] = []
-        self._subject = _NOTHING
         self._closest = 0  # how many of the first entries answer a question most closely
         self._sequels: dict[object, list[Sequel]] = {}
-        self._beside = flat(beside)
-        self.reasons = False  # show why each decision was made
 
     @property
     def used(self) -> int:
@@ -94,12 +68,12 @@ class Selection:
         self._end_step(mark)
         return True
 
-    def add_closest(self, answers: Iterable[Sequence[Sequence[Entry]]], limit: int, subject: frozenset[str]) -> bool:
+    def add_closest(self, answers: Iterable[Sequence[Sequence[Entry]]], limit: int, subject: frozenset[str]) -> None:
         """Begin with the answers to a question about `subject`, each in the first of its forms that fits.
 
         They and their certain sequels are the closest lines. The other sequels follow as related ones.
         """
-        self._subject = subject
+        self._wording.subject = subject
         optional: _Optional = []
         for forms in answers:
             mark = len(self._entries)
@@ -126,7 +100,6 @@ class Selection:
         for one, asked, depth in sorted(doubtful, key=lambda item: not item[0].sure)[:_RELATED]:
             self._attempt(shown_with(one.sentence), min(limit, self.used + _DOUBTFUL), asked, None, depth)
         self._end_step(self._closest)
-        return bool(self._closest)
 
     def take_back(self) -> bool:
         """Undo the last `add`. Nothing that was added before depends on it."""
@@ -136,41 +109,16 @@ class Selection:
         return True
 
     def lines(self) -> list[str]:
-        """One line per message, oldest first, each with the decisions that rest on it. The closest, if some are."""
-        return self._lines(list(self._entries.values())[: self._closest or None])
+        """The closest lines, if some are; else all."""
+        return self._wording.lines(list(self._entries.values())[: self._closest or None])
 
     def related_lines(self) -> list[str]:
         """Those that were added after the closest."""
-        return self._lines(list(self._entries.values())[self._closest :]) if self._closest else []
+        return self._wording.lines(list(self._entries.values())[self._closest :]) if self._closest else []
 
     def _end_step(self, mark: int) -> None:
         if len(self._entries) > mark:
             self._steps.append(mark)
-
-    def _lines(self, entries: list[Entry]) -> list[str]:
-        messages: dict[int, list[Excerpt]] = {}
-        for sentence in (entry for entry in entries if isinstance(entry, Excerpt)):
-            messages.setdefault(sentence.hit.order, []).append(sentence)
-        dated: list[tuple[tuple[str, int], str]] = []
-        loose = {entry.id: entry for entry in entries if isinstance(entry, Decision)}
-        latest = ""
-        for order, parts in sorted(messages.items()):
-            hit, text = parts[0].hit, stitched(parts)
-            assert hit.source and hit.voice
-            resting = {decision.id: decision for part in parts for decision in self._ledger.resting_on(part)}
-            notes = [self._note(loose.pop(key), text) for key in resting if key in loose and not loose[key].edited]
-            # The person's line breaks can matter. Indented, they still can't pass for a line of their own.
-            text = "\n  ".join(filter(str.strip, text.splitlines())) if hit.voice is Voice.USER else flat(text)
-            latest = max(latest, hit.when)
-            label = self._label(hit.voice, hit.source)
-            # A number is for reading the rest of a message. Over a brief's many whole ones, it only costs tokens.
-            if not (self._cited or self._beside or notes or sum(p.end - p.start for p in parts) < hit.length):
-                label = label.partition(" #")[0]
-            dated.append(((latest, order), " ".join([f"- {label}: {text}", *notes])))
-        dated += [((one.when, 0), self.alone(one)) for one in loose.values() if not one.edited]
-        # A person's edit in the file has no time, and wins.
-        edits = [self.alone(one) for one in loose.values() if one.edited]
-        return [line for _, line in sorted(dated, key=lambda pair: pair[0])] + edits
 
     def _attempt(
         self, entries: Sequence[Entry], limit: int, asked: frozenset[str], optional: _Optional | None, depth: int
@@ -203,7 +151,8 @@ class Selection:
             return True
         if isinstance(entry, Decision):
             parts = [] if entry.edited else self._ledger.sentences(self._archive, entry)
-            self._put(entry, tokens.count(self._note(entry, stitched(parts)) if parts else self.alone(entry)) + 1)
+            line = self._wording.note(entry, stitched(parts)) if parts else self._wording.alone(entry)
+            self._put(entry, tokens.count(line) + 1)
             return self.used <= limit and all(self._take(part, limit, _NOTHING) for part in parts)
         resting = self._ledger.resting_on(entry)
         standing = [decision for decision in resting if decision.status in (Status.IN_FORCE, Status.OPEN)]
@@ -241,7 +190,8 @@ class Selection:
         return [one for one in found if not self._is_at_hand(one.sentence.hit.source) or self._is_repeated(one)]
 
     def _is_repeated(self, sequel: Sequel) -> bool:
-        return bool(self._beside) and not sequel.plain and flat(sequel.sentence.text) not in self._beside
+        beside = self._wording.beside
+        return bool(beside) and not sequel.plain and flat(sequel.sentence.text) not in beside
 
     def _is_at_hand(self, source: Source | None) -> bool:
         return source is not None and source.chat == self._chat and source.number in self._at_hand
@@ -255,47 +205,9 @@ class Selection:
             self._entries.popitem()
             self._spent.pop()
 
-    def _label(self, voice: Voice, source: Source | None) -> str:
-        if source is None:
-            return f"{VOICES[voice]}, in the documents"
-        chat = source.chat.removesuffix(QUOTED)
-        if source.chat == self._chat:
-            return f"{VOICES[voice]} #{source.number}"
-        if self._cited:
-            return f"{VOICES[voice]} {flat(chat)}#{source.number}"
-        return f"{VOICES[voice]}, {self._names.get(chat, 'other chat')}"
-
-    def alone(self, decision: Decision) -> str:
-        """A decision with its passage as the documents have it."""
-        passage = Passage(decision.text, Voice.USER, None) if decision.edited else decision.passage
-        quote = clipped(passage.text, 2 * _WORDING)
-        label = self._label(passage.voice, passage.source)
-        return " ".join(filter(None, (f"- {label}:", quote, self._note(decision, quote))))
-
-    def _note(self, decision: Decision, quote: str) -> str:
-        if decision.status is Status.SUPERSEDED:
-            return f"[{decision.id} no longer holds: replaced by {decision.superseded_by}]"
-        note = f"{'open question' if decision.status is Status.OPEN else 'decision'} {decision.id}"
-        # A small model reads the person's sentence best, so its own wording only comes where it adds something.
-        wording = set(terms(decision.text))
-        adds = len(wording.difference(terms(quote))) > len(wording) * (0.4 if self._beside else 0.2)
-        # Found by the person's own words, a decision is answered by them, however the model put it.
-        if not quote or (adds and not (self._subject and names(frozenset(terms(quote)), self._subject))):
-            note += f": {clipped(decision.text, _WORDING)}"
-        if decision.rejected:
-            note += f"; rejected: {', '.join(clipped(option, _OPTION) for option in decision.rejected[:6])}"
-        if self.reasons and decision.why and flat(decision.why).casefold() not in flat(quote).casefold():
-            note += f"; why: {clipped(decision.why, _REASON)}"
-        return f"[{note}]"
-
 
 def _is_certain(sequel: Sequel, subject: frozenset[str]) -> bool:
     return sequel.valued or sequel.terse or names(sequel.shared, subject)
-
-
-def names(held: frozenset[str], subject: frozenset[str]) -> bool:
-    """Of a long name, people leave a word out."""
-    return 4 * len(held & subject) >= 3 * len(subject)
 
 
 def _likeliest(found: list[Sequel], subject: frozenset[str], depth: int) -> list[Sequel]:
@@ -303,13 +215,6 @@ def _likeliest(found: list[Sequel], subject: frozenset[str], depth: int) -> list
     valued = [one for one in found if one.sure and one.valued and depth < 2]
     same = [one for one in found if one.sure and not one.valued and (one.shared >= subject if subject else depth < 1)]
     return valued[:1] + same[:1]
-
-
-def clipped(text: str, limit: int) -> str:
-    """On one line, and within about `limit` tokens."""
-    text = flat(text)
-    start = tokens.head(text, limit)
-    return text if start == text else f"{start.rpartition(' ')[0] or start}…"
 
 
 def _key(entry: Entry) -> object:

@@ -63,6 +63,11 @@ def naming(found: frozenset[str]) -> frozenset[str]:
     return found - _framing()
 
 
+def names(held: frozenset[str], subject: frozenset[str]) -> bool:
+    """Whether the terms `held` name `subject`. Of a long name, people leave a word out."""
+    return 4 * len(held & subject) >= 3 * len(subject)
+
+
 @cache
 def _framing() -> frozenset[str]:
     return frozenset(terms(_FRAMING))

@@ -11,8 +11,9 @@ from checkpoint.archive import Archive, Hit
 from checkpoint.archive.excerpts import Excerpt, excerpts, flat
 from checkpoint.archive.ledger import ledger_of
 from checkpoint.archive.quoted import adopt
-from checkpoint.archive.selection import Entry, Selection, clipped
+from checkpoint.archive.selection import Selection
 from checkpoint.archive.store import QUOTED
+from checkpoint.archive.wording import Entry, Wording, clipped
 from checkpoint.brief.records import Brief, Situation
 from checkpoint.brief.reuse import shared_by_new_chats
 from checkpoint.brief.words import Words, ends, unstored, whole
@@ -66,7 +67,9 @@ class _Draft:
         others = [paper for paper in documents.workpapers("open") if paper.name != situation.workpaper]
         self.tasks = [] if situation.parent else others[:_TASKS]
         names = {chat: f"task {at}" for at, paper in enumerate(self.tasks, 1) for chat in paper.chats}
-        self.said = Selection(archive, self.ledger, situation.chat, at_hand=situation.in_view, names=names)
+        reasons = (len(self.ledger.in_force) + len(self.ledger.open)) * 120 <= self.budget
+        wording = Wording(self.ledger, situation.chat, chat_names=names, reasons=reasons)
+        self.said = Selection(archive, wording, at_hand=situation.in_view)
         self.lists: dict[str, list[str]] = {
             name: [] for name in ("whitepapers", "tasks", "notes", "files", "memory", "resume", "workpaper")
         }
@@ -76,7 +79,6 @@ class _Draft:
         at, paper = self.at, self.paper
         own = Words.of(self.archive, at.chat, at.in_view)
         mine = self.ledger.standing_in(at.workpaper, (at.chat, at.parent))
-        self.said.reasons = (len(self.ledger.in_force) + len(self.ledger.open)) * 120 <= self.budget
 
         if paper:
             self._list("workpaper", [flat(paper.name)], 0.15 if at.foreign else 0.06)

@@ -18,8 +18,8 @@ from checkpoint.memory.plan import Plan
 from checkpoint.memory.runs import Run
 from checkpoint.memory.store import Memory
 from checkpoint.model import Model, ModelError
-from checkpoint.project import in_thread
 from checkpoint.prompts import render
+from checkpoint.tasks import in_thread
 from checkpoint.toolloop import Errand, run_errand
 
 _FIXED = 1500  # tokens of the goal and the tools

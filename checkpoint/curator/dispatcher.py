@@ -10,7 +10,8 @@ from checkpoint.curator.curation import Busy, Curation, has_work
 from checkpoint.memory.jobs import Job
 from checkpoint.memory.store import Memory
 from checkpoint.model import Model
-from checkpoint.project import Project, in_thread
+from checkpoint.project import Project
+from checkpoint.tasks import in_thread, unless
 
 logger = logging.getLogger("baton")
 _SCHEDULED = "scheduled"  # the mark that holds the Unix time of the last run at the set time
@@ -50,16 +51,8 @@ async def _work(project: Project, jobs: list[Job], model: Model, scheduled: bool
         return
     if not (loaded or scheduled):
         return
-    curation = Curation(memory, model)
-    working, wanted = asyncio.create_task(curation.run()), asyncio.create_task(model.wait_wanted())
-    try:
-        await asyncio.wait([working, wanted], return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        wanted.cancel()
-        working.cancel()
-        await asyncio.wait([working, wanted])
-    if working.cancelled():
-        wanted.result()
+    working = asyncio.create_task(Curation(memory, model).run())
+    if not await unless(working, asyncio.create_task(model.wait_wanted())):
         return
     report = working.result()
     if report.failure:

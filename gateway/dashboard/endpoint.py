@@ -10,7 +10,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from aams.records import DocumentError
 from checkpoint.model import ModelError
-from checkpoint.project import in_thread
+from checkpoint.tasks import in_thread
 from gateway.access import is_own_origin
 from gateway.answer import unexpected
 from gateway.api import allowed_projects, hub_of, project_of

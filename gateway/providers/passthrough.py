@@ -9,6 +9,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from checkpoint.model import ModelError
+from checkpoint.tasks import unless
 from gateway.codec import dumps
 from gateway.providers.call import Call
 from gateway.providers.target import Target
@@ -35,14 +36,11 @@ class _Passed(Response):
         self.init_headers({"content-type": call.response.headers.get("content-type", "text/plain"), **call.headers()})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        copying, leaving = asyncio.create_task(self._copy(send)), asyncio.create_task(disconnect(receive))
+        copying = asyncio.create_task(self._copy(send))
         try:
-            await asyncio.wait([copying, leaving], return_when=asyncio.FIRST_COMPLETED)
-            if copying.done():
+            if await unless(copying, asyncio.create_task(disconnect(receive))):
                 copying.result()
         finally:
-            copying.cancel()
-            leaving.cancel()
             await self._call.close()
 
     async def _copy(self, send: Send) -> None:
