@@ -52,10 +52,10 @@ class Documents:
 
     def decisions(self) -> Sequence[Decision]:
         """Oldest first, whatever their status."""
-        return self._papers.now().decisions
+        return self._papers.now().ledger.decisions
 
     def decision(self, key: str) -> Decision | None:
-        return self._papers.now().by_id.get(ledger.normal_id(key))
+        return self._papers.now().ledger.by_id.get(ledger.normal_id(key))
 
     def workpapers(self, state: str | None = None) -> list[Workpaper]:
         """Newest first."""

@@ -1,7 +1,7 @@
-"""The ledger: decisions as they stand in a workpaper, and what they add up to over all documents."""
+"""The ledger: decisions as they stand in a workpaper."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 from aams.entries import SOURCE, Reveal, read_source, write_source, written
@@ -188,26 +188,3 @@ def set_undone(page: Page, decision: Decision, undone: bool) -> None:
     elif entry := find_entry(page, decision.id):
         fields = filter(None, map(_FIELD.match, page.lines[entry.start : entry.end]))
         set_field(page, decision.id, "Status", "open" * any(field[2].strip() == _UNDONE_QUESTION for field in fields))
-
-
-def settle(entries: Iterable[tuple[Decision, bool]], stated_in: Mapping[str, tuple[str, ...]]) -> list[Decision]:
-    """The ledger, oldest first. An entry's `Replaces` is what supersedes, so one write is enough for both."""
-    found: dict[str, Decision] = {}
-    pinned = set()
-    for decision, is_pinned in sorted(entries, key=lambda entry: entry[0].when):
-        # Two branches may have recorded the same decision. A copy that says more than "in force" wins.
-        if decision.id not in found or decision.status is not Status.IN_FORCE:
-            found[decision.id] = decision
-        if is_pinned:
-            pinned.add(decision.id)
-    withdrawn = {key for key, decision in found.items() if decision.status is Status.UNDONE}
-    successors = {d.replaces: key for key, d in found.items() if d.replaces != key and key not in withdrawn}
-    settled = []
-    for key, decision in found.items():
-        if decision.status not in (Status.UNDONE, Status.RETIRED) and key not in pinned:
-            if key in successors and decision.superseded_by != successors[key]:
-                decision = replace(decision, status=Status.SUPERSEDED, superseded_by=successors[key])
-            elif decision.superseded_by in withdrawn:
-                decision = replace(decision, status=Status.IN_FORCE, superseded_by=None)
-        settled.append(replace(decision, whitepapers=stated_in[key]) if key in stated_in else decision)
-    return settled

@@ -36,7 +36,7 @@ class Papers:
         return next(paper for paper in self.now().whitepapers if paper.path == path)
 
     def decision(self, key: str) -> Decision:
-        if decision := self.now().by_id.get(ledger.normal_id(key)):
+        if decision := self.now().ledger.by_id.get(ledger.normal_id(key)):
             return decision
         raise DocumentError(f"There is no decision {key}. `baton decisions --all` lists them.")
 

@@ -55,19 +55,24 @@ async def many_documents(stage, items):
         while len(stage.project.documents.workpapers("closed")) < goal:
             time.sleep(0.1)  # a large tree isn't looked over on every call
         await stage.turn(f"first-{goal}", [], "Hello.")  # reads and indexes them, once
-        first, plain, deciding = [], [], []
+        first, plain, deciding, replacing = [], [], [], []
         for number in range(9):
             chat, history = f"chat-{goal}-{number}", []
             first.append((await stage.turn(chat, history, prose(chat, 24)))[0])
             plain.append((await stage.turn(chat, history, prose(f"{chat} again", 24)))[0])
-            stage.model.deciding = f"We use port {goal + number}."
+            stage.model.deciding, stage.model.replacing = f"We use port {goal + number}.", None
             deciding.append((await stage.turn(chat, history, stage.model.deciding))[0])
+            old = stage.project.documents.decisions()[-1]
+            stage.model.deciding, stage.model.replacing = f"We move to port {2 * goal + number}.", old.id
+            replacing.append((await stage.turn(chat, history, stage.model.deciding))[0])
+            assert stage.project.documents.decision(old.id).superseded_by
         columns.append(
             {
                 "documents and decisions": goal,
                 "a turn, ms": median(plain),
                 "a first turn, with its brief, ms": median(first),
                 "a turn that records a decision, ms": median(deciding),
+                "a turn that replaces one, ms": median(replacing),
                 "memory, MB": megabytes(),
             }
         )

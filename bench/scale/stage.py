@@ -34,13 +34,14 @@ class Scripted:
     name, window = "m", 4096
 
     def __init__(self) -> None:
-        self.words, self.deciding, self.replies = 10, None, 0
+        self.words, self.deciding, self.replacing, self.replies = 10, None, None, 0
 
     async def complete(self, body, purpose=None):
         self.replies += 1
         message = {"role": "assistant", "content": "{}" if purpose else prose(self.replies, self.words)}
         if self.deciding and not purpose:
-            decide = call("baton_decide", decision=self.deciding, why="The user said so.", quote=self.deciding)
+            said, link = self.deciding, {"replaces": self.replacing} if self.replacing else {}
+            decide = call("baton_decide", decision=said, why="The user said so.", quote=said, **link)
             message, self.deciding = {"role": "assistant", "content": None, "tool_calls": [decide]}, None
         return {"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}
 

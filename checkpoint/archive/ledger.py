@@ -1,11 +1,12 @@
 """The decisions, tied to the archived sentences that they rest on."""
 
 import threading
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 from aams.documents import Documents
 from aams.records import Decision, Source, Status
+from aams.settling import changed_places
 from checkpoint.archive.excerpts import Excerpt, excerpts, flat
 from checkpoint.archive.records import Hit
 from checkpoint.archive.store import QUOTED, Archive
@@ -19,39 +20,42 @@ class Ledger:
     def __init__(self, before: "Ledger | None" = None) -> None:
         self.decisions: Sequence[Decision] = ()
         self.by_id: dict[str, Decision] = {}
-        self.in_force: list[Decision] = []  # oldest first, like the next two
-        self.lasting: list[Decision] = []  # of those in force
-        self.open: list[Decision] = []
-        self._by_source: dict[Source, list[Decision]] = {}
-        self._standing: dict[tuple[str, str | None], list[int]] = {}  # places, by workpaper and by chat
+        self._places: dict[object, list[int]] = {}  # in the ledger, under each of a decision's `_keys`
         # Handed on from one state of the documents to the next, so that only new wording is analysed.
         self._worded: dict[str, str] = before._worded if before else {}
         self._by_term: dict[str, list[str]] = before._by_term if before else {}
 
-    def extend_to(self, decisions: Sequence[Decision]) -> None:
-        """Take in those of `decisions` that follow the known ones."""
-        known, self.decisions = len(self.decisions), decisions
-        for place, decision in enumerate(decisions[known:], known):
-            self.by_id[decision.id] = decision
-            source = decision.passage.source
-            if source:
-                self._by_source.setdefault(source, []).append(decision)
-            if decision.status in (Status.IN_FORCE, Status.OPEN):
-                (self.open if decision.status is Status.OPEN else self.in_force).append(decision)
-                self._standing.setdefault(("paper", decision.workpaper), []).append(place)
-                if source:
-                    self._standing.setdefault(("chat", source.chat), []).append(place)
-            if decision.status is Status.IN_FORCE and decision.lasting:
-                self.lasting.append(decision)
+    def update(self, decisions: Sequence[Decision], changed: Iterable[int]) -> None:
+        """Take in the `changed` places. Another thread may be reading a list, so none is changed but at its end."""
+        before, self.decisions = self.decisions, decisions
+        for place in changed:
+            decision = self.by_id[decisions[place].id] = decisions[place]
+            was, now = _keys(before[place]) if place < len(before) else set(), _keys(decision)
+            for key in was - now:
+                self._places[key] = list(filter(place.__ne__, self._places[key]))
+            for key in now - was:
+                if (places := self._places.setdefault(key, [])) and places[-1] > place:
+                    self._places[key] = sorted([*places, place])
+                else:
+                    places.append(place)
             if self._worded.get(decision.id) != decision.text:
                 self._worded[decision.id] = decision.text
                 for term in set(terms(decision.text)):
                     self._by_term.setdefault(term, []).append(decision.id)
 
+    def count(self, status: Status) -> int:
+        """Of the open decisions, or of those in force."""
+        return len(self._places.get(status, ()))
+
+    def newest(self, status: Status, lasting: bool = False) -> Iterator[Decision]:
+        """The open decisions or those in force, newest first."""
+        places = self._places.get((status, "lasting") if lasting else status, [])
+        return (self.decisions[place] for place in reversed(places))
+
     def standing_in(self, workpaper: str | None, chats: Iterable[str | None]) -> list[Decision]:
         """The open decisions and those in force that this workpaper holds or these chats made, newest first."""
         owners = [("paper", workpaper), *(("chat", chat) for chat in chats)]
-        places = {place for owner in owners for place in self._standing.get(owner, ())}
+        places = {place for owner in owners for place in self._places.get(owner, ())}
         return [self.decisions[place] for place in sorted(places, reverse=True)]
 
     def resting_on(self, sentence: Excerpt) -> list[Decision]:
@@ -59,7 +63,8 @@ class Ledger:
         source = sentence.hit.source
         if source is None:
             return []
-        made_there = self._by_source.get(Source(source.chat.removesuffix(QUOTED), source.number), [])
+        places = self._places.get(Source(source.chat.removesuffix(QUOTED), source.number), [])
+        made_there = [self.decisions[place] for place in places]
         return [
             decision
             for decision in made_there
@@ -110,13 +115,24 @@ _ledgers: WeakKeyDictionary[Documents, Ledger] = WeakKeyDictionary()
 
 
 def ledger_of(documents: Documents) -> Ledger:
-    """The ledger as the files state it now. Built anew only when an entry that it had has changed."""
+    """The ledger as the files state it now. Built anew only when an entry has gone or moved."""
     with _lock:
         decisions, known = documents.decisions(), _ledgers.get(documents)
-        if known is None or (decisions is not known.decisions and decisions[: len(known.decisions)] != known.decisions):
+        changed = changed_places(known.decisions, decisions) if known else None
+        if known is None or changed is None:
             known = _ledgers[documents] = Ledger(known)
-        known.extend_to(decisions)
+        known.update(decisions, range(len(decisions)) if changed is None else changed)
         return known
+
+
+def _keys(decision: Decision) -> set[object]:
+    source, status = decision.passage.source, decision.status
+    keys: set[object] = {source} if source else set()
+    if status in (Status.IN_FORCE, Status.OPEN):
+        keys |= {status, ("paper", decision.workpaper)}
+        keys |= {("chat", source.chat)} if source else set()
+        keys |= {(status, "lasting")} if decision.lasting else set()
+    return keys
 
 
 def _quotes(decision: Decision, sentence: Excerpt) -> bool:

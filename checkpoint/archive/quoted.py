@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from aams.documents import Documents
 from aams.records import Decision, Passage, Source, Workpaper
+from aams.settling import changed_places
 from checkpoint.archive.excerpts import flat
 from checkpoint.archive.records import Said
 from checkpoint.archive.store import QUOTED, Archive
@@ -59,18 +60,21 @@ def adopt(archive: Archive, documents: Documents) -> None:
 def _only_archived_chats_moved(
     archive: Archive, known: _Known, decisions: Sequence[Decision], papers: list[Workpaper]
 ) -> bool:
-    """The usual change: decisions were added and the newest workpapers written, for chats that the archive has."""
+    """The usual change: decisions and the newest workpapers were written, for chats that the archive has."""
     if known.documents is None:
         return False
     decided, written = known.documents
-    if decisions[: len(decided)] != decided:
+    if (places := changed_places(decided, decisions)) is None:
         return False
+    # Of an entry that was there before, only the passage matters here.
+    changed = [(decided[at], decisions[at]) if at < len(decided) else (decisions[at],) for at in places]
+    requoted = [one for states in changed for one in states if len({state.passage for state in states}) == len(states)]
     same = max(0, len(written) - _FRESH)
     before, after = written[: len(written) - same], papers[: len(papers) - same]
     if not 0 <= len(papers) - same <= 2 * _FRESH or papers[len(after) :] != written[len(before) :]:
         return False
     moved = [paper for paper in before + after if (paper in before) != (paper in after)]
-    for chat, quotes in _by_chat(decisions[len(decided) :], moved, skip=known.archived):
+    for chat, quotes in _by_chat(requoted, moved, skip=known.archived):
         if not _is_archived(archive, list(quotes)):
             return False
         known.archived.add(chat)

@@ -5,7 +5,7 @@ from itertools import chain, filterfalse
 from typing import Any
 
 from aams.documents import Documents
-from aams.records import Decision, Voice, Workpaper
+from aams.records import Decision, Status, Voice, Workpaper
 from checkpoint import tokens
 from checkpoint.archive import Archive, Hit
 from checkpoint.archive.excerpts import Excerpt, excerpts, flat
@@ -67,7 +67,7 @@ class _Draft:
         others = [paper for paper in documents.workpapers("open") if paper.name != situation.workpaper]
         self.tasks = [] if situation.parent else others[:_TASKS]
         names = {chat: f"task {at}" for at, paper in enumerate(self.tasks, 1) for chat in paper.chats}
-        reasons = (len(self.ledger.in_force) + len(self.ledger.open)) * 120 <= self.budget
+        reasons = (self.ledger.count(Status.IN_FORCE) + self.ledger.count(Status.OPEN)) * 120 <= self.budget
         wording = Wording(self.ledger, situation.chat, chat_names=names, reasons=reasons)
         self.said = Selection(archive, wording, at_hand=situation.in_view)
         self.lists: dict[str, list[str]] = {
@@ -112,17 +112,20 @@ class _Draft:
         return self
 
     def finish(self) -> Brief:
-        in_force = [one.id for one in self.ledger.in_force]
+        total = self.ledger.count(Status.IN_FORCE)
+        # A long list is only for the receipt, and a first session has none.
+        listed = self.at.session > 1 or (total - len(self.said.decisions)) * 150 <= self.budget
+        in_force = [one.id for one in self.ledger.newest(Status.IN_FORCE)][::-1] if listed else []
         spoken = self.archive.count(self.at.chat, Voice.USER) + sum(s.voice is Voice.USER for s in self.unstored)
         recent = self.archive.openings(self.at.chat, Voice.USER, len(self.at.in_view))
         spoken -= len(recent) - len(self._gone(recent))
         while True:
-            carried = {one.id for one in self.said.decisions}
+            carried = {one.id for one in self.said.decisions if one.status is Status.IN_FORCE}
             left_out = list(filterfalse(carried.__contains__, in_force))
             shown = self._whole_messages()
             notice = render(
                 "brief_left_out",
-                decisions=len(left_out),
+                decisions=total - len(carried),
                 ids=left_out if len(left_out) * 150 <= self.budget else [],
                 messages=max(0, spoken - shown) if self.continuing else 0,
                 continuing=self.continuing,
@@ -193,7 +196,7 @@ class _Draft:
         if not busy:
             for number, paper in enumerate(self.tasks, 1):
                 self._others_words(paper, (0.15 if self.continuing else 0.5) / number)
-                self._say(([one] for one in reversed(self.ledger.open) if one.workpaper == paper.name), 0.08)
+                self._say(([one] for one in self.ledger.newest(Status.OPEN) if one.workpaper == paper.name), 0.08)
 
     def _others_words(self, paper: Workpaper, share: float) -> None:
         """What the person said on a task in other chats. In a clone, that is what the workpaper quotes."""
@@ -250,9 +253,9 @@ class _Draft:
 
     def _others_than(self, mine: list[Decision]) -> Iterable[Decision]:
         """The project's other decisions in force: the lasting ones first, and of each kind the newest."""
-        passing = (one for one in reversed(self.ledger.in_force) if not one.lasting)
+        passing = (one for one in self.ledger.newest(Status.IN_FORCE) if not one.lasting)
         taken = {one.id for one in mine}
-        return (one for one in chain(reversed(self.ledger.lasting), passing) if one.id not in taken)
+        return (one for one in chain(self.ledger.newest(Status.IN_FORCE, lasting=True), passing) if one.id not in taken)
 
     def _gone(self, hits: Iterable[Hit]) -> list[Hit]:
         return [hit for hit in hits if hit.source and hit.source.number not in self.at.in_view]

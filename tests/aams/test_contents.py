@@ -36,6 +36,10 @@ def test_a_running_project_and_a_fresh_one_read_the_same(tmp_path, seed):
                 documents.set_undone([decision.passage.source], True)
             case 2:
                 documents.note(name, f"Note {step}")
+            case 3:
+                documents.set_undone([chance.choice(documents.decisions()).passage.source], step % 2 == 0)
+            case 4:
+                documents.promote(decision.id, "Queues")
         assert state(documents) == state(Documents(tree))
 
 

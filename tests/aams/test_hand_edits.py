@@ -13,6 +13,7 @@ from aams.documents import Documents
 from aams.headings import Page, Part
 from aams.markdown import escape, unescape
 from aams.records import Draft, Passage, Source, Status, Voice
+from aams.settling import Settled
 
 
 def decide(documents, text="Use SQLite", name=None, **more):
@@ -220,7 +221,7 @@ def test_any_text_can_be_read_and_added_to(tmp_path_factory, text):
     page, path = Page("- **Format:** Baton 1\n\n## Decisions\n" + text), tmp_path_factory.getbasetemp() / "WH-001.md"
     assert workpaper.read(page, path, "open", "", unescape).ours
     assert whitepaper.read(page, path).id == "WH-001"
-    ledger.settle(ledger.read_decisions(page, "paper", True, unescape), {})
+    Settled(list(ledger.read_decisions(page, "paper", True, unescape)), {})
     before = list(page.lines)
     page.add(Part.DECISIONS, ["### D-z2zzzz: Added"])
     assert "Added" in [entry.text for entry, _ in ledger.read_decisions(page, "paper", True, unescape)]

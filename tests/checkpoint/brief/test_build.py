@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from aams.documents import Documents
 from aams.records import Draft, Passage, Source, Touch, Voice
 from checkpoint import tokens
 from checkpoint.archive import Said
@@ -213,3 +214,24 @@ def test_new_chats_share_a_brief_until_something_said_bears_on_it(tmp_path):
     assert record.brief(chat="two", session=1) is first
     record.say("Change of plan: the billing timeout is now 9072 seconds.", chat="two")
     assert "9072" in record.brief(chat="three", session=1).text
+
+
+def test_a_running_project_and_a_fresh_one_give_the_same_brief_after_each_kind_of_change(tmp_path):
+    record = Record(tmp_path)
+
+    def same_brief():
+        running, kept = record.brief().text, record.documents
+        record.documents = Documents(record.tree)
+        assert record.brief().text == running
+        record.documents = kept
+        return running
+
+    old = record.decide("The queue is called marmot.", lasting=True)
+    record.decide("Logs are kept for a week.")
+    assert old.id in same_brief()
+    new = record.decide("From now on use badger as its name.", replaces=old.id)
+    assert new.id in same_brief()
+    record.documents.set_undone([new.passage.source], True)
+    assert new.id not in same_brief()
+    record.documents.retire(old.id)
+    assert old.id not in same_brief()
