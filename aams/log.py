@@ -5,7 +5,9 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from io import FileIO
 from pathlib import Path
 from typing import Any
 
@@ -79,14 +81,12 @@ class _ChatLog:
             # While the file is as we left it, what was checked about it still holds.
             lead = b"" if self._left and self._left == _identity(path) else self._inspect()
             with path.open("ab", buffering=0) as file:
-                line = lead + json.dumps(record, ensure_ascii=False).encode() + b"\n"
-                while line:
-                    line = line[file.write(line) :]
+                _append(file, lead + json.dumps(record, ensure_ascii=False).encode() + b"\n")
                 written = os.fstat(file.fileno())
             self._left = written.st_ino, written.st_size
             if text := self._history.tell(record):
-                with tree.confine(path.with_suffix(".md")).open("ab") as page:
-                    page.write((text if page.tell() else self._history.title(record) + text).encode())
+                with tree.confine(path.with_suffix(".md")).open("ab", buffering=0) as page:
+                    _append(page, (text if page.tell() else self._history.title(record) + text).encode())
 
     def _inspect(self) -> bytes:
         """Refuse a log of a newer format, and return the line end that a torn last line lacks."""
@@ -101,6 +101,18 @@ class _ChatLog:
         for line in (first, *tail.split(b"\n")[-2:]):
             _parse(self._tree, self._path, line)
         return b"\n" if tail and not tail.endswith(b"\n") else b""
+
+
+def _append(file: FileIO, data: bytes) -> None:
+    """All or nothing: a disk that fills up takes a part."""
+    end = file.tell()
+    try:
+        while data:
+            data = data[file.write(data) :]
+    except OSError:
+        with suppress(OSError):
+            file.truncate(end)
+        raise
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

@@ -96,6 +96,9 @@ def _handoff(
         yield f"no handoff: session {answer.session}, {[each.raw for each in chat.answers]}"
     if INSTRUCTION not in upstream.turns[-1].text:
         yield "words lost: the user's first instruction is not in the prompt"
+    if torn := list(audit.torn_log_lines(gateway.project)):
+        yield from torn
+        return
     rituals = [(session, ritual) for session, ritual in gateway.rituals() if session == 1]
     if len(upstream.made_for(*RITUALS)) > asked and rituals == gateway.rituals():
         yield "ritual repeated: the model was asked again"

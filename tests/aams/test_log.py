@@ -94,3 +94,16 @@ def test_the_history_tells_what_happened_and_not_each_turn(log):
     ]
     assert sorted(told, key=page.index) == told
     assert page.count("The window is") == 2
+
+
+def test_an_event_that_only_half_fits_on_the_disk_leaves_nothing(log):
+    resource = pytest.importorskip("resource")
+    log.event("chat", 1, "notice", text="first")
+    before, limits = log.path("chat").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) + 20, limits[1]))
+    try:
+        with pytest.raises(FileError):
+            log.event("chat", 1, "notice", text="second")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert log.path("chat").read_bytes() == before
