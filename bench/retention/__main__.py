@@ -36,7 +36,7 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--probes", type=int, default=100, help="questions for each arm of the use part; default: %(default)s")
     add("--window", type=int, default=4096, help="of the use part; default: %(default)s")
     add("--answer-tokens", type=int, default=24, help="for each question; default: %(default)s")
-    add("--seed", type=int, default=2, help="default: %(default)s")
+    add("--seed", type=int, default=3, help="default: %(default)s")
     add("--out", type=Path, default=Path(".cache/retention"), help="for replies and results; default: %(default)s")
     options = parser.parse_args(arguments)
     has_model = bool(options.url or options.gguf)
