@@ -33,7 +33,9 @@ class Papers:
         raise DocumentError(f"There is no workpaper {name}. It may have been renamed, or be on another git branch.")
 
     def whitepaper(self, path: Path) -> Whitepaper:
-        return next(paper for paper in self.now().whitepapers if paper.path == path)
+        if paper := next((paper for paper in self.now().whitepapers if paper.path == path), None):
+            return paper
+        raise FileError(f"{self.tree.relative(path)} can't be read. Check the file and its disk.")
 
     def decision(self, key: str) -> Decision:
         if decision := self.now().ledger.by_id.get(ledger.normal_id(key)):

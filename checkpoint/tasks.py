@@ -9,7 +9,14 @@ T = TypeVar("T")
 
 async def in_thread(work: Callable[[], T]) -> T:
     """Run `work` off the event loop. A cancellation waits for it, so that a lock held around it stays held."""
-    return await to_its_end(asyncio.get_running_loop().run_in_executor(None, work))
+
+    def run() -> T:
+        try:
+            return work()
+        except StopIteration as error:  # a future can't hold this one, and would never be done
+            raise RuntimeError("something that was looked for is not there") from error
+
+    return await to_its_end(asyncio.get_running_loop().run_in_executor(None, run))
 
 
 async def to_its_end(running: asyncio.Future[T]) -> T:

@@ -12,6 +12,7 @@ from checkpoint.message import appended
 from checkpoint.meter import Meter, fixed_tokens, message_tokens
 from checkpoint.model import Json, Model, ModelError, Overflow, Purpose, Rerouted, ToolsUnsupported
 from checkpoint.prompts import render
+from checkpoint.tasks import in_thread
 from checkpoint.textcalls import Form, form_of_calls, read_calls
 from checkpoint.tools import Call, Result, Toolbox
 
@@ -134,7 +135,7 @@ class _Loop:
         if repr(call) in seen:
             return Result(True, "You have already sent this call.")
         seen.add(repr(call))
-        result = await asyncio.to_thread(self.errand.toolbox.run, call)
+        result = await in_thread(lambda: self.errand.toolbox.run(call))
         (self.outcome.accepted if result.ok else self.outcome.refused).append((call, result))
         if result.ok and self.outcome.level != "tools":
             self.outcome.level = level

@@ -166,8 +166,9 @@ class Turn:
         if not session.fits(view):
             raise handoff.too_large(session, view)
         chat.state.fill, chat.state.window = self.fill, self.model.window
-        for problem in project.problems() if self._words else []:
-            project.notify(chat, problem, once=True)
+        with project.guarded(chat, "looking over the files"):
+            for problem in project.problems() if self._words else []:
+                project.notify(chat, problem, once=True)
         return None
 
     def _introduce(self) -> None:

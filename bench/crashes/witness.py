@@ -34,7 +34,7 @@ class Witness:
             return self._curate(request)
         said = _DECISION.findall(request.last) if request.messages[-1]["role"] == "user" else []
         # Every other decision is recorded in its turn; the rest are left to the capture and the rituals.
-        if request.purpose is None and said and int(said[-1]) % 2:
+        if request.purpose is None and "baton_decide" in request.tools and said and int(said[-1]) % 2:
             return decides([found[0] for found in _DECISION.finditer(request.last)][-1])
         return by_tools(request)
 
