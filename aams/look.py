@@ -11,7 +11,7 @@ _seen: ContextVar[dict[object, Any] | None] = ContextVar("seen", default=None)
 
 @contextmanager
 def one_look() -> Iterator[None]:
-    """In here, this task or thread doesn't notice a person's edit twice. Baton's own writes show at once."""
+    """In here, this task or thread keeps to what it has seen. Callers put `Tree.epoch` into their key."""
     outer = _seen.get()
     _seen.set({} if outer is None else outer)
     try:

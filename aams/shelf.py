@@ -35,7 +35,7 @@ class Shelf:
         self._listed: dict[str, tuple[Stamp | None, list[str]]] = {}
 
     def contents(self) -> Contents:
-        looked(self, self._look)
+        looked((self, self._tree.epoch), self._look)
         return self._contents
 
     def _look(self) -> None:

@@ -49,9 +49,15 @@ class Tree:
         self.logs = folders["logs"]
         self.foreign = any(os.path.lexists(self.project / name) for name in _ROOT_FILES)
         self.writes = 0  # counts this object's changes, for those who cache what they read
+        self._locks = 0
         self._writable = [self.root, *(path for path in named.values() if not path.is_relative_to(self.root))]
         self._threads = threading.RLock()
         self._locked = False
+
+    @property
+    def epoch(self) -> tuple[int, int]:
+        """Changes when an earlier look at the files won't do: after a write, and after waiting for the lock."""
+        return self.writes, self._locks
 
     def set_up(self) -> list[Path]:
         """Add the folders that are missing, and return what was created. No document is touched."""
@@ -99,6 +105,7 @@ class Tree:
                         "Stop the other Baton on this project if it hangs."
                     ) from None
             self._locked = True
+            self._locks += 1
             try:
                 yield
             finally:

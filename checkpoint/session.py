@@ -1,6 +1,5 @@
 """A chat's current window on a model: its view and fill, how it is opened, and how a view is made to fit."""
 
-from aams.look import one_look
 from aams.records import Voice
 from aams.secrets import redact
 from checkpoint import floor, policy, tokens
@@ -107,7 +106,7 @@ class Session:
             for entry in self.view().entries:
                 chat.redress(entry, Dress())
         brief = None
-        with self.project.guarded(chat, "building the brief"), one_look():
+        with self.project.guarded(chat, "building the brief"):
             brief = self.brief(budget, self.view().whole)
         chat.update_session(brief=brief.text if brief else self._words_alone(budget))
         return brief

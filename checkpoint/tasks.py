@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from aams.look import one_look
+
 T = TypeVar("T")
 
 
@@ -12,7 +14,8 @@ async def in_thread(work: Callable[[], T]) -> T:
 
     def run() -> T:
         try:
-            return work()
+            with one_look():
+                return work()
         except StopIteration as error:  # a future can't hold this one, and would never be done
             raise RuntimeError("something that was looked for is not there") from error
 

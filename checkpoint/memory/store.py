@@ -125,7 +125,7 @@ class Memory:
 
     def refresh(self) -> list[str]:
         """Finish an interrupted run and follow the files. Returns what is wrong with them."""
-        return list(looked(self, self._refresh))
+        return list(looked((self, self.tree.epoch), self._refresh))
 
     def _refresh(self) -> list[str]:
         stuck = []

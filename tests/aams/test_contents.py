@@ -52,4 +52,6 @@ def test_within_one_look_batons_own_write_shows_at_once_and_a_persons_afterwards
         assert documents.workpapers() == [paper]
         paper.path.unlink()
         assert documents.workpapers() == [paper]
+        with tree.lock():  # another process may have held it
+            assert documents.workpapers() == []
     assert documents.workpapers() == []
