@@ -25,8 +25,9 @@ def body(messages, **more):
 def small(number, script=""):
     """Each is a new chat without an ID: the most that Baton has to do for a small request."""
     words = random.Random(number).choices(VOCABULARY, ZIPF, k=16)
-    # The script is no part of the message, where recall would carry it into other requests.
-    return body([{"role": "user", "content": f"{' '.join(words)}?"}], **{"user": script} if script else {})
+    # The script is no part of the question, from where recall would carry it into other requests.
+    system = [{"role": "system", "content": script}] if script else []
+    return body([*system, {"role": "user", "content": f"{' '.join(words)}?"}])
 
 
 async def ask(http, arm, data, chat=None):
@@ -92,7 +93,9 @@ async def chunks_per_cpu_second(http, arm, streams, chunks, gap, seconds):
     before, count, deadline = arm.cpu_seconds(), 0, time.perf_counter() + seconds
     while time.perf_counter() < deadline:
         script = f"SCRIPT {chunks} {gap} w"
-        await asyncio.gather(*(ask(http, arm, small(f"{gap} {count} {n}", script)) for n in range(streams)))
+        replies = await asyncio.gather(*(ask(http, arm, small(f"{gap} {count} {n}", script)) for n in range(streams)))
+        if not all(b'"w%d "' % (chunks - 1) in stream for _, stream in replies):
+            raise RuntimeError(f"{arm.name} didn't pass on all {chunks} chunks")
         count += streams * chunks
     return count / (arm.cpu_seconds() - before)
 
