@@ -28,8 +28,8 @@ _NEW_CHAT = 1500  # and each new chat, whatever it is about
 
 def build_brief(archive: Archive, documents: Documents, situation: Situation) -> Brief:
     """What a fresh session is told, in at most `situation.budget` tokens. Empty if there is nothing to tell."""
-    unstored = any(said.source.number not in situation.in_view for said in situation.unstored)
-    has_past = situation.session > 1 or unstored or _has_left_view(archive, situation)
+    held_back = any(said.source.number not in situation.in_view for said in situation.unstored)
+    has_past = situation.session > 1 or held_back or _has_left_view(archive, situation)
     if documents.is_empty() and not (has_past or situation.memory or situation.foreign):
         return Brief("", 0, {})
 

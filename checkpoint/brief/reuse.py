@@ -9,6 +9,7 @@ from aams.documents import Documents
 from aams.records import Voice
 from checkpoint.archive import Archive
 from checkpoint.archive.excerpts import Excerpt
+from checkpoint.archive.ledger import ledger_of
 from checkpoint.archive.sequels import may_follow
 from checkpoint.brief.records import Brief, Situation
 
@@ -28,8 +29,11 @@ class _Last:
         shown = {part.hit.id for part in self.sentences}
         if archive.still_said(shown) < len(shown):
             return True
-        new, self.checked = range(self.checked + 1, (newest := archive.newest()) + 1), newest
-        return len(new) > _MOST_NEW or any(may_follow(archive, hit, self.sentences) for hit in archive.passages(new))
+        new = range(self.checked + 1, archive.newest() + 1)
+        if len(new) > _MOST_NEW or any(may_follow(archive, hit, self.sentences) for hit in archive.passages(new)):
+            return True
+        self.checked = new.stop - 1
+        return False
 
 
 _last: WeakKeyDictionary[Documents, _Last] = WeakKeyDictionary()
@@ -44,7 +48,9 @@ def shared_by_new_chats(
         tasks = documents.workpapers("open")
         said = [archive.count(chat, Voice.USER) for paper in tasks[:8] for chat in paper.chats]
         papers = (tasks, documents.decisions(), documents.whitepapers())
-        grounds = (at.budget, at.can_recall, at.memory, archive.generation, said, papers)
+        # In a clone, a chat may be new to the archive and yet have a part in the documents.
+        known = any(at.chat in paper.chats for paper in tasks) or ledger_of(documents).standing_in(None, [at.chat])
+        grounds = (at.chat if known else None, at.budget, at.can_recall, at.memory, archive.generation, said, papers)
         if last.brief is None or grounds != last.grounds or last.is_outdated(archive):
             last.brief, last.checked = None, archive.newest()
             last.brief, last.sentences = build()

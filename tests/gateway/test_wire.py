@@ -112,3 +112,15 @@ def test_the_depth_limit_is_exact():
 def test_a_body_in_utf_16_is_named():
     with pytest.raises(ModelError, match="UTF-16"):
         parse_body('{"model": "m"}'.encode("utf-16"), Limits())
+
+
+@pytest.mark.parametrize("padding", [0, 300_000], ids=["short", "long"])
+def test_the_depth_limit_is_the_same_for_a_short_and_a_long_request(padding):
+    def nested(levels):
+        return b'{"text":"%b","a":%b1%b}' % (b"x" * padding, b"[" * (levels - 1), b"]" * (levels - 1))
+
+    limits = Limits(json_depth=40)
+    assert parse_body(nested(40), limits)["a"]
+    for data in (nested(41), nested(2) + b"],[" + nested(2), b"[%b]" % nested(2)):
+        with pytest.raises(ModelError):
+            parse_body(data, limits)
