@@ -7,7 +7,7 @@ from checkpoint import policy
 from checkpoint.conversation import Conversation, text_of
 from checkpoint.cuts import shortened
 from checkpoint.forward import Chunks, ask, within
-from checkpoint.marks import as_summary
+from checkpoint.marks import as_summary, without_any_notice
 from checkpoint.meter import Meter, fixed_tokens, message_tokens
 from checkpoint.model import Json, Model, Overflow, Rerouted
 from checkpoint.prompts import render
@@ -55,7 +55,7 @@ def compaction_summary(session: Session, conversation: Conversation) -> str:
         flattened = "\n".join(text_of(m) for m in conversation.body["messages"] if m.get("role") == "user")
         known = (message.text.strip()[-80:] for entry in reversed(chat.live[-8:]) if (message := entry.message))
         end = next((at + len(text) for text in known if len(text) > 20 and (at := flattened.rfind(text)) >= 0), 0)
-        chat.archive_aside(flattened[end:])
+        chat.archive_aside(without_any_notice(flattened[end:]))
     project.store(chat)
     text = ""
     with project.guarded(chat, "building the brief"):

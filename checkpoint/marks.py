@@ -6,6 +6,7 @@ from aams.text import printable
 
 NOTICE = "[baton] "
 _NOTICES = re.compile(r"\A(?:\[baton\] [^\n]*(?:\n\n?|\Z))+|(?:\n\n\[baton\] [^\n]*)+\s*\Z")
+_NOTICE_ANYWHERE = re.compile(r"\[baton\] [^\n]*\n*")
 _SUMMARY = re.compile(r'<baton-summary chat="([^"\n]{1,200})">.*</baton-summary>', re.DOTALL)
 
 
@@ -16,6 +17,11 @@ def notice_line(text: str) -> str:
 def without_notices(text: str) -> str:
     """Notices stand at a reply's start or end. The same mark elsewhere is the model's own text."""
     return _NOTICES.sub("", text) if NOTICE in text else text
+
+
+def without_any_notice(flattened: str) -> str:
+    """In a chat that a client has made one text of, nothing shows where a reply starts or ends."""
+    return _NOTICE_ANYWHERE.sub("", flattened)
 
 
 def as_summary(chat: str, text: str) -> str:
