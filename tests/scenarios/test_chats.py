@@ -117,6 +117,17 @@ def test_compaction_runs_the_owed_rituals_and_is_answered_from_the_brief(gateway
     assert len(gateway.events("decision")) == 1
 
 
+def test_a_notice_in_a_flattened_chat_is_never_recalled(gateway, upstream):
+    chat = opencode(gateway)
+    chat.say(DECISION)
+    reach_session(chat, 2, 1500)
+    assert "[baton] Handoff" in chat.history[-1]["content"]
+    compact(gateway, chat)
+    upstream.queue(Reply(calls=[call("baton_recall", query="Handoff: session 2 starts")]), "Found.")
+    chat.say("Look it up.")
+    assert "[baton]" not in upstream.turns[-1].text
+
+
 def test_compaction_of_a_chat_many_windows_long_gets_an_answer_that_fits(gateway, upstream):
     chat = opencode(gateway)
     chat.say(DECISION)
