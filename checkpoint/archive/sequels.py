@@ -89,20 +89,22 @@ def afterthought(archive: Archive, earlier: Excerpt) -> Sequel | None:
     return None
 
 
-def may_follow(archive: Archive, later: Hit, earlier: Sequence[Excerpt]) -> bool:
+def any_follows(archive: Archive, later: Sequence[Hit], earlier: Sequence[Excerpt]) -> bool:
     """Whether a new passage is a sequel of one of these sentences, or the person's next word in one's chat."""
-    if later.source is None or later.voice is None:
-        return False
-    shelf = shelf_for(later.voice, later.length)
-    if later.voice is not Voice.USER:
-        earlier = [one for one in earlier if one.hit.voice and shelf_for(one.hit.voice, one.hit.length) is shelf]
-    elif any(one.hit.source and one.hit.source.chat == later.source.chat for one in earlier):
-        return True
-    said = frozenset(terms(later.text) if earlier else ())
+    chats = {one.hit.source.chat for one in earlier if one.hit.source}
+    shelves = {Shelf.WORDS, Shelf.PASTES, *(shelf_for(one.hit.voice or Voice.TOOL, one.hit.length) for one in earlier)}
+    said: dict[Shelf, set[str]] = {}
+    for hit in later:
+        if hit.source and hit.voice is Voice.USER and hit.source.chat in chats:
+            return True
+        if hit.voice and (shelf := shelf_for(hit.voice, hit.length)) in shelves:
+            said.setdefault(shelf, set()).update(terms(hit.text))
+    new = {hit.id for hit in later}
     return any(
-        sequel.sentence.hit.id == later.id
+        sequel.sentence.hit.id in new
+        for shelf, held in said.items()
         for one in earlier
-        if len("".join(said & one.terms)) > 2
+        if len("".join(held & one.terms)) > 2
         for sequel in sequels(archive, one, None, [shelf], frozenset())
     )
 

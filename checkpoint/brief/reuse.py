@@ -10,7 +10,7 @@ from aams.records import Voice
 from checkpoint.archive import Archive
 from checkpoint.archive.excerpts import Excerpt
 from checkpoint.archive.ledger import ledger_of
-from checkpoint.archive.sequels import may_follow
+from checkpoint.archive.sequels import any_follows
 from checkpoint.brief.records import Brief, Situation
 
 _MOST_NEW = 400  # passages; past that, building anew is quicker than reading them
@@ -30,7 +30,7 @@ class _Last:
         if archive.still_said(shown) < len(shown):
             return True
         new = range(self.checked + 1, archive.newest() + 1)
-        if len(new) > _MOST_NEW or any(may_follow(archive, hit, self.sentences) for hit in archive.passages(new)):
+        if len(new) > _MOST_NEW or any_follows(archive, archive.passages(new), self.sentences):
             return True
         self.checked = new.stop - 1
         return False
