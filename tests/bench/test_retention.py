@@ -98,7 +98,7 @@ def test_arms_are_scored_and_a_second_run_asks_the_model_nothing(chat_file: Path
 
     with Upstream(reader) as server:
         command = [str(chat_file), "--only", "use", "--url", server.url, "--model", "m", "--probes", "10"]
-        command += ["--out", str(tmp_path)]
+        command += ["--seed", "2", "--out", str(tmp_path)]
         assert main([*command, "--arms", *arms]) == 0
         asked = len(server.requests)
         assert main([*command, "--arms", "summary", "oracle"]) == 0
