@@ -35,9 +35,9 @@ class Settled:
         if len(after) != len(now) or before.keys() - after.keys() or len(added) > 1:
             return None
         newest = self.decisions[-1].when if self.decisions else ""
-        for key, (decision, _) in touched.items():
-            if decision.when != before[key][0].when if key in before else key in self.by_id or decision.when <= newest:
-                return None
+        redated = any(touched[key][0].when != before[key][0].when for key in touched.keys() & before.keys())
+        if redated or any(key in self.by_id or touched[key][0].when <= newest for key in added):
+            return None
         restated = () if stated_in is self._stated_in else stated_in.items() ^ self._stated_in.items()
         if not touched and not restated:
             return self

@@ -66,11 +66,14 @@ class Answer(Response):
         try:
             async with aclosing(turn.run()) as reply:
                 async for chunks in reply:
-                    if self._started and chunks and (data := exchange.events(chunks)):
+                    if not (chunks and turn.streaming):
+                        continue
+                    data = exchange.events(chunks)
+                    if not self._started:
+                        await self._write(data)
+                    elif data:
                         self._last_sent = time.monotonic()
                         await send({"type": "http.response.body", "body": data, "more_body": True})
-                    elif chunks and turn.streaming and not self._started:
-                        await self._write(exchange.events(chunks))
             if turn.streaming:
                 self.status_code = 200
                 return await self._write(exchange.end(), last=True)

@@ -125,9 +125,11 @@ def look_up(db: sqlite3.Connection, shelf: Shelf, wanted: Sequence[str], stems: 
     if not size:
         return found
     query = {term: f'"{shelf}{term}"' + ("*" if stems and _may_go_on(term) else "") for term in wanted}
-    for term, ids in zip(query, _holding(db, list(query.values())), strict=True):
+    holding = _holding(db, list(query.values()))
+    last = newest(db) if any(len(ids) == NEWEST for ids in holding) else 0
+    for term, ids in zip(query, holding, strict=True):
         found.holders[term] = set(ids)
-        spread = (last := newest(db)) / (last - min(ids) + 1) if len(ids) == NEWEST else 1
+        spread = last / (last - min(ids) + 1) if len(ids) == NEWEST else 1
         found.counts[term] = min(size, round(len(ids) * spread))
     present = [term for term in query if found.counts[term]]
     common = [term for term in present if found.counts[term] >= NEWEST]

@@ -90,10 +90,7 @@ class Stream:
     async def more(self) -> list[Json]:
         """The next batch; empty at the end."""
         while not self._ended:
-            try:
-                data = await self.call.read()
-            except ModelError as error:
-                data = self._after(error)
+            data = await self._read()
             if len(data) > len(_DONE) and data.endswith(_DONE):  # so that the rest counts as usual
                 self.call.unread(_DONE)
                 data = data[: -len(_DONE)]
@@ -113,12 +110,9 @@ class Stream:
         try:
             return await self.call.read()
         except ModelError as error:
-            return self._after(error)
-
-    def _after(self, error: ModelError) -> bytes:
-        if not self.repair.finished:  # llama.cpp may drop the connection right after the last chunk
-            self._error = error
-        return b""
+            if not self.repair.finished:  # llama.cpp may drop the connection right after the last chunk
+                self._error = error
+            return b""
 
     def _take_usual(self, data: bytes) -> list[Json]:
         """The chunks of a read that holds nothing else, as nearly all do. Of any other read, it takes nothing."""
