@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from aams.documents import Documents
-from aams.headings import Page
-from aams.indexes import MEMORY_ROW, memory_index
-from aams.ledger import PROMOTE, unknown_statuses
-from aams.log import Log
+from aams.log.events import Log
+from aams.pages.indexes import MEMORY_ROW, memory_index
+from aams.pages.ledger import PROMOTE, unknown_statuses
+from aams.pages.page import Page
 from aams.records import Status
 
 LONG_INDEX = 90  # rows, from the AAMS standard

@@ -8,11 +8,9 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from aams import entries, indexes, ledger, whitepaper, workpaper
-from aams.headings import Page, Part, usual
-from aams.markdown import clean_line, escape
-from aams.names import short_id, slug
-from aams.papers import Papers
+from aams.pages import entries, indexes, ledger, whitepaper, workpaper
+from aams.pages.page import Page, Part, usual
+from aams.papers.shelf import Papers
 from aams.records import (
     Decision,
     DocumentError,
@@ -26,7 +24,9 @@ from aams.records import (
     Whitepaper,
     Workpaper,
 )
-from aams.text import shorten
+from aams.text.markdown import clean_line, escape
+from aams.text.names import short_id, slug
+from aams.text.plain import shorten
 from aams.tree import Tree
 
 MOST_OPEN = 5

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from aams.atomic import bytes_of, remove_drafts, replace_file
-from aams.layout import FOLDERS, STATES, child, find_root, named_folders
-from aams.markdown import conflict_line
+from aams.disk.atomic import bytes_of, remove_drafts, replace_file
+from aams.disk.layout import FOLDERS, STATES, child, find_root, named_folders
 from aams.records import FileError
-from aams.text import decode, encode
+from aams.text.markdown import conflict_line
+from aams.text.plain import decode, encode
 
 LOCK_SECONDS = 10.0
 _EDIT_ATTEMPTS = 3

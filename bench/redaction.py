@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 
 from aams.secrets import redact
-from checkpoint.tokens import encoding
+from checkpoint.window.tokens import encoding
 
 
 def seconds(work: Callable[[str], object], texts: list[str]) -> float:

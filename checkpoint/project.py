@@ -7,16 +7,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from aams.documents import Documents
-from aams.log import Log
+from aams.log.events import Log
 from aams.records import DocumentError
 from aams.tree import Tree
 from checkpoint.archive import Archive
-from checkpoint.chat import Chat
-from checkpoint.chats import Chats
-from checkpoint.db import Database
+from checkpoint.chat.chat import Chat
+from checkpoint.chat.registry import Chats
 from checkpoint.memory.store import Memory
 from checkpoint.model import Json, ModelError
 from checkpoint.settings import Settings
+from checkpoint.storage.database import Database
 
 DATABASE = "baton.db"
 logger = logging.getLogger("baton")

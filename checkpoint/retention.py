@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
+from checkpoint.chat.state import chats_idle_since, delete_chat
 from checkpoint.project import Project
-from checkpoint.state import chats_idle_since, delete_chat
 
 
 def prune(project: Project, days: int, dry_run: bool = False) -> list[str]:

@@ -2,22 +2,23 @@
 
 from aams.records import Voice
 from aams.secrets import redact
-from checkpoint import floor, policy, tokens
 from checkpoint.brief import Brief, Situation, build_brief, check_receipt
-from checkpoint.chat import Chat
-from checkpoint.conversation import Reader, calls_of
-from checkpoint.history import Dress, Entry
-from checkpoint.marks import summarised_chat
-from checkpoint.message import digest
-from checkpoint.meter import fixed_tokens, message_tokens
+from checkpoint.chat.chat import Chat
+from checkpoint.chat.state import SessionState
+from checkpoint.conversation.history import Dress, Entry
+from checkpoint.conversation.message import digest
+from checkpoint.conversation.notices import summarised_chat
+from checkpoint.conversation.request import Reader, calls_of
 from checkpoint.model import Json, Model
-from checkpoint.policy import Marks, Ritual
 from checkpoint.project import Project
 from checkpoint.prompts import render
-from checkpoint.recall import attachment
-from checkpoint.scribe import schemas
-from checkpoint.state import SessionState
-from checkpoint.view import Frame, View, build_view, message_of, piece_of, shape_of
+from checkpoint.rituals import floor
+from checkpoint.rituals.scribe import schemas
+from checkpoint.search.recall import attachment
+from checkpoint.window import policy, tokens
+from checkpoint.window.meter import fixed_tokens, message_tokens
+from checkpoint.window.policy import Marks, Ritual
+from checkpoint.window.view import Frame, View, build_view, message_of, piece_of, shape_of
 
 LONGEST_BRIEF = 12_000  # tokens; a very large window gains nothing from a longer one
 LONGEST_ATTACHMENT = 600

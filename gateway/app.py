@@ -11,14 +11,15 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from checkpoint.tokens import encoding
-from gateway import api, dashboard, steering
-from gateway.access import Access
-from gateway.answer import SERVER_SEND
+from checkpoint.window.tokens import encoding
+from gateway import dashboard
 from gateway.config import ConfigSource
 from gateway.errors import refusal
-from gateway.hub import Hub
-from gateway.wire import json_response
+from gateway.http import api, steering
+from gateway.http.access import Access
+from gateway.http.answer import SERVER_SEND
+from gateway.http.wire import json_response
+from gateway.projects.hub import Hub
 
 VERSION = version("baton-gateway")
 

@@ -8,11 +8,11 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
 from aams.records import Voice
-from checkpoint.intake import title_of
 from checkpoint.model import Json
 from checkpoint.project import Project
-from checkpoint.scribe import Scribe, schemas
-from checkpoint.tools import Call
+from checkpoint.rituals.scribe import Scribe, schemas
+from checkpoint.tools.toolbox import Call
+from checkpoint.turn.intake import title_of
 
 RECALL_TOKENS = 1500
 

@@ -9,8 +9,8 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, Literal
 
-from aams import markdown
 from aams.records import DocumentError, Source
+from aams.text import markdown
 
 MAX_TEXT = 1200  # characters; more than this is a document, and belongs into one
 

@@ -15,8 +15,8 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from aams.markdown import escape, unescape
 from aams.memory.entry import Entry, Kind, clean, identify, stamp
+from aams.text.markdown import escape, unescape
 
 FORMAT = 1
 

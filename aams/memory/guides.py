@@ -6,9 +6,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from aams.markdown import conflict_line
 from aams.memory.entry import clean
 from aams.records import DocumentError
+from aams.text.markdown import conflict_line
 from aams.tree import Tree
 
 _MOST = 200  # files; past that they are a library to search, not guidance to be told about

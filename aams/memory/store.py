@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from aams.fingerprint import fingerprint
+from aams.disk.file_stamps import fingerprint
 from aams.memory import formats
 from aams.memory.entry import FACTS, Change, Entry, Kind
 from aams.records import DocumentError
-from aams.text import decode, encode
+from aams.text.plain import decode, encode
 from aams.tree import Tree
 
 

@@ -48,9 +48,9 @@ class Forked(Gateway):
 def _tend() -> None:
     import tempfile
 
-    import gateway.serving  # noqa: F401 (imported for the children)
+    import gateway.launch.serving  # noqa: F401 (imported for the children)
     from checkpoint.project import Project
-    from checkpoint.tokens import encoding
+    from checkpoint.window.tokens import encoding
     from gateway.cli import build
 
     encoding()

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from bench.memory.stage import DONE, Call, call, scratch
 from checkpoint.curator.questions import exam
 from checkpoint.model import Json
-from checkpoint.tokens import count
+from checkpoint.window.tokens import count
 
 DAYS = 30
 WINDOW = 131_072  # so large that the budget never binds: what shrinks the prompt is the curating alone

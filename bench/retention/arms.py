@@ -9,11 +9,11 @@ import httpx
 
 from bench.retention.chats import CannotMeasure, assistant, turns, user
 from bench.retention.stage import Stage
-from checkpoint import tokens
-from checkpoint.conversation import text_of
-from checkpoint.message import appended
+from checkpoint.conversation.message import appended
+from checkpoint.conversation.request import text_of
 from checkpoint.model import Json
 from checkpoint.settings import Settings
+from checkpoint.window import tokens
 from tests.support.gateway import Gateway
 from tests.support.upstream import Request, message_tokens
 

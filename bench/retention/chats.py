@@ -10,9 +10,9 @@ from pathlib import Path
 
 from bench.retention.facts import Fact
 from bench.retention.prefix_cache import size
-from checkpoint import tokens
-from checkpoint.conversation import calls_of, text_of
+from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
+from checkpoint.window import tokens
 
 
 class CannotMeasure(Exception):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from checkpoint.conversation import calls_of
+from checkpoint.conversation.request import calls_of
 from checkpoint.model import Json
 from tests.support.models import filler
 from tests.support.upstream import count

@@ -9,9 +9,9 @@ from bench.retention import arms, chats, coding_agent
 from bench.retention.model import RealModel
 from bench.retention.prefix_cache import PrefixCache
 from bench.retention.stage import Stage
-from checkpoint import tokens
-from checkpoint.conversation import calls_of, text_of
+from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
+from checkpoint.window import tokens
 from tests.support.gateway import eventually
 from tests.support.models import filler, nonsense
 from tests.support.upstream import Reply, Request, call

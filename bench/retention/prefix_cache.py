@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from functools import lru_cache
 
-from checkpoint.conversation import calls_of, text_of
+from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
-from checkpoint.tokens import encoding
+from checkpoint.window.tokens import encoding
 
 _START, _END = -1, -2  # the template's special tokens
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bench.retention.model import RealModel
 from bench.retention.prefix_cache import PrefixCache
-from checkpoint.conversation import calls_of, text_of
+from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
 from tests.support.upstream import Reply, Request, Upstream
 

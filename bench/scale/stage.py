@@ -9,14 +9,14 @@ from pathlib import Path
 import orjson
 import psutil
 
-from aams import ledger, workpaper
-from aams.headings import Page, Part, usual
+from aams.pages import ledger, workpaper
+from aams.pages.page import Page, Part, usual
 from aams.records import Draft, Passage, Source, Voice
 from bench.overhead.loads import TOOLS, VOCABULARY, ZIPF
-from checkpoint.idle import Idle
 from checkpoint.project import Project
 from checkpoint.settings import Settings
-from checkpoint.turn import Turn
+from checkpoint.turn.idle import Idle
+from checkpoint.turn.turn import Turn
 from gateway.clients import recognise
 from tests.support.upstream import call
 

@@ -17,7 +17,7 @@ from checkpoint.archive.index import Lookup, Shelf
 from checkpoint.archive.passages import PASSAGE
 from checkpoint.archive.records import Hit, Said
 from checkpoint.archive.terms import terms
-from checkpoint.db import Database
+from checkpoint.storage.database import Database
 
 PASTE = 1200  # characters from which a person's message counts as pasted, not typed
 FORGOTTEN = "[forgotten]"

@@ -6,18 +6,18 @@ from typing import Any
 
 from aams.documents import Documents
 from aams.records import Decision, Status, Voice, Workpaper
-from checkpoint import tokens
 from checkpoint.archive import Archive, Hit
-from checkpoint.archive.excerpts import Excerpt, excerpts, flat
-from checkpoint.archive.ledger import ledger_of
-from checkpoint.archive.quoted import adopt
-from checkpoint.archive.selection import Selection
 from checkpoint.archive.store import QUOTED
-from checkpoint.archive.wording import Entry, Wording, clipped
 from checkpoint.brief.records import Brief, Situation
 from checkpoint.brief.reuse import shared_by_new_chats
 from checkpoint.brief.words import Words, ends, unstored, whole
 from checkpoint.prompts import render
+from checkpoint.search.excerpts import Excerpt, excerpts, flat
+from checkpoint.search.ledger import ledger_of
+from checkpoint.search.quoted import adopt
+from checkpoint.search.selection import Selection
+from checkpoint.search.wording import Entry, Wording, clipped
+from checkpoint.window import tokens
 
 _FRAME = 105  # tokens for the headings and the line on what was left out
 _MISSES = 12  # entries that didn't fit, after which a list is given up

@@ -5,8 +5,8 @@ from typing import Any
 
 from aams.documents import Documents
 from aams.records import Decision, Status
-from checkpoint.archive.excerpts import flat
 from checkpoint.brief.records import Brief
+from checkpoint.search.excerpts import flat
 
 _LOOKED_FOR = 12  # words of a decision; the brief may shorten a longer one
 

@@ -8,10 +8,10 @@ from weakref import WeakKeyDictionary
 from aams.documents import Documents
 from aams.records import Voice
 from checkpoint.archive import Archive
-from checkpoint.archive.excerpts import Excerpt
-from checkpoint.archive.ledger import ledger_of
-from checkpoint.archive.sequels import any_follows
 from checkpoint.brief.records import Brief, Situation
+from checkpoint.search.excerpts import Excerpt
+from checkpoint.search.ledger import ledger_of
+from checkpoint.search.sequels import any_follows
 
 _MOST_NEW = 400  # passages; past that, building anew is quicker than reading them
 

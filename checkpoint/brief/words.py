@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from aams.records import Voice
 from aams.secrets import redact
 from checkpoint.archive import Archive, Hit, Said
-from checkpoint.archive.excerpts import Excerpt, excerpts
 from checkpoint.archive.passages import PASSAGE, cut
-from checkpoint.archive.sequels import SHORT
 from checkpoint.archive.store import PASTE
 from checkpoint.archive.terms import terms
+from checkpoint.search.excerpts import Excerpt, excerpts
+from checkpoint.search.sequels import SHORT
 
 _FIRST = 5  # messages that set up a chat's task
 _SCANNED = 600

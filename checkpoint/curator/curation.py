@@ -19,8 +19,8 @@ from checkpoint.memory.runs import Run
 from checkpoint.memory.store import Memory
 from checkpoint.model import Model, ModelError
 from checkpoint.prompts import render
-from checkpoint.tasks import in_thread
-from checkpoint.toolloop import Errand, run_errand
+from checkpoint.threads import in_thread
+from checkpoint.tools.loop import Errand, run_errand
 
 _FIXED = 1500  # tokens of the goal and the tools
 _LEAST_ROOM = 1500  # beside them, for the `tools` level to be worth trying

@@ -6,17 +6,17 @@ from pathlib import Path, PurePosixPath
 from aams.memory.entry import AUTHORITY, FACTS, Entry, Kind, Origin, clean, fact_kind, new_entry
 from aams.records import Voice
 from aams.secrets import redact
-from aams.text import one_line, shorten
+from aams.text.plain import one_line, shorten
 from checkpoint.archive.terms import terms
 from checkpoint.curator.material import Note, Remark, candidates
-from checkpoint.evidence import find_passage
 from checkpoint.memory.grounding import borrowed, carried, faithful, strays
 from checkpoint.memory.lines import label
 from checkpoint.memory.plan import Plan
 from checkpoint.memory.store import Memory
 from checkpoint.model import Json
-from checkpoint.tokens import head
-from checkpoint.tools import Tool, Toolbox, ToolError
+from checkpoint.search.evidence import find_passage
+from checkpoint.tools.toolbox import Tool, Toolbox, ToolError
+from checkpoint.window.tokens import head
 
 _MOST_PROPOSALS = 24  # of one batch; nobody would review more
 _TEXT: Json = {"type": "string"}

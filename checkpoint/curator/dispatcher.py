@@ -11,7 +11,7 @@ from checkpoint.memory.jobs import Job
 from checkpoint.memory.store import Memory
 from checkpoint.model import Model
 from checkpoint.project import Project
-from checkpoint.tasks import in_thread, unless
+from checkpoint.threads import in_thread, unless
 
 logger = logging.getLogger("baton")
 _SCHEDULED = "scheduled"  # the mark that holds the Unix time of the last run at the set time

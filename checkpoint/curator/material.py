@@ -12,7 +12,7 @@ from checkpoint.archive import Archive
 from checkpoint.archive.terms import terms
 from checkpoint.memory.plan import Plan
 from checkpoint.memory.store import Memory
-from checkpoint.tokens import count
+from checkpoint.window.tokens import count
 
 T = TypeVar("T")
 GAP = "\n[…]\n"

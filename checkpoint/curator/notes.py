@@ -7,11 +7,11 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from aams.markdown import conflict_line
 from aams.memory.entry import MAX_TEXT, clean
 from aams.records import DocumentError
 from aams.secrets import redact
-from aams.text import decode, one_line, printable
+from aams.text.markdown import conflict_line
+from aams.text.plain import decode, one_line, printable
 from checkpoint.curator.material import Note
 
 LARGEST = 1 << 20  # bytes; a model would read more than this for hours

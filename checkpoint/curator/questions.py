@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from aams.memory.entry import Kind
-from aams.text import one_line, shorten
+from aams.text.plain import one_line, shorten
 from checkpoint.model import Json, Model, ModelError
 from checkpoint.prompts import render
-from checkpoint.textcalls import Form
-from checkpoint.toolloop import Errand, run_errand
-from checkpoint.tools import Call, Tool, Toolbox
+from checkpoint.tools.loop import Errand, run_errand
+from checkpoint.tools.text_calls import Form
+from checkpoint.tools.toolbox import Call, Tool, Toolbox
 
 _LONGEST = 500  # characters of a text in a question
 _LABELS = {

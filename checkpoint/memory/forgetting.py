@@ -8,18 +8,18 @@ from functools import partial
 from pathlib import Path
 
 from aams.documents import Documents
-from aams.markdown import cell, escape
 from aams.memory.entry import Change, Entry, Kind
 from aams.memory.listing import update_listing
 from aams.memory.store import Store
 from aams.records import DocumentError
-from aams.strings import with_strings
+from aams.text.markdown import cell, escape
+from aams.text.plain import with_strings
 from aams.tree import Tree
 from checkpoint.archive import Archive
 from checkpoint.archive.store import FORGOTTEN
-from checkpoint.db import Database
 from checkpoint.memory.index import Index
 from checkpoint.memory.runs import Runs
+from checkpoint.storage.database import Database
 
 _ID = re.compile(r"[MSRC]-[0-9a-f]{10}", re.IGNORECASE)
 _SHORTEST = 4  # characters of what is asked for

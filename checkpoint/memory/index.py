@@ -9,13 +9,13 @@ from itertools import islice
 
 from xxhash import xxh3_128_digest
 
-from aams.fingerprint import fingerprint
+from aams.disk.file_stamps import fingerprint
 from aams.memory.entry import covered
 from aams.memory.guides import guide_files, read_guide
 from aams.memory.store import Store
 from checkpoint.archive.terms import terms
-from checkpoint.db import Database
 from checkpoint.memory.lines import Line, Section, line_of, line_of_guide
+from checkpoint.storage.database import Database
 
 _COLUMNS = ", ".join(Line._fields)
 _TERMS = 32  # of a query

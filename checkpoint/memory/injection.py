@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from checkpoint.memory.index import Index
 from checkpoint.memory.lines import Line, Section
 from checkpoint.prompts import render
-from checkpoint.tokens import count
+from checkpoint.window.tokens import count
 
 _SHORTEST = 6  # tokens of a line, which bounds how many are worth reading
 _MATCHES = 24

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from checkpoint.db import Database
+from checkpoint.storage.database import Database
 
 _FIRST_RETRY = 300.0  # seconds; doubles with each failure
 _LAST_RETRY = 86_400.0

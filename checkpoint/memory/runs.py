@@ -14,7 +14,7 @@ from aams.memory.formats import from_record, record
 from aams.memory.listing import update_listing
 from aams.memory.store import Store
 from aams.records import DocumentError
-from checkpoint.db import Database
+from checkpoint.storage.database import Database
 
 State = Literal["applying", "applied", "waiting", "rejected", "undone"]
 _SELECT = "SELECT id, at, title, state, reason, undoes, changes FROM memory_runs"

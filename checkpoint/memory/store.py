@@ -8,15 +8,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
+from aams.disk.file_stamps import looked
 from aams.documents import Documents
-from aams.look import looked
 from aams.memory.entry import Entry, Kind, Origin, covered, fact_kind, new_entry, stamp
 from aams.memory.store import Store
 from aams.records import DocumentError, Passage, Source
-from aams.text import one_line, shorten
+from aams.text.plain import one_line, shorten
 from aams.tree import Tree
 from checkpoint.archive import Archive
-from checkpoint.db import Database
 from checkpoint.memory.forgetting import Forgotten, forget
 from checkpoint.memory.grounding import borrowed
 from checkpoint.memory.index import Index
@@ -25,6 +24,7 @@ from checkpoint.memory.jobs import Jobs
 from checkpoint.memory.plan import Plan
 from checkpoint.memory.runs import Run, Runs
 from checkpoint.memory.settings import MemorySettings
+from checkpoint.storage.database import Database
 
 T = TypeVar("T")
 

@@ -82,7 +82,7 @@ def run_curator(
 
 
 async def _choose(project: "Project", upstreams: "Upstreams") -> str:
-    from checkpoint.state import recent_chats
+    from checkpoint.chat.state import recent_chats
 
     used = (chat.model for chat in recent_chats(project.db, 8) if chat.model)
     if name := project.memory.settings.model or next(used, ""):

@@ -34,7 +34,7 @@ def doctor(
     import asyncio
 
     from gateway.config import ConfigSource
-    from gateway.doctor import Finding, examine
+    from gateway.launch.doctor import Finding, examine
 
     folder = folder_given(project)
     findings: list[Finding] = []

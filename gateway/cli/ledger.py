@@ -27,7 +27,7 @@ def decisions(
       baton decisions
       baton decisions --all --json
     """
-    from checkpoint.ledger import current
+    from checkpoint.search.decisions import current
 
     with opened(project) as (found, _):
         listed = found.documents.decisions() if everything else current(found.documents)
@@ -51,11 +51,11 @@ def why(
       baton why sqlite
       baton why retry limit --json
     """
-    from checkpoint import ledger
+    from checkpoint.search import decisions
 
     with opened(project) as (found, _):
-        matches = ledger.why(found.documents, " ".join(query))
-        stories = [ledger.explain(found.documents, decision) for decision in matches]
+        matches = decisions.why(found.documents, " ".join(query))
+        stories = [decisions.explain(found.documents, decision) for decision in matches]
     if as_json:
         emit_json([asdict(decision) for decision in matches])
     else:

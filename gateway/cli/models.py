@@ -89,8 +89,8 @@ def sync(context: typer.Context, config: ConfigFile = None, all_: Everything = F
 
 
 def _write(source: "ConfigSource", findings: "list[Finding]") -> Path:
-    from aams.atomic import bytes_of, replace_file
-    from aams.text import encode
+    from aams.disk.atomic import bytes_of, replace_file
+    from aams.text.plain import encode
     from gateway.config.sync import synced
 
     path = source.document().path.resolve()

@@ -11,8 +11,8 @@ from gateway.cli.terminal import warn
 from gateway.errors import SetupError
 
 if TYPE_CHECKING:
+    from checkpoint.chat.state import ChatState
     from checkpoint.project import Project
-    from checkpoint.state import ChatState
     from gateway.config import ConfigSource
 
 ChatId = Annotated[
@@ -32,7 +32,7 @@ def opened(
     from aams.tree import Tree
     from checkpoint.project import Project
     from gateway.config import ConfigSource
-    from gateway.projects import may_be_project
+    from gateway.projects.registry import may_be_project
 
     place = folder_given(folder)
     if not Tree(place).root.is_dir() and not (new and (folder or may_be_project(place))):
@@ -59,7 +59,7 @@ def config_folder(project: Path) -> Path:
 
 
 def chosen_chat(project: "Project", wanted: str | None) -> "ChatState":
-    from checkpoint.state import load_chat, recent_chats
+    from checkpoint.chat.state import load_chat, recent_chats
 
     if wanted and (exact := load_chat(project.db, wanted)):
         return exact

@@ -28,7 +28,7 @@ def prune(
       baton prune --days 90 --dry-run
       baton prune --days 90
     """
-    from gateway.upkeep import tidy
+    from gateway.projects.upkeep import tidy
 
     with opened(project, config) as (found, _):
         if days is None and not (days := found.settings().retention_days):

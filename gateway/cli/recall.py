@@ -28,11 +28,11 @@ def recall(
 
     from aams.documents import Documents
     from aams.tree import Tree
-    from checkpoint import recall as recalling
     from checkpoint.archive import Archive
     from checkpoint.archive.store import QUOTED
-    from checkpoint.db import Database
     from checkpoint.project import DATABASE
+    from checkpoint.search import recall as recalling
+    from checkpoint.storage.database import Database
 
     text = " ".join(query).strip()
     tree = Tree(project or Path.cwd())

@@ -46,7 +46,7 @@ def register(app: typer.Typer) -> None:
 
 
 def project_folder(given: Path | None) -> Path:
-    from gateway.projects import may_be_project
+    from gateway.projects.registry import may_be_project
 
     folder = folder_given(given)
     if given is None and not may_be_project(folder):

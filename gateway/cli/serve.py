@@ -35,11 +35,11 @@ def serve(
       baton serve --project ~/shop --project ~/blog
     """
     from gateway.config import ConfigSource
-    from gateway.projects import may_be_project
+    from gateway.projects.registry import may_be_project
 
     folders = [folder_given(folder) for folder in project or filter(may_be_project, [Path.cwd()])]
     source = ConfigSource(config, upstream, window, config_folder(folders[0]) if folders else None)
 
-    from gateway import serving
+    from gateway.launch import serving
 
     serving.serve(source, folders, host, port, say, verbose)

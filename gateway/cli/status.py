@@ -29,7 +29,7 @@ def status(
       baton status --json
     """
     from aams.records import Status
-    from checkpoint.state import load_session, recent_chats
+    from checkpoint.chat.state import load_session, recent_chats
     from gateway.launch.remote import running_gateway
 
     with opened(project) as (found, source), running_gateway(found.tree, source) as gateway:
@@ -121,7 +121,7 @@ _SHOWN = {
 
 
 def _line(event: dict[str, Any]) -> str:
-    from aams.text import one_line, shorten
+    from aams.text.plain import one_line, shorten
 
     values = [event.get(name) for name in _SHOWN.get(event["event"], ())]
     if event["event"] == "receipt":
@@ -145,7 +145,7 @@ def brief(
       baton brief
       baton brief --session 2 --json
     """
-    from checkpoint.state import load_session
+    from checkpoint.chat.state import load_session
 
     with opened(project) as (found, _):
         state = chosen_chat(found, chat)

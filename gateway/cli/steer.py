@@ -57,9 +57,9 @@ def _order(order: str, folder: Path | None, wanted: str | None, as_json: bool, t
 
     import httpx
 
-    from checkpoint.commands import carry_out
     from checkpoint.model import AbsentModel
     from checkpoint.session import Session
+    from checkpoint.turn.commands import carry_out
     from gateway.launch.remote import running_gateway
 
     with opened(folder) as (project, source), running_gateway(project.tree, source) as gateway:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from typing import TextIO
 
-from aams.text import printable
+from aams.text.plain import printable
 
 
 def _write(text: str, stream: TextIO) -> None:

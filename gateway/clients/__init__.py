@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from checkpoint.conversation import Conversation
+from checkpoint.conversation.request import Conversation
 from checkpoint.model import Json
 from gateway.clients.aider import Aider
 from gateway.clients.claude import ClaudeCode

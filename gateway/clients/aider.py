@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from aams.records import Touch
-from checkpoint.conversation import text_of
+from checkpoint.conversation.request import text_of
 from checkpoint.model import Json
 from gateway.clients.generic import Client
 from gateway.clients.layout import Layout

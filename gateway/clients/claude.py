@@ -2,7 +2,7 @@
 
 import re
 
-from checkpoint.conversation import text_of
+from checkpoint.conversation.request import text_of
 from checkpoint.model import Json
 from gateway.clients.generic import Client, enclosed, folder_in
 from gateway.clients.layout import Layout, before_instruction, lift, opening_length

@@ -3,7 +3,7 @@
 import re
 
 from aams.records import Touch
-from checkpoint.conversation import text_of
+from checkpoint.conversation.request import text_of
 from checkpoint.model import Json
 from gateway.clients.generic import SUMMARY, Client
 from gateway.clients.request import Request, parts_of

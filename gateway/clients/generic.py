@@ -5,7 +5,8 @@ from typing import ClassVar
 from urllib.parse import unquote
 
 from aams.records import Touch
-from checkpoint.conversation import Conversation, Reader, calls_of
+from checkpoint.conversation.request import Conversation, Reader, calls_of
+from checkpoint.conversation.step import Step
 from checkpoint.model import Json
 from gateway.clients.layout import Layout
 from gateway.clients.request import Request, parts_of, safe_id
@@ -82,6 +83,9 @@ class Client(Reader):
     def typed_parts(self, parts: list[str]) -> list[str]:
         """The parts that may be the person's, for clients whose additions are known by their place."""
         return parts
+
+    def steps(self, message: Json) -> list[Step]:
+        return [Step({}, "files", tuple(self.touches(message)))]
 
     def touches(self, message: Json) -> list[Touch]:
         found = (touch for call in calls_of(message) for touch in touches_of(call["function"]))

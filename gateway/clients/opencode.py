@@ -2,7 +2,7 @@
 
 import re
 
-from checkpoint.conversation import text_of
+from checkpoint.conversation.request import text_of
 from gateway.clients.generic import Client
 from gateway.clients.layout import Layout
 from gateway.clients.request import Request

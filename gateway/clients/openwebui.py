@@ -1,6 +1,6 @@
 """Open WebUI, after its source. Its turns are plain; only its requests for titles, tags and queries need knowing."""
 
-from checkpoint.conversation import text_of
+from checkpoint.conversation.request import text_of
 from gateway.clients.generic import Client
 from gateway.clients.layout import Layout
 from gateway.clients.request import Request

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from itertools import takewhile
 
-from checkpoint.conversation import Conversation, text_of
+from checkpoint.conversation.request import Conversation, text_of
 from checkpoint.model import Json
 from gateway.clients.generic import Client, enclosed
 from gateway.clients.layout import Layout, before_instruction, lift

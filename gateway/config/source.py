@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from aams.fingerprint import fingerprint
-from aams.text import decode, printable
+from aams.disk.file_stamps import fingerprint
+from aams.text.plain import decode, printable
 from gateway.config import credentials, trust, values
 from gateway.config.addresses import base_url
 from gateway.config.document import Document

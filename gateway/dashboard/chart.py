@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from checkpoint.policy import RITUALS, Marks
 from checkpoint.settings import Settings
+from checkpoint.window.policy import RITUALS, Marks
 from gateway.dashboard.timeline import PARTS, RitualLog, SessionLog, TurnLog
 
 MOST_POINTS = 600

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from aams.records import Status
-from checkpoint.state import ChatState, load_chat, load_session, recent_chats
+from checkpoint.chat.state import ChatState, load_chat, load_session, recent_chats
 from gateway.dashboard.chart import spans, thresholds
 from gateway.dashboard.documents import document_key
 from gateway.dashboard.timeline import PARTS, listed, sessions_in, timeline

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import unquote
 
-from aams.markdown import unescape
-from aams.names import digest
 from aams.records import DocumentError
-from aams.text import one_line
+from aams.text.markdown import unescape
+from aams.text.names import digest
+from aams.text.plain import one_line
 from aams.tree import Tree
 from gateway.dashboard.markdown import to_html
 from gateway.dashboard.rendering import shown

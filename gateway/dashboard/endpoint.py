@@ -10,14 +10,14 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from aams.records import DocumentError
 from checkpoint.model import ModelError
-from checkpoint.tasks import in_thread
-from gateway.access import is_own_origin
-from gateway.answer import unexpected
-from gateway.api import allowed_projects, hub_of, project_of
+from checkpoint.threads import in_thread
 from gateway.dashboard.rendering import render, static_files
 from gateway.dashboard.visit import Redirect, Screen, Visit
 from gateway.errors import refusal
-from gateway.wire import read_body
+from gateway.http.access import is_own_origin
+from gateway.http.answer import unexpected
+from gateway.http.api import allowed_projects, hub_of, project_of
+from gateway.http.wire import read_body
 
 Handler = Callable[[Visit], Awaitable[Screen | Redirect]]
 FORM_BYTES = 1 << 17

@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from aams.secrets import redact
-from aams.text import printable, shorten
+from aams.text.plain import printable, shorten
 from gateway.dashboard.visit import Screen, Visit
 
 _HERE = Path(__file__).parent

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from checkpoint.archive import Hit
-from checkpoint.ledger import why
-from checkpoint.state import ChatState, load_chat
+from checkpoint.chat.state import ChatState, load_chat
+from checkpoint.search.decisions import why
 from gateway.dashboard.documents import document_key
 from gateway.dashboard.excerpt import Excerpt, excerpt, matching
 from gateway.dashboard.ledger import archived

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from aams.fingerprint import fingerprint
-from aams.log import Log
+from aams.disk.file_stamps import fingerprint
+from aams.log.events import Log
 from checkpoint.model import Json
-from checkpoint.policy import RITUALS
+from checkpoint.window.policy import RITUALS
 
 PARTS = ("system", "tools", "brief", "history")
 

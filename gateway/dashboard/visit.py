@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from checkpoint.project import Project
 from gateway.errors import refusal
-from gateway.hub import Hub
+from gateway.projects.hub import Hub
 
 T = TypeVar("T")
 

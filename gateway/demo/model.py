@@ -8,9 +8,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route
 
-from checkpoint.conversation import text_of
-from checkpoint.meter import fixed_tokens, message_tokens
+from checkpoint.conversation.request import text_of
 from checkpoint.model import Json
+from checkpoint.window.meter import fixed_tokens, message_tokens
 from gateway.demo.story import MODEL, QUESTIONS, RITUALS, STEPS, WINDOW
 
 _RITUAL_CALL = "ritual-"

@@ -11,9 +11,9 @@ import httpx
 import uvicorn
 from starlette.types import ASGIApp
 
-from aams.log import Log
+from aams.log.events import Log
 from aams.tree import Tree
-from checkpoint.conversation import calls_of, text_of
+from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
 from gateway.app import create_app
 from gateway.config import ConfigSource

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from aams.atomic import bytes_of, replace_file
-from aams.text import decode, encode
+from aams.disk.atomic import bytes_of, replace_file
+from aams.text.plain import decode, encode
 from aams.tree import Tree
 from checkpoint.model import Json
-from gateway import projects
 from gateway.config import ConfigSource
 from gateway.config.document import Document
 from gateway.config.source import CLIENT_KEY, FILE_NAME
@@ -18,6 +17,7 @@ from gateway.errors import SetupError
 from gateway.launch import jsonc, models_file, opencode
 from gateway.launch.servers import choose_model
 from gateway.launch.target import Choices
+from gateway.projects import registry
 
 _NEW_OPENCODE = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'
 _AGENTS = Path(__file__).with_name("agents.md")
@@ -67,7 +67,7 @@ class Plan:
             with self.tree.reporting("write", change.path):
                 if not replace_file(change.path.resolve(), encode(change.text, change.before or b""), change.before):
                     raise SetupError(f"{change.path} changed meanwhile, and was left alone. Run `baton init` again.")
-        projects.register(self.tree.project)
+        registry.register(self.tree.project)
 
 
 def plan(choices: Choices, servers: Sequence[str], port: int, agents_md: bool = False) -> Plan:
@@ -105,7 +105,7 @@ def plan(choices: Choices, servers: Sequence[str], port: int, agents_md: bool = 
     changes = [change for change in changes if change.text != change.old]
     _refuse_links_out(tree, [change.path for change in changes if change.path.is_relative_to(tree.project)])
     folders = (tree.workpapers, tree.whitepapers, tree.diary, tree.memory, tree.logs)
-    registers = tree.project not in projects.registered().values()
+    registers = tree.project not in registry.registered().values()
     return Plan(tree, changes, not all(folder.is_dir() for folder in folders), registers, notes)
 
 

@@ -9,11 +9,11 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from checkpoint.model import ModelError
-from checkpoint.tasks import unless
+from checkpoint.threads import unless
 from gateway.codec import dumps
+from gateway.disconnect import disconnect
 from gateway.providers.call import Call
 from gateway.providers.target import Target
-from gateway.wire import disconnect
 
 
 def error_response(error: ModelError) -> Response:

@@ -8,11 +8,11 @@ from typing import TypeVar
 
 from checkpoint.model import ModelError
 from gateway.config import Key, ModelEntry, Provider
-from gateway.metrics import Metrics
 from gateway.providers.call import Call, Futile
 from gateway.providers.faults import Unavailable, retry_after
 from gateway.providers.host import Host
 from gateway.providers.keys import KeyRing
+from gateway.providers.metrics import Metrics
 
 T = TypeVar("T")
 

@@ -8,15 +8,15 @@ from typing import Self
 import httpx
 from starlette.responses import Response
 
-from aams.text import printable
+from aams.text.plain import printable
 from checkpoint.model import Json, ModelError
 from gateway.codec import dig, dumps, loads
 from gateway.config import Config, ConfigSource, ModelEntry
 from gateway.errors import refusal
-from gateway.metrics import Metrics
 from gateway.providers import catalog
 from gateway.providers.host import Host
 from gateway.providers.keys import KeyRing
+from gateway.providers.metrics import Metrics
 from gateway.providers.passthrough import error_response, pass_through
 from gateway.providers.privacy import forwarded
 from gateway.providers.report import as_listed, describe_model, describe_provider

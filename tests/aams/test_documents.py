@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from aams.check import leaks, warnings
 from aams.documents import Documents
-from aams.log import Log
-from aams.markdown import clean_line
+from aams.log.events import Log
 from aams.records import DocumentError, Draft, Passage, Source, Status, Touch, Voice
+from aams.text.markdown import clean_line
 from aams.tree import Tree
 
 

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aams import ledger, whitepaper, workpaper
 from aams.check import leaks, warnings
 from aams.documents import Documents
-from aams.headings import Page, Part
-from aams.markdown import escape, unescape
+from aams.pages import ledger, whitepaper, workpaper
+from aams.pages.page import Page, Part
+from aams.papers.contents import Settled
 from aams.records import Draft, Passage, Source, Status, Voice
-from aams.settling import Settled
+from aams.text.markdown import escape, unescape
 
 
 def decide(documents, text="Use SQLite", name=None, **more):

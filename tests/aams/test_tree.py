@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from aams import tree as trees
-from aams.names import file_stem
 from aams.records import FileError
+from aams.text.names import file_stem
 from aams.tree import Tree
 
 needs_links = pytest.mark.skipif(sys.platform == "win32", reason="Links need a privilege on Windows.")

@@ -13,9 +13,9 @@ from sqlmodel import SQLModel
 
 from aams.check import leaks
 from aams.records import Status
-from checkpoint.db import Database
-from checkpoint.migrations import REVISIONS, upgrade
 from checkpoint.project import Project
+from checkpoint.storage.database import Database
+from checkpoint.storage.migrations import REVISIONS, upgrade
 from tests.stored.make import ADDRESS, BURIED, PREFERENCE, REPLACED, WINDOW
 from tests.support.chat import Chat
 from tests.support.story import DECISION, LASTING, decides, in_order, reach_session

@@ -12,7 +12,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from checkpoint.migrations import REVISIONS
+from checkpoint.storage.migrations import REVISIONS
 from tests.support.chat import Chat
 from tests.support.gateway import Gateway
 from tests.support.models import by_tools

@@ -14,7 +14,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from aams.secrets import redact
-from aams.strings import with_strings
+from aams.text.plain import with_strings
 from checkpoint.archive.store import FORGOTTEN
 from checkpoint.model import Json, ModelError
 from gateway.codec import dumps

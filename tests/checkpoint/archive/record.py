@@ -8,9 +8,9 @@ from aams.records import Decision, Draft, Source, Voice
 from aams.tree import Tree
 from checkpoint.archive import Archive, Said
 from checkpoint.brief import Brief, Situation, build_brief
-from checkpoint.db import Database
-from checkpoint.evidence import find_passage
-from checkpoint.recall import attachment, recall
+from checkpoint.search.evidence import find_passage
+from checkpoint.search.recall import attachment, recall
+from checkpoint.storage.database import Database
 
 
 class Record:

@@ -8,7 +8,7 @@ from aams.records import Source, Voice
 from aams.tree import Tree
 from checkpoint.archive import Archive, Said
 from checkpoint.archive.passages import PASSAGE, cut, join
-from checkpoint.db import Database
+from checkpoint.storage.database import Database
 
 LOG = "".join(f"line {n}: worker {n % 7} finished its batch\n" for n in range(400))
 

@@ -5,9 +5,9 @@ import pytest
 
 from aams.documents import Documents
 from aams.records import Draft, Passage, Source, Touch, Voice
-from checkpoint import tokens
 from checkpoint.archive import Said
 from checkpoint.brief import check_receipt
+from checkpoint.window import tokens
 from tests.checkpoint.archive.record import Record
 
 PASTE = "".join(f"at frame{n} (src/module{n % 13}.js:{n})\n" for n in range(400))

@@ -15,10 +15,10 @@ from bench.memory.scale import fill
 from bench.memory.stage import DONE, Scripted, call
 from checkpoint.curator.curation import Busy, Curation
 from checkpoint.curator.desk import Desk
-from checkpoint.meter import fixed_tokens, message_tokens
 from checkpoint.model import ModelError
 from checkpoint.prompts import render
-from checkpoint.tools import Call
+from checkpoint.tools.toolbox import Call
+from checkpoint.window.meter import fixed_tokens, message_tokens
 
 
 def does(*calls):

@@ -8,7 +8,7 @@ from aams.records import DocumentError, Passage, Voice
 from bench.memory.scale import fill
 from bench.memory.stage import Stage
 from checkpoint.settings import Settings
-from checkpoint.tokens import count
+from checkpoint.window.tokens import count
 
 
 def test_an_empty_store_injects_nothing_and_writes_nothing(stage):

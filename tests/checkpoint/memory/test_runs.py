@@ -7,7 +7,7 @@ from aams.memory.entry import Kind
 from aams.records import DocumentError
 from aams.tree import Tree
 from bench.memory.stage import DONE, Stage, call
-from checkpoint.db import Database
+from checkpoint.storage.database import Database
 
 
 def test_undo_restores_the_files_run_by_run(stage):

@@ -2,7 +2,7 @@
 
 import json
 
-from checkpoint.conversation import Conversation
+from checkpoint.conversation.request import Conversation
 from checkpoint.model import Json
 from gateway.clients import recognise
 

@@ -1,6 +1,6 @@
 import pytest
 
-from checkpoint.conversation import text_of
+from checkpoint.conversation.request import text_of
 from tests.gateway.clients.messages import SUMMARY, assistant, calling, read, reminder, result, system, user, words
 
 HEADERS = {"user-agent": "claude-cli/2.1.358 (external, cli)", "x-claude-code-session-id": "s1"}

@@ -2,9 +2,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from checkpoint.chat.state import ChatState, save_chat
 from checkpoint.project import Project
 from checkpoint.settings import Settings
-from checkpoint.state import ChatState, save_chat
 from gateway.dashboard.chart import MOST_POINTS, spans, thresholds
 from gateway.dashboard.timeline import sessions_in
 from tests.gateway.dashboard.reading import CHAT, MARKUP

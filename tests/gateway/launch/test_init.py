@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from gateway import projects
 from gateway.errors import SetupError
 from gateway.launch import jsonc
 from gateway.launch.init import plan
 from gateway.launch.servers import candidates
 from gateway.launch.target import Choices
+from gateway.projects import registry
 from tests.support.gateway import baton
 
 EXISTING = """{
@@ -55,7 +55,7 @@ def test_an_empty_folder_gets_the_server_that_is_found(project, upstream):
     [plugin] = jsonc.parse((project / "opencode.json").read_text())["plugin"]
     assert "session.compacting" in (project / plugin).read_text()
     assert (project / "WORKING" / "WORKPAPER").is_dir()
-    assert project in projects.registered().values()
+    assert project in registry.registered().values()
     assert not (project / "AGENTS.md").exists()
     upstream.close()
     assert plan(Choices(project), candidates(), 7090).is_empty

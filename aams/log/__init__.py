@@ -1,0 +1,1 @@
+"""`LOGS/chats/`: each chat's events, as JSONL and as Markdown."""

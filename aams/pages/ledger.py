@@ -1,0 +1,190 @@
+"""The ledger: decisions as they stand in a workpaper."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from aams.pages.entries import SOURCE, Reveal, read_source, write_source, written
+from aams.pages.page import Page, Part
+from aams.records import Decision, Draft, Passage, Source, Status, Voice
+from aams.text.markdown import Section, clean_line, end_of_content, unescape
+from aams.text.names import short_id
+from aams.text.plain import one_line
+
+ID = re.compile(r"\bD-[a-z2-9][2-9][a-z2-9]{4}\b")
+# The arrow is a character reference in a file whose code page lacks it. Older trees name whitepapers WP-NNN.
+PROMOTE = re.compile(r"(?<!\\)\[PROMOTE ?(?:(?:→|-+>|=>|&#8594;|:) ?)?(?:W[HP]-(?:(\d{1,6})|[nx]+)[\w-]*)? ?\]", re.I)
+_HEADING = re.compile(r"(?:~~)?(D-\w{4,12})\b[\s:.–—-]*(.*)", re.IGNORECASE)
+_FIELD = re.compile(
+    r" {0,3}(?:[-*+]\s+)?(?:\*\*|__)?(status|why|rejected|replaces|lasting|when|said by)"
+    r"(?::\*\*|\*\*:|:__|__:|:)\s*(.*)",
+    re.IGNORECASE,
+)
+_BULLET = re.compile(r"[-*+]\s++(?!\*\*[\w ]{1,30}(?::\*\*|\*\*:))(\S.*)")
+_UNDONE_QUESTION = "undone, was open"
+_STATUS_WORDS = {
+    Status.IN_FORCE: "in force|active|accepted|in kraft|aktiv|gültig",
+    Status.OPEN: "open|offen",
+    Status.SUPERSEDED: "superseded|replaced|ersetzt|abgelöst",
+    Status.UNDONE: "undone|rückgängig",
+    Status.RETIRED: "retired|withdrawn|rejected|obsolete|zurückgezogen|verworfen",
+}
+_SAID = re.compile(rf"(\w+)(?:, (part of )?{SOURCE})?")
+_REFERENCE = re.compile(r"D-\w+", re.IGNORECASE)
+
+
+def ids_for(text: str, source: Source | None) -> tuple[str, str]:
+    """From the content, so that two branches never clash. The second is for a decision that is made anew."""
+    return f"D-{short_id(text)}", f"D-{short_id(text, str(source))}"
+
+
+def normal_id(key: str) -> str:
+    return f"D-{key.strip()[2:].lower()}" if key.strip()[:2].upper() == "D-" else key
+
+
+def entry_lines(key: str, text: str, draft: Draft, quote: str, when: str) -> list[str]:
+    """`text` and `quote` come as they are to be written."""
+    passage = draft.passage
+    where = f", {'part of ' * passage.partial}{write_source(passage.source)}" if passage.source else ""
+    fields = [
+        ("Status", "open" * draft.open),
+        ("Why", written(draft.why)),
+        *(("Rejected", written(option)) for option in draft.rejected),
+        ("Replaces", draft.replaces),
+        ("Lasting", "[PROMOTE]" * draft.lasting),
+        ("When", when),
+        ("Said by", f"{passage.voice}{where}"),
+    ]
+    lines = [f"### {key}: {text}", "", *(f"- **{name}:** {value}" for name, value in fields if value)]
+    return [*lines, "", f"> {quote}"] if quote else lines
+
+
+def read_decisions(page: Page, name: str, ours: bool, reveal: Reveal) -> Iterator[tuple[Decision, bool]]:
+    """Each entry as it is written, and whether a person has pinned it as in force."""
+    inside = page.body(Part.DECISIONS) if ours else range(0)
+    typed = _typed_bullets(page, inside)
+    for number, text in typed.items():
+        yield _read(page, Section(text, 3, number, number + 1), name, reveal)
+    for section in page.sections:
+        if section.level > 1 and (
+            ID.match(normal_id(section.title.removeprefix("~~")[:8]))
+            or (section.level == 3 and section.start in inside)
+        ):
+            end = min((number for number in typed if section.start < number < section.end), default=0)
+            yield _read(page, replace(section, end=end) if end else section, name, reveal)
+
+
+def _typed_bullets(page: Page, inside: range) -> dict[int, str]:
+    """A person's own decisions: the bullet points above the first entry, or below one of Baton's and apart from it."""
+    found, free, batons = {}, True, False
+    for number in inside:
+        line = page.lines[number]
+        if number in page.fenced:
+            continue
+        if line.startswith("#"):
+            free = batons = False
+        elif field := _FIELD.match(line):
+            free, batons = False, batons or field[1].lower() in ("when", "said by")
+        elif not line.strip() or line.startswith(">"):
+            free = free or batons
+        elif free and (bullet := _BULLET.match(line)):
+            found[number] = one_line(bullet[1])
+    return found
+
+
+def status_of(stated: str) -> Status | None:
+    found = (status for status, words in _STATUS_WORDS.items() if re.match(rf"\W*(?:{words})\b", stated, re.I))
+    return next(found, None) if stated else None
+
+
+def unknown_statuses(page: Page) -> Iterator[tuple[str, str]]:
+    """The entries whose status is no word that Baton knows, each with that status."""
+    for section in page.sections:
+        if heading := _HEADING.match(section.title):
+            for field in filter(None, map(_FIELD.match, page.lines[section.start : section.end])):
+                if field[1].lower() == "status" and field[2].strip() and not status_of(field[2]):
+                    yield normal_id(heading[1]), field[2].strip()
+
+
+def _read(page: Page, section: Section, name: str, reveal: Reveal) -> tuple[Decision, bool]:
+    lines = page.lines[section.start : section.end]
+    heading = _HEADING.match(section.title)
+    stated = PROMOTE.sub("", heading[2] if heading else section.title).strip()
+    struck = section.title.startswith("~~") and stated.endswith("~~")
+    stated = stated.removeprefix("~~").removesuffix("~~") if struck else stated
+    text = reveal(stated) or stated
+    fields: dict[str, list[str]] = {}
+    for found in filter(None, map(_FIELD.match, lines[1:])):
+        fields.setdefault(found[1].lower(), []).append(found[2].rstrip())
+
+    def field(key: str) -> str:
+        return fields.get(key, [""])[0]
+
+    said = _SAID.match(field("said by"))
+    voice = Voice(said[1].lower()) if said and said[1].lower() in set(Voice) else Voice.USER
+    source = read_source(said[3], said[4]) if said and said[3] else None
+    quote = reveal(" ".join(line[1:].strip() for line in lines if line.startswith(">")))
+    key = normal_id(heading[1]) if heading else ids_for(text, None)[0]
+    stated_status = field("status").lower()
+    given = Status.RETIRED if struck else status_of(stated_status)
+    status = given or Status.IN_FORCE
+    replaces, successor = (_REFERENCE.search(value) for value in (field("replaces"), stated_status))
+    marks = [mark for line in lines if line[:1] != ">" for mark in PROMOTE.finditer(re.sub("`[^`]*`", "", line))]
+    decision = Decision(
+        id=key,
+        text=text,
+        why=unescape(field("why")),
+        passage=Passage(quote, voice, source, bool(said and said[2])),
+        rejected=tuple(map(unescape, fields.get("rejected", ()))),
+        replaces=normal_id(replaces[0]) if replaces else None,
+        lasting=bool(marks) or field("lasting").lower() in ("yes", "true", "ja"),
+        status=status,
+        superseded_by=normal_id(successor[0]) if successor and status is Status.SUPERSEDED else None,
+        when=field("when"),
+        workpaper=name,
+        whitepapers=(),
+        promote_to=next((f"WH-{int(mark[1]):03}" for mark in reversed(marks) if mark[1]), None),
+        edited=bool(source and reveal(stated)) and key not in ids_for(clean_line(text), source),
+    )
+    return decision, given is Status.IN_FORCE
+
+
+def find_entry(page: Page, key: str) -> Section | None:
+    """An entry that a person typed without an ID gets its ID written now, since it is about to be changed."""
+    for section in page.sections:
+        if (heading := _HEADING.match(section.title)) and normal_id(heading[1]) == key:
+            return section
+    for number in page.body(Part.DECISIONS):
+        typed = re.match(r"(?:###|[-*+])\s+(.*)", page.lines[number])
+        if typed and ids_for(unescape(PROMOTE.sub("", one_line(typed[1])).strip()), None)[0] == key:
+            if page.lines[number].startswith("#"):
+                page.splice(number, number + 1, [f"### {key}: {typed[1]}"])
+            else:
+                page.splice(number, number + 1, [])
+                page.add(Part.DECISIONS, [f"### {key}: {typed[1]}"])
+            return find_entry(page, key)
+    return None
+
+
+def set_field(page: Page, key: str, name: str, value: str) -> None:
+    """An empty `value` removes the field."""
+    if (entry := find_entry(page, key)) is None:
+        return
+    line = [f"- **{name}:** {value}"] if value else []
+    fields = {n: found[1] for n in range(entry.start, entry.end) if (found := _FIELD.match(page.lines[n]))}
+    if own := [number for number, label in fields.items() if label.lower() == name.lower()]:
+        page.splice(own[0], own[0] + 1, line)
+    elif fields:
+        page.splice(min(fields), min(fields), line)
+    elif line:
+        at = end_of_content(page.lines, entry.start, entry.end)
+        page.splice(at, at, ["", *line])
+
+
+def set_undone(page: Page, decision: Decision, undone: bool) -> None:
+    """An open question comes back as one, so its status line remembers that."""
+    if undone:
+        set_field(page, decision.id, "Status", _UNDONE_QUESTION if decision.status is Status.OPEN else "undone")
+    elif entry := find_entry(page, decision.id):
+        fields = filter(None, map(_FIELD.match, page.lines[entry.start : entry.end]))
+        set_field(page, decision.id, "Status", "open" * any(field[2].strip() == _UNDONE_QUESTION for field in fields))

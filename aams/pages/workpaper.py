@@ -1,0 +1,139 @@
+"""A workpaper's text: a new one, reading any, and the changes that code makes to it."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote, unquote
+
+from aams.pages import entries
+from aams.pages.entries import Reveal
+from aams.pages.page import Headings, Page, Part
+from aams.records import Passage, Source, Touch, Workpaper
+from aams.text.markdown import clean_line, escape, unescape
+from aams.text.names import slug
+from aams.text.plain import shorten
+
+FORMAT = 1
+SHORT = 400  # characters: the most of one message that goes into a tracked file
+PASTE_START = 120  # of a longer one
+MOST_WORDS = 1000  # lines; past that the middle ones are only in the archive
+_PARTS = (Part.SCOPE, Part.DECISIONS, Part.WORDS, Part.NOTES, Part.RESULTS, Part.FILES, Part.NEXT)
+TOPIC_CODE = re.compile("[A-Z]{3,4}")
+State = Literal["open", "observe", "closed"]
+
+
+def title_for(first_line: str, topic: str) -> str:
+    """The model's topic, unless that is only a code such as ARCH."""
+    title = first_line or topic if TOPIC_CODE.fullmatch(topic) else topic or first_line
+    return shorten(title.removesuffix("."), 120) or "Task"
+
+
+def name_for(title: str, topic: str, day: str) -> str:
+    return f"WP-{day}-{topic if TOPIC_CODE.fullmatch(topic) else 'TASK'}-{slug(title, 40) or 'notes'}"
+
+
+def new(title: str, first_line: str, chat: str, day: str, headings: Headings) -> str:
+    header = {"Status": "open", "Created": day, "Chats": _listed(chat), "Format": f"Baton {FORMAT}"}
+    lines = [f"# {entries.written(title)}", "", *(f"- **{key}:** {value}" for key, value in header.items()), ""]
+    for part in _PARTS:
+        lines += [f"## {headings[part]}", ""]
+        if part is Part.SCOPE and first_line.removesuffix(".") not in ("", title):
+            lines += [f"> {entries.written(shorten(first_line, SHORT))}", ""]
+        if part is Part.WORDS:
+            lines += ["The chats are archived in `LOGS/`. `baton recall CHAT#NUMBER` prints a message in full.", ""]
+    return "\n".join(lines)
+
+
+def format_of(page: Page) -> int:
+    """0 for a document that Baton didn't create."""
+    found = page.header("Format")
+    version = re.match(r"Baton (\d{1,6})", found[1], re.IGNORECASE) if found else None
+    return int(version[1]) if version else 0
+
+
+def read(page: Page, path: Path, state: State, updated: str, reveal: Reveal) -> Workpaper:
+    chats = page.header("Chats")
+    files: dict[str, Touch] = {}
+    for touch in entries.touches_in(page):
+        earlier = files.pop(touch.path, None)
+        files[touch.path] = earlier if earlier and touch.action == "read" else touch
+    ours = format_of(page) > 0
+    return Workpaper(
+        name=path.stem,
+        path=path,
+        state=state,
+        title=unescape(page.title) or path.stem,
+        ours=ours,
+        chats=tuple(unquote(chat.strip()) for chat in chats[1].split(",") if chat.strip()) if chats else (),
+        updated=updated,
+        resume=_resume(page, ours),
+        notes=entries.read_notes(page),
+        words=entries.words_in(page, reveal),
+        files=tuple(files.values()),
+    )
+
+
+def _resume(page: Page, ours: bool) -> str:
+    lines = [line for number in page.body(Part.NEXT) if (line := page.lines[number]).strip("-=|: \t")]
+    lines = [line for line in lines if not line.startswith(("<" * 7, ">" * 7, "|" * 7))]  # a merge conflict's markers
+    if not ours:  # a brief may show only the start, and a person's list is older than Baton's resume point
+        lines.sort(key=lambda line: entries.read_entry(line) is None)
+    steps = (entry[1] if (entry := entries.read_entry(line)) else line.lstrip("# ") for line in lines)
+    return unescape("\n".join(steps))[:4000]
+
+
+def set_header(page: Page, key: str, value: str) -> None:
+    if found := page.header(key):
+        number, old = found
+        line = page.lines[number].rstrip()
+        page.lines[number] = f"{line.removesuffix(old).rstrip()} {value}{page.lines[number][len(line) :]}"
+
+
+def add_chat(page: Page, chat: str) -> None:
+    found = page.header("Chats")
+    if found and _listed(chat) not in found[1].split(", "):
+        set_header(page, "Chats", f"{found[1]}, {_listed(chat)}")
+
+
+def set_resume(page: Page, text: str) -> None:
+    """Replace Baton's last resume point. One that a person has changed no longer matches its ID, and stays."""
+    for number in reversed(page.body(Part.NEXT)):
+        entry = entries.read_entry(page.lines[number])
+        if entry and entry[0] == entries.note_for(unescape(entry[1]), "R").id:
+            page.splice(number, number + 1 + (page.lines[number - 1 : number + 2 : 2] == ["", ""]), [])
+    note = entries.note_for(text, "R")
+    page.add(Part.NEXT, [entries.entry_line(note.id, escape(note.text))])
+
+
+def add_words(page: Page, words: Sequence[Passage], keep: Callable[[str], str]) -> None:
+    """`keep` gives the form in which a chat's own text may stand in a tracked file."""
+    present = {line[:2] for number in page.body(Part.WORDS) if (line := entries.read_words(page.lines[number]))}
+    lines = []
+    for passage in words:
+        text = clean_line(passage.text[: 8 * SHORT])
+        partial = passage.partial or len(text) > SHORT
+        stated = keep(shorten(text, PASTE_START) if len(text) > SHORT else text)
+        if passage.source and text and (stated, passage.source) not in present:
+            present.add((stated, passage.source))
+            lines.append(entries.words_line(stated, passage.source, partial))
+    page.add(Part.WORDS, lines)
+    if len(present) > MOST_WORDS:
+        numbers = [number for number in page.body(Part.WORDS) if entries.read_words(page.lines[number])]
+        surplus = set(numbers[MOST_WORDS // 10 : -MOST_WORDS * 8 // 10])
+        page.splice(0, len(page.lines), [line for number, line in enumerate(page.lines) if number not in surplus])
+
+
+def mark_words(page: Page, sources: Collection[Source], undone: bool) -> None:
+    for number in page.body(Part.WORDS):
+        if (line := entries.read_words(page.lines[number])) and line[1] in sources:
+            page.lines[number] = entries.words_line(*line[:3], undone)
+
+
+def add_touches(page: Page, touches: Sequence[Touch]) -> None:
+    present = {entries.touch_line(touch) for touch in entries.touches_in(page)}
+    page.add(Part.FILES, [line for line in dict.fromkeys(map(entries.touch_line, touches)) if line not in present])
+
+
+def _listed(chat: str) -> str:
+    return quote(clean_line(chat), safe="")

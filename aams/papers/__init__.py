@@ -1,0 +1,1 @@
+"""The workpapers and whitepapers on disk, and what they add up to."""

@@ -1,0 +1,1 @@
+"""Text that stays text: in files, in Markdown and in names."""

@@ -1,0 +1,1 @@
+"""What is remembered of a chat, in memory and in the database."""

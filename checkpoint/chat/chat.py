@@ -1,0 +1,191 @@
+"""A chat while it is live: its state, its history, and what of them the database doesn't have yet."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from aams.records import Source, Voice
+from aams.secrets import redact
+from checkpoint.archive import Archive, Said
+from checkpoint.chat.state import ChatState, SessionState, now, save_chat, save_sessions
+from checkpoint.conversation.history import Change, Dress, Entry
+from checkpoint.conversation.message import Message, digest, parse
+from checkpoint.model import Json
+from checkpoint.storage.database import Database
+from checkpoint.window.view import Frame, View, transcribed
+
+MOST_UNDONE = 2000  # messages of abandoned branches that can be returned to
+
+
+class Chat:
+    """Changed only under `lock`. Changes are made in memory and reach the disk with `store`, all or none."""
+
+    def __init__(self, state: ChatState, session: SessionState | None, entries: Sequence[Entry] = ()) -> None:
+        self.state = state
+        self.session = session or SessionState.new(state.id, state.session, ended="start")
+        self.live = [entry for entry in entries if entry.state == "live"]
+        self.undone = {entry.chain: entry for entry in entries[-MOST_UNDONE:] if entry.state == "undone"}
+        self.history: list[Message] = []  # of the last request
+        self.frame: Frame | None = None
+        self.view: View | None = None  # a cache, dropped by every change that shows in it
+        self.unlogged: list[tuple[int, str, Json]] = []  # events that wait until the reply is under way
+        self.lock = asyncio.Lock()
+        self.turns_running = 0
+        self.restored = False  # it was read from the database, and has had no turn since
+        self.side_turn_since_reply = False
+        self.cache_was_warm = False
+        self.unstored: list[Said] = []
+        self._moved: dict[Entry, None] = {}  # entries whose row changed
+        self._taken_back: dict[int, bool] = {}
+        self._sessions: dict[int, SessionState] = {}
+        self._generation: int | None = None
+
+    @property
+    def id(self) -> str:
+        return self.state.id
+
+    @property
+    def speaker(self) -> Voice:
+        return Voice.AGENT if self.state.parent else Voice.USER
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether a view can be built: after a restart the messages are back only with the next request."""
+        return self.frame is not None and bool(self.live) and self.live[0].message is not None
+
+    def source(self, entry: Entry) -> Source:
+        return Source(self.id, entry.number)
+
+    def apply(self, change: Change, history: list[Message]) -> tuple[list[Entry], list[Entry]]:
+        """Make `history` the chat's. Returns its new entries, and those that came back from an undone branch."""
+        for entry in change.undone:
+            self._set_state(entry, "undone")
+        for entry in (*change.gone, *change.moved):
+            self._set_state(entry, "gone")
+        said_before = {entry.key for entry in (*change.gone, *change.moved)}
+        live, new, revived = [], [], []
+        for known, message in zip(change.entries, history, strict=True):
+            entry = known or self._new_entry(message)
+            if known is None:
+                # A client that compacts sends some messages again; they aren't said a second time.
+                if message.key not in said_before or message is history[-1]:
+                    self._archive(entry, message)
+                    new.append(entry)
+            elif entry.message is not message:
+                new += [entry] if entry.key != message.key else []
+                self._update(entry, message, is_last=message is history[-1])
+            if entry.state == "undone":
+                self._set_state(entry, "live")
+                revived.append(entry)
+            live.append(entry)
+        self.live, self.history, self.view = live, history, None
+        return new, revived
+
+    def add_reply(self, request: Message, reply: Json, dress: Dress) -> Entry | None:
+        """Record the answer to `request` before the client resends it, so that idle work can read it."""
+        assert self.frame is not None
+        message = parse(reply, self.frame.reader, request.chain)
+        if any(entry.chain == message.chain for entry in self.live[-1:]):
+            return None  # a parallel request got the same answer
+        entry = self.undone.get(message.chain) or self._new_entry(message)
+        entry.message = message
+        self.redress(entry, dress)
+        self._archive(entry, message)
+        current = bool(self.live) and self.live[-1].chain == request.chain
+        self._set_state(entry, "live" if current else "undone")
+        if current:
+            self.live.append(entry)
+        return entry
+
+    def redress(self, entry: Entry, dress: Dress | None = None, **changes: Any) -> None:
+        dress = replace(dress or entry.dress, **changes)
+        if dress != entry.dress:
+            self._moved[entry] = None
+        entry.dress, entry.piece, self.view = dress, None, None
+
+    def begin(self, session: SessionState) -> None:
+        self.session, self.state.session = session, session.number
+        self.update_session()
+
+    def update_session(self, **changes: Any) -> None:
+        for name, value in changes.items():
+            setattr(self.session, name, value)
+        self._sessions[self.session.number], self.view = self.session, None
+
+    def archive_aside(self, text: str, voice: Voice = Voice.CLIENT) -> None:
+        """Keep a text that is no message of the history."""
+        self.state.details.numbered += 1
+        source = Source(self.id, self.state.details.numbered)
+        self.unstored.append(Said(source, self.session.number, voice, text, now()))
+
+    def tell(self, notice: str, once: bool = False) -> bool:
+        """Queue a line for the user. False if it has been said already."""
+        details, notice = self.state.details, redact(notice)
+        if notice in details.notices or (once and digest(notice) in details.told):
+            return False
+        details.notices = [*details.notices[-4:], notice]
+        if once:
+            details.told = [*details.told[-63:], digest(notice)]
+        return True
+
+    def store(self, db: Database, archive: Archive) -> None:
+        with db.write() as connection:
+            if self._generation not in (None, db.generation):
+                self._store_again()
+            self._generation = db.generation
+            self.state.updated = now()
+            archive.add(self.unstored)
+            for undone in (True, False):
+                if sources := [Source(self.id, n) for n, flag in self._taken_back.items() if flag is undone]:
+                    archive.set_undone(sources, undone)
+            save_chat(connection, self.state, self._moved)
+            save_sessions(connection, self._sessions.values())
+        self.unstored, self._moved, self._taken_back, self._sessions = [], {}, {}, {}
+
+    def loaded_from(self, db: Database) -> None:
+        self._generation = db.generation
+
+    def _store_again(self) -> None:
+        """The database was lost; the client's history has all that it held of this chat."""
+        self.update_session()
+        for entry in self.live:
+            self._moved[entry] = None
+            if entry.message:
+                self._archive(entry, entry.message)
+
+    def _new_entry(self, message: Message) -> Entry:
+        self.state.details.numbered += 1
+        entry = Entry(self.state.details.numbered, message.key, message.chain, message=message)
+        self._moved[entry] = None
+        return entry
+
+    def _update(self, entry: Entry, message: Message, is_last: bool) -> None:
+        old = entry.message
+        if (entry.key, entry.chain) != (message.key, message.chain):
+            self._moved[entry] = None
+        if entry.key != message.key or (message.role != "assistant" and (old.text != message.text if old else is_last)):
+            self._archive(entry, message)
+        if old is None or old.clean != message.clean:
+            entry.piece = None
+        entry.key, entry.chain, entry.message = message.key, message.chain, message
+
+    def _set_state(self, entry: Entry, state: Any) -> None:
+        if "undone" in (state, entry.state) and state != entry.state:
+            self._taken_back[entry.number] = state == "undone"
+        entry.state, entry.piece = state, None
+        self._moved[entry] = None
+        self.undone.pop(entry.chain, None)
+        if state == "undone":
+            self.undone[entry.chain] = entry
+            if len(self.undone) > MOST_UNDONE:
+                del self.undone[next(iter(self.undone))]
+
+    def _archive(self, entry: Entry, message: Message) -> None:
+        if message.role == "user":
+            wrapping = message.text.replace(message.words, "", 1) if message.words else message.text
+            texts = [(self.speaker, message.words), (Voice.CLIENT, wrapping.strip())]
+        else:
+            texts = [(Voice(message.role), text) for text in transcribed(message.clean)]
+        session = max(1, self.session.number)
+        self.unstored += [Said(self.source(entry), session, voice, text, now()) for voice, text in texts if text]

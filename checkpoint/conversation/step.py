@@ -1,0 +1,37 @@
+"""A call to one of the client's tools, in terms that are the same for every client."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from aams.records import Touch
+from checkpoint.model import Json
+
+Kind = Literal["files", "command", "plan", "question", "skill", "subagent", "mode", "other"]
+
+
+@dataclass(frozen=True)
+class Todo:
+    text: str  # empty in a change that leaves the wording alone
+    status: Literal["open", "active", "done", "dropped"] | None  # None in a change that leaves the status alone
+    key: str = ""  # by which the client's later calls name the item
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str  # what the tool gave back, without the client's own additions
+    failed: bool | None = False  # None where the client doesn't tell
+    refused: bool = False  # it never ran: the person declined it, or interrupted the turn
+
+
+@dataclass(frozen=True)
+class Step:
+    """A client's adapter makes it. A mode that the client announces is a step too, with an empty `call`."""
+
+    call: Json  # as the model made it: `id`, and `function` with `name` and `arguments`
+    kind: Kind = "other"
+    files: tuple[Touch, ...] = ()
+    command: str = ""
+    subject: str = ""  # the skill's name, the subagent's task, or the mode's name, which is empty when a mode ends
+    todos: tuple[Todo, ...] = ()
+    whole_list: bool = True  # False: `todos` adds to the list, or changes the items with the same keys
+    outcome: Outcome | None = None  # None until the client has sent the result

@@ -1,0 +1,72 @@
+"""The JSON forms of the `text` level, one for each ritual, and the tool calls that a filled form stands for."""
+
+from collections.abc import Iterator
+
+from checkpoint.model import Json, Purpose
+from checkpoint.tools.text_calls import Form
+from checkpoint.tools.toolbox import Call
+
+_TEXT: Json = {"type": "string", "maxLength": 300}
+
+
+def _record(*required: str, **optional: Json) -> Json:
+    properties = dict.fromkeys(required, _TEXT) | optional
+    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+
+
+def _list(item: Json, most: int) -> Json:
+    return {"type": "array", "items": item, "maxItems": most}
+
+
+def form_for(purpose: Purpose, known: list[str]) -> Form:
+    """`known` are the IDs of the decisions that the instruction shows; the model can name no others."""
+    reference: Json = {"type": "string", "enum": known}
+    links = {"replaces": reference} if known else {}
+    # The quote comes first, so that a small model copies before it words anything. A required reason it would invent.
+    decision = _record("quote", "decision", why=_TEXT, rejected=_list(_TEXT, 3), lasting={"type": "boolean"}, **links)
+    properties: Json = {"decisions": _list(decision, 8)}
+    required = ["decisions"]
+    if purpose in ("capture", "soft"):
+        properties["open"] = _list(_TEXT, 4)
+        if known:
+            properties["conflicts"] = _list({**_record("how", decision=reference), "required": ["decision", "how"]}, 2)
+    if purpose == "hard":
+        if known:
+            properties["lasting"] = _list(
+                {**_record("topic", decision=reference), "required": ["decision", "topic"]}, 8
+            )
+        properties |= {
+            "whitepaper": _list(_record("topic", "text", replaces=_TEXT), 3),
+            "memory": _list(_record("topic", "text"), 3),
+            "diary": _TEXT,
+        }
+        required.append("diary")
+    if purpose == "handoff":
+        properties["next_step"] = {"type": "string", "maxLength": 600}
+        required.append("next_step")
+    schema = {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+    return Form(schema, lambda filled: list(_calls(filled)))
+
+
+def _calls(filled: Json) -> Iterator[Call]:
+    def items(key: str) -> list[Json]:
+        values = filled.get(key) or []
+        listed = values if isinstance(values, list) else [values]
+        return [value if isinstance(value, dict) else {"text": value} for value in listed if value]
+
+    def write(doc: str, item: Json, **more: object) -> Call:
+        return Call("baton_write", {"topic": doc, **item, "doc": doc, **more})
+
+    for item in items("decisions"):
+        yield Call("baton_decide", {**item, "why": item.get("why") or "not given"})
+    for item in items("open"):
+        yield write("workpaper", item, kind="open")
+    for item in items("conflicts"):
+        yield write("workpaper", item, kind="conflict", text=item.get("how"))
+    for item in items("lasting"):
+        yield write("whitepaper", item, text=item.get("text") or item.get("decision"))
+    for doc in ("whitepaper", "memory", "diary"):
+        for item in items(doc):
+            yield write(doc, item, kind="note")
+    for item in items("next_step"):
+        yield write("workpaper", item, kind="resume")

@@ -1,0 +1,219 @@
+"""Baton's tools: the model proposes an entry, and code checks it and writes it."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from rapidfuzz import fuzz, process
+
+from aams.records import Decision, Draft, Passage, Source, Status, Voice
+from aams.secrets import redact
+from checkpoint.chat.chat import Chat
+from checkpoint.model import Json
+from checkpoint.project import Project
+from checkpoint.prompts import render
+from checkpoint.rituals import floor
+from checkpoint.search import decisions
+from checkpoint.search.evidence import find_passage
+from checkpoint.search.recall import recall
+from checkpoint.tools.toolbox import Tool, Toolbox, ToolError
+
+_TEXT: Json = {"type": "string"}
+_TOOLS: dict[str, tuple[str, dict[str, Json], tuple[str, ...]]] = {
+    "baton_decide": (
+        "Record a decision as soon as it is made, so that it outlives this window.",
+        {
+            "decision": _TEXT,
+            "why": _TEXT,
+            "quote": {"type": "string", "description": "The words in the chat that decided it"},
+            "rejected": {"type": "array", "items": _TEXT},
+            "replaces": {"type": "string", "description": "ID of the decision that it overturns"},
+            "lasting": {"type": "boolean", "description": "Holds beyond this task"},
+        },
+        ("decision", "why", "quote"),
+    ),
+    "baton_write": (
+        "Add one short entry to the project's documents, in the chat's language.",
+        {
+            "doc": {"type": "string", "enum": ["workpaper", "whitepaper", "diary", "memory"]},
+            "topic": _TEXT,
+            "text": _TEXT,
+            "kind": {
+                "type": "string",
+                "enum": ["note", "open", "resume", "done", "conflict"],
+                "description": "open: undecided; resume: next step; done: closes the task",
+            },
+            "replaces": {"type": "string", "description": "ID of the entry that it outdates"},
+            "decision": {"type": "string", "description": "ID of the decision that it is about"},
+            "quote": _TEXT,
+        },
+        ("doc", "topic", "text"),
+    ),
+    "baton_recall": (
+        "Search the project's documents and everything said earlier, also outside this window.",
+        {"query": _TEXT},
+        ("query",),
+    ),
+}
+_ID = re.compile(r"\b[A-Za-z]-[0-9A-Za-z]{3,}")
+
+
+@cache
+def schemas() -> dict[str, Json]:
+    return {name: Tool(name, *definition, run=str).schema for name, definition in _TOOLS.items()}
+
+
+class Scribe:
+    """The tools, bound to one chat. Call them under the chat's lock, with the chat stored."""
+
+    def __init__(self, project: Project, chat: Chat, recall_budget: int = 400) -> None:
+        self.project, self.chat, self.documents = project, chat, project.documents
+        self.recall_budget = recall_budget
+        self.wrote: list[str] = []  # what was written, in a few words each
+        self.kinds: set[str] = set()
+
+    @property
+    def toolbox(self) -> Toolbox:
+        runs = {"baton_decide": self.decide, "baton_write": self.write, "baton_recall": self.recall}
+        taken = self.chat.frame.tool_names if self.chat.frame else set()
+        return Toolbox(Tool(name, *_TOOLS[name], run=run) for name, run in runs.items() if name not in taken)
+
+    def decide(self, given: Json) -> str:
+        passage = self._passage(given["quote"], given["decision"])
+        if passage is None:
+            raise ToolError(
+                "the quote is not in this chat. Copy the words that decided it exactly as they were written"
+            )
+        replaces, remark = self._replaced(given.get("replaces"), passage)
+        rejected = tuple(given.get("rejected", ()))
+        draft = Draft(given["decision"], given["why"], passage, rejected, replaces, given.get("lasting", False))
+        return f"Recorded as {self.record(draft).id}.{remark}"
+
+    def write(self, given: Json) -> str:
+        doc, kind, topic, text = given["doc"], given.get("kind", "note"), given["topic"], given["text"]
+        if kind == "conflict":
+            return self._guard(given.get("decision") or given.get("replaces") or topic, text)
+        if doc == "memory":
+            passage = self._passage(given.get("quote") or text, text)
+            entry = self.project.memory.remember(topic, text, passage, given.get("replaces"))
+            return self._written("memory", self.project.tree.memory, text, entry)
+        name = floor.workpaper(self.project, self.chat, topic)
+        if kind == "done":
+            return self.close(name, text)
+        if doc == "whitepaper":
+            return self._state(given)
+        if doc == "diary":
+            self.documents.diary(name, text)
+            return self._written("diary", self.project.tree.diary, text)
+        if kind == "open" and (passage := self._passage(given.get("quote") or text, text)):
+            return f"Recorded as {self.record(Draft(text, '', passage, open=True)).id}."
+        if kind == "resume":
+            self.documents.set_resume(name, text)
+            return self._written("resume", self._path(name), text)
+        note = self.documents.note(name, f"Open: {text}" if kind == "open" else text, given.get("replaces"))
+        return self._written("workpaper", self._path(name), text, note.id)
+
+    def recall(self, given: Json) -> str:
+        remembered = "\n".join(self.project.memory.search(given["query"], 3))[: self.recall_budget]
+        budget = self.recall_budget - len(remembered) // 3
+        found = recall(self.project.archive, self.documents, self.chat.id, given["query"], budget)
+        return f"{found}\n{remembered}".strip()
+
+    def record(self, draft: Draft) -> Decision:
+        known = len(self.documents.decisions())
+        entry = self.documents.decide(floor.workpaper(self.project, self.chat), draft)
+        if len(self.documents.decisions()) > known:
+            self.wrote.append(entry.id)
+            self.project.event(
+                self.chat,
+                "decision",
+                id=entry.id,
+                text=entry.text,
+                why=entry.why,
+                quote=entry.passage.text,
+                voice=entry.passage.voice,
+                source=str(entry.passage.source),
+                replaces=entry.replaces,
+                open=draft.open,
+            )
+        return entry
+
+    def close(self, name: str, result: str) -> str:
+        floor.lay_floor(self.project, self.chat)
+        self.wrote += floor.promote_lasting(self.project, self.chat, name)
+        closed = self.documents.close(name, result)
+        self._written("closed", closed.path, result)
+        return f"The task is closed: {floor.shown_path(self.project, closed.path)}."
+
+    def _state(self, given: Json) -> str:
+        """A whitepaper entry that names decisions promotes them, so that `baton check` can follow them by ID."""
+        named = self._named(" ".join(given.get(key, "") for key in ("decision", "topic", "text")))
+        if "decision" in given and not named:
+            named = self._named(given["decision"], or_worded=True)
+        for decision in named:
+            if decision.status is not Status.IN_FORCE:
+                raise ToolError(f"{decision.id} is {decision.status}, and a whitepaper states only what is in force")
+            self.documents.mark_lasting(decision.id)
+            paper = self.documents.promote(decision.id, given["topic"])
+        if named:
+            return self._written("whitepaper", paper.path, given["text"], paper.id)
+        if "decision" in given:
+            raise ToolError(f"there is no decision {given['decision']}")
+        paper, note = self.documents.state(given["topic"], given["text"], given.get("replaces"))
+        return self._written("whitepaper", paper.path, given["text"], note.id)
+
+    def _guard(self, reference: str, how: str) -> str:
+        named = [d for d in self._named(reference, or_worded=True) if d.status is Status.IN_FORCE]
+        if not named:
+            raise ToolError("decision must be the ID of a decision in force")
+        warning = render("guard", decision=named[0], how=redact(how)[:300])
+        warnings = self.chat.state.details.warnings
+        if not any(named[0].id in earlier for earlier in warnings):
+            warnings.append(warning)
+            self.project.event(self.chat, "guard", id=named[0].id, text=how)
+        return "The next turn will be told."
+
+    def _replaced(self, reference: str | None, passage: Passage) -> tuple[str | None, str]:
+        """The decision that a new one may supersede. A wrong reference costs the link, never the decision."""
+        if not reference:
+            return None, ""
+        old = next(iter(self._named(reference, or_worded=True)), None)
+        if old is None:
+            return None, " It replaces nothing: there is no such decision."
+        if old.passage.voice is Voice.USER and passage.voice is not Voice.USER and old.status is not Status.OPEN:
+            return None, f" {old.id} stays in force: only the user's words can overturn the user's decision."
+        if _not_later(passage.source, old.passage.source) and old.status is not Status.OPEN:
+            return None, f" {old.id} stays in force: it was not said before this one."
+        while old.superseded_by and (successor := self.documents.decision(old.superseded_by)):
+            if successor.passage == passage or _not_later(passage.source, successor.passage.source):
+                break
+            old = successor
+        return old.id, ""
+
+    def _named(self, text: str, or_worded: bool = False) -> list[Decision]:
+        """The decisions whose IDs stand in `text`; or else the one whose wording it repeats."""
+        found = [
+            decision for mention in dict.fromkeys(_ID.findall(text)) if (decision := self.documents.decision(mention))
+        ]
+        if found or not or_worded:
+            return found
+        current = decisions.current(self.documents)
+        best = process.extractOne(text, [d.text for d in current], scorer=fuzz.ratio, score_cutoff=92)
+        return [current[best[2]]] if best else []
+
+    def _passage(self, quote: str, claim: str) -> Passage | None:
+        return find_passage(self.project.archive, self.chat.id, redact(quote), redact(claim))  # as the archive is
+
+    def _path(self, name: str) -> Path:
+        paper = self.documents.workpaper(name)
+        return paper.path if paper else self.project.tree.workpapers
+
+    def _written(self, doc: str, path: Path, text: str, entry: str = "") -> str:
+        self.kinds.add(doc)
+        self.wrote.append(f"{doc} {entry}".strip())
+        self.project.event(self.chat, "document", doc=doc, path=floor.shown_path(self.project, path), text=text)
+        return f"Written as {entry}." if entry else "Written."
+
+
+def _not_later(new: Source | None, old: Source | None) -> bool:
+    return bool(new and old and new.chat == old.chat and new.number < old.number)

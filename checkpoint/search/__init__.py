@@ -1,0 +1,1 @@
+"""Finding what was said and decided, and wording it for a prompt."""

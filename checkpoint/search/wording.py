@@ -1,0 +1,99 @@
+"""How archived sentences and decisions read as lines of a prompt."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from aams.records import Decision, Passage, Source, Status, Voice
+from checkpoint.archive.store import QUOTED
+from checkpoint.archive.terms import names, terms
+from checkpoint.search.excerpts import Excerpt, flat, stitched
+from checkpoint.search.ledger import Ledger
+from checkpoint.window import tokens
+
+_WORDING, _REASON, _OPTION = 120, 40, 30  # tokens at most
+VOICES = {
+    Voice.USER: "user",
+    Voice.ASSISTANT: "assistant",
+    Voice.TOOL: "tool output",
+    Voice.AGENT: "parent agent",
+    Voice.CLIENT: "client program",
+}
+
+Entry = Excerpt | Decision
+
+
+@dataclass
+class Wording:
+    ledger: Ledger
+    chat: str | None
+    cited: bool = False  # other chats go by their IDs
+    chat_names: Mapping[str, str] = field(default_factory=dict)  # or by these
+    reasons: bool = False  # show why each decision was made
+    beside: str = ""  # the new message that the lines are attached to
+    subject: frozenset[str] = frozenset()  # what that asks about
+
+    def lines(self, entries: list[Entry]) -> list[str]:
+        """One line per message, oldest first, each with the decisions that rest on it."""
+        messages: dict[int, list[Excerpt]] = {}
+        for sentence in (entry for entry in entries if isinstance(entry, Excerpt)):
+            messages.setdefault(sentence.hit.order, []).append(sentence)
+        dated: list[tuple[tuple[str, int], str]] = []
+        loose = {entry.id: entry for entry in entries if isinstance(entry, Decision)}
+        latest = ""
+        for order, parts in sorted(messages.items()):
+            hit, text = parts[0].hit, stitched(parts)
+            assert hit.source and hit.voice
+            resting = {decision.id: decision for part in parts for decision in self.ledger.resting_on(part)}
+            notes = [self.note(loose.pop(key), text) for key in resting if key in loose and not loose[key].edited]
+            # The person's line breaks can matter. Indented, they still can't pass for a line of their own.
+            text = "\n  ".join(filter(str.strip, text.splitlines())) if hit.voice is Voice.USER else flat(text)
+            latest = max(latest, hit.when)
+            label = self._label(hit.voice, hit.source)
+            # A number is for reading the rest of a message. Over a brief's many whole ones, it only costs tokens.
+            if not (self.cited or self.beside or notes or sum(p.end - p.start for p in parts) < hit.length):
+                label = label.partition(" #")[0]
+            dated.append(((latest, order), " ".join([f"- {label}: {text}", *notes])))
+        dated += [((one.when, 0), self.alone(one)) for one in loose.values() if not one.edited]
+        # A person's edit in the file has no time, and wins.
+        edits = [self.alone(one) for one in loose.values() if one.edited]
+        return [line for _, line in sorted(dated, key=lambda pair: pair[0])] + edits
+
+    def _label(self, voice: Voice, source: Source | None) -> str:
+        if source is None:
+            return f"{VOICES[voice]}, in the documents"
+        chat = source.chat.removesuffix(QUOTED)
+        if source.chat == self.chat:
+            return f"{VOICES[voice]} #{source.number}"
+        if self.cited:
+            return f"{VOICES[voice]} {flat(chat)}#{source.number}"
+        return f"{VOICES[voice]}, {self.chat_names.get(chat, 'other chat')}"
+
+    def alone(self, decision: Decision) -> str:
+        """A decision with its passage as the documents have it."""
+        passage = Passage(decision.text, Voice.USER, None) if decision.edited else decision.passage
+        quote = clipped(passage.text, 2 * _WORDING)
+        label = self._label(passage.voice, passage.source)
+        return " ".join(filter(None, (f"- {label}:", quote, self.note(decision, quote))))
+
+    def note(self, decision: Decision, quote: str) -> str:
+        if decision.status is Status.SUPERSEDED:
+            return f"[{decision.id} no longer holds: replaced by {decision.superseded_by}]"
+        note = f"{'open question' if decision.status is Status.OPEN else 'decision'} {decision.id}"
+        # A small model reads the person's sentence best, so its own wording only comes where it adds something.
+        wording = set(terms(decision.text))
+        adds = len(wording.difference(terms(quote))) > len(wording) * (0.4 if self.beside else 0.2)
+        # Found by the person's own words, a decision is answered by them, however the model put it.
+        if not quote or (adds and not (self.subject and names(frozenset(terms(quote)), self.subject))):
+            note += f": {clipped(decision.text, _WORDING)}"
+        if decision.rejected:
+            note += f"; rejected: {', '.join(clipped(option, _OPTION) for option in decision.rejected[:6])}"
+        if self.reasons and decision.why and flat(decision.why).casefold() not in flat(quote).casefold():
+            note += f"; why: {clipped(decision.why, _REASON)}"
+        return f"[{note}]"
+
+
+def clipped(text: str, limit: int) -> str:
+    """On one line, and within about `limit` tokens."""
+    text = flat(text)
+    start = tokens.head(text, limit)
+    return text if start == text else f"{start.rpartition(' ')[0] or start}…"

@@ -1,0 +1,196 @@
+"""A project's SQLite database: session state and indexes. The documents, not this file, are the truth."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sqlalchemy import Engine, StaticPool, create_engine
+from sqlmodel import Session
+
+from checkpoint.storage.migrations import NewerFormat, check_format, migrate
+
+_DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
+
+
+def _connect(path: Path | None) -> sqlite3.Connection:
+    return sqlite3.connect(path or ":memory:", timeout=10, isolation_level=None, check_same_thread=False)
+
+
+def _engine(connection: sqlite3.Connection) -> Engine:
+    engine = create_engine("sqlite://", creator=lambda: connection, poolclass=StaticPool)
+    engine.connect().close()  # SQLAlchemy's first connect rolls back, so it must not happen inside a transaction
+    return engine
+
+
+def _is_damage(error: BaseException) -> bool:
+    cause = getattr(error, "orig", error)  # SQLAlchemy wraps the driver's error
+    return getattr(cause, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
+
+
+class Database:
+    """Always opens: where the file can't be used, it works in memory and `problem` says why."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self.problem: str | None = None
+        self.generation = 0  # goes up when the contents were lost, so that live chats store themselves again
+        self._lock = threading.RLock()
+        self._writing: int | None = None
+        self._readers: list[sqlite3.Connection] = []
+        self._snapshots: dict[int, sqlite3.Connection] = {}  # by thread
+        self._open()
+
+    @contextmanager
+    def write(self) -> Iterator[sqlite3.Connection]:
+        """One transaction. An inner `write` joins the outer one."""
+        with self._lock:
+            if self._writing is not None:
+                yield self._writer
+                return
+            if self.path and not self.path.exists():
+                self._start_over(f"The database {self.path} was deleted, so a new one was started.")
+            with self._healing():
+                self._writer.execute("BEGIN IMMEDIATE")
+                self._writing = threading.get_ident()
+                try:
+                    yield self._writer
+                    self._writer.commit()
+                finally:
+                    self._writing = None
+                    self._writer.rollback()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Let this thread's many small reads share one transaction, whose locks cost more than a read. Don't write."""
+        with self._warmest() as connection:
+            if connection.in_transaction:
+                yield
+                return
+            connection.execute("BEGIN")
+            self._snapshots[threading.get_ident()] = connection
+            try:
+                yield
+            finally:
+                del self._snapshots[threading.get_ident()]
+                connection.rollback()
+
+    @contextmanager
+    def read(self) -> Iterator[sqlite3.Connection]:
+        if shared := self._snapshots.get(threading.get_ident()):
+            yield shared
+            return
+        if self.path is None or self._writing == threading.get_ident() or not self.path.exists():
+            with self.write() as connection:
+                yield connection
+            return
+        readers = self._readers
+        with self._healing():
+            try:
+                connection = readers.pop()
+            except IndexError:
+                connection = _connect(self.path)
+            try:
+                yield connection
+            finally:
+                readers.append(connection)
+
+    @contextmanager
+    def _warmest(self) -> Iterator[sqlite3.Connection]:
+        """The writer if it is free: every write empties the other connections' caches."""
+        if self.path and self.path.exists() and self._lock.acquire(blocking=False):
+            try:
+                with self._healing():
+                    yield self._writer
+            finally:
+                self._lock.release()
+        else:
+            with self.read() as connection:
+                yield connection
+
+    @contextmanager
+    def orm(self) -> Iterator[Session]:
+        """A SQLModel session. Leaving it commits, so inside a `write` it must come last."""
+        with self.write(), Session(self._engine, expire_on_commit=False) as session:
+            yield session
+            session.commit()
+
+    def close(self) -> None:
+        with self._lock:
+            readers, self._readers = self._readers, []
+            for connection in (*readers, self._writer):
+                with suppress(sqlite3.Error):
+                    connection.close()
+
+    def _open(self) -> None:
+        try:
+            self._attach(self.path)
+        except Exception as error:
+            if self.path is None:
+                raise
+            if _is_damage(error) and self._set_aside():
+                return self._open()
+            self.problem = (
+                str(error)
+                if isinstance(error, NewerFormat)
+                else f"The database {self.path} can't be used ({getattr(error, 'orig', error)}). "
+                "Check the folder's permissions and free space, then restart Baton."
+            ) + " Until then, state is kept in memory only."
+            self.path = None
+            self._attach(None)
+        return None
+
+    def _attach(self, path: Path | None) -> None:
+        connection = _connect(path)
+        try:
+            current = check_format(connection, path)
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("PRAGMA synchronous = NORMAL")
+            engine = _engine(connection)
+            if not current:
+                migrate(connection, engine)
+        except BaseException:
+            connection.close()
+            raise
+        self._writer, self._engine = connection, engine
+
+    def _set_aside(self) -> bool:
+        """Keep a damaged file for its owner, under another name."""
+        assert self.path is not None
+        kept = self.path.with_name(f"{self.path.name}.damaged-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}")
+        try:
+            self.path.rename(kept)
+            for suffix in ("-wal", "-shm"):
+                with suppress(FileNotFoundError):
+                    Path(f"{self.path}{suffix}").rename(f"{kept}{suffix}")
+        except OSError:
+            return False
+        self.problem = f"The database was damaged. It is kept as {kept}, and a new one was started."
+        return True
+
+    def _start_over(self, problem: str | None) -> None:
+        self.close()
+        if problem and self.path:
+            self.problem = problem
+            with suppress(OSError):
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                for suffix in ("-wal", "-shm"):
+                    Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+        elif not self._set_aside():
+            self.path = None
+        self.generation += 1
+        self._open()
+
+    @contextmanager
+    def _healing(self) -> Iterator[None]:
+        generation = self.generation
+        try:
+            yield
+        except Exception as error:
+            if _is_damage(error) and self.path and self._writing != threading.get_ident():
+                with self._lock:
+                    if generation == self.generation:
+                        self._start_over(None)
+            raise

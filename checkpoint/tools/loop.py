@@ -1,0 +1,198 @@
+"""The tool loop of side turns: rituals, capture and the curator. Bounded in rounds, tokens and time."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import orjson
+
+from checkpoint.conversation.message import appended
+from checkpoint.conversation.request import calls_of, text_of
+from checkpoint.model import Json, Model, ModelError, Overflow, Purpose, Rerouted, ToolsUnsupported
+from checkpoint.prompts import render
+from checkpoint.threads import in_thread
+from checkpoint.tools.text_calls import Form, form_of_calls, read_calls
+from checkpoint.tools.toolbox import Call, Result, Toolbox
+from checkpoint.window.meter import Meter, fixed_tokens, message_tokens
+
+Level = Literal["tools", "text", "floor"]
+MOST_CALLS = 32  # in one reply
+SMALLEST_REPLY = 48  # tokens; with less room than this a round isn't worth asking for
+
+
+@dataclass(frozen=True)
+class Errand:
+    purpose: Purpose
+    toolbox: Toolbox
+    messages: list[Json]  # what comes before the instruction
+    ask_tools: str | None  # the instruction at the `tools` level; None skips that level
+    ask_text: str | None  # the one at the `text` level, which is tried when the first gave nothing
+    form: Form | None = None  # the default is a list of calls
+    offered: list[Json] | None = None  # a chat's tool list, sent at both levels to keep its cache warm
+    extra: Json = field(default_factory=dict)  # further request fields
+    meter: Meter = field(default_factory=lambda: Meter(doubt=0.25))
+    estimate: int | None = None  # of `messages`, where the caller knows it
+    rounds: int = 4
+    text_rounds: int = 2  # at the `text` level
+    tokens: int = 1024  # for each reply
+    seconds: float = 300.0
+    # Whether to stop after a round that did something. The default stops once no call failed.
+    finished: Callable[[], bool] | None = None
+
+
+@dataclass
+class Outcome:
+    level: Level = "floor"
+    accepted: list[tuple[Call, Result]] = field(default_factory=list)
+    refused: list[tuple[Call, Result]] = field(default_factory=list)
+    rounds: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    called_tools: bool | None = None  # whether the model made real tool calls; None if it wasn't asked to
+    failure: str | None = None  # what ended the errand early
+    error: ModelError | None = None
+
+
+def with_instruction(messages: list[Json], instruction: str) -> list[Json]:
+    """Append to the last message where possible: Mistral's template rejects a user message after a tool result."""
+    if not messages or messages[-1].get("role") not in ("user", "tool"):
+        return [*messages, {"role": "user", "content": instruction}]
+    return [*messages[:-1], appended(messages[-1], instruction)]
+
+
+def answer_of(completion: Json) -> tuple[Json, bool]:
+    """A completion's first message, and whether the token limit cut it off."""
+    choices = completion.get("choices")
+    choice = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
+    message = choice.get("message")
+    return message if isinstance(message, dict) else {}, choice.get("finish_reason") == "length"
+
+
+def usage_of(completion: Json, name: str) -> int:
+    usage = completion.get("usage")
+    value = usage.get(name) if isinstance(usage, dict) else None
+    return value if isinstance(value, int) else 0
+
+
+async def run_errand(model: Model, errand: Errand) -> Outcome:
+    """Ask at the `tools` level, then at the `text` level. A model's or a server's failure is in the outcome."""
+    loop = _Loop(model, errand)
+    try:
+        async with asyncio.timeout(errand.seconds):
+            if errand.ask_tools is not None:
+                await loop.converse("tools", errand.ask_tools)
+            if errand.ask_text is not None and loop.outcome.level == "floor":
+                await loop.converse("text", errand.ask_text)
+    except TimeoutError:
+        loop.outcome.failure = f"the model took longer than {errand.seconds:g} s"
+    except ModelError as error:
+        loop.outcome.failure, loop.outcome.error = str(error), error
+    return loop.outcome
+
+
+class _Loop:
+    def __init__(self, model: Model, errand: Errand) -> None:
+        self.model, self.errand, self.outcome = model, errand, Outcome()
+        self.form = errand.form or form_of_calls(errand.toolbox)
+        self.constrained = True
+        self.prefix = sum(map(message_tokens, errand.messages)) if errand.estimate is None else errand.estimate
+
+    async def converse(self, level: Level, instruction: str) -> None:
+        errand, outcome = self.errand, self.outcome
+        messages = with_instruction(errand.messages, instruction)
+        estimate = self.prefix + message_tokens({"content": instruction})
+        seen: set[str] = set()
+        for _ in range(errand.rounds if level == "tools" else errand.text_rounds):
+            completion = await self._ask(level, messages, estimate)
+            if completion is None:
+                return
+            message, cut_off = answer_of(completion)
+            made = calls_of(message)[: -1 if cut_off else None][:MOST_CALLS]
+            if made:
+                calls, understood = (
+                    [Call(str(c["function"].get("name")), c["function"].get("arguments")) for c in made],
+                    False,
+                )
+            else:
+                calls, understood = read_calls(text_of(message), errand.toolbox, self.form, cut_off)
+            if level == "tools":
+                outcome.called_tools = outcome.called_tools or bool(made)
+            if understood and not calls and outcome.level == "floor":
+                outcome.level = "text"
+            if seen >= set(map(repr, calls)):
+                return  # nothing, or nothing but repeats
+            results = [await self._run(call, "tools" if made else "text", seen) for call in calls[:MOST_CALLS]]
+            # A model that makes one call at a time may have more to say; one that makes several has said it.
+            complete = len(made) != 1 and all(result.ok for result in results)
+            if errand.finished() if errand.finished else complete:
+                return
+            exchange = _exchange(message, made, results)
+            messages = [*messages, *exchange]
+            estimate += sum(map(message_tokens, exchange))
+
+    async def _run(self, call: Call, level: Level, seen: set[str]) -> Result:
+        if repr(call) in seen:
+            return Result(True, "You have already sent this call.")
+        seen.add(repr(call))
+        result = await in_thread(lambda: self.errand.toolbox.run(call))
+        (self.outcome.accepted if result.ok else self.outcome.refused).append((call, result))
+        if result.ok and self.outcome.level != "tools":
+            self.outcome.level = level
+        return result
+
+    async def _ask(self, level: Level, messages: list[Json], estimate: int) -> Json | None:
+        """One call, or None where this level can't go on."""
+        errand, outcome = self.errand, self.outcome
+        tools = errand.offered if errand.offered is not None else errand.toolbox.schemas if level == "tools" else []
+        while True:
+            room = errand.meter.longest_answer(estimate + fixed_tokens(tools), self.model.window)
+            if room < SMALLEST_REPLY:
+                return None
+            body = {**errand.extra, "messages": messages, "max_tokens": min(errand.tokens, room), "temperature": 0}
+            if tools:
+                body |= {"tools": tools, "tool_choice": "auto" if level == "tools" else "none"}
+            if level == "text" and self.constrained:
+                schema = {"name": errand.purpose, "schema": self.form.schema}
+                body["response_format"] = {"type": "json_schema", "json_schema": schema}
+            try:
+                completion = await self.model.complete({"model": self.model.name, **body}, errand.purpose)
+            except Rerouted:
+                continue
+            except ToolsUnsupported:
+                outcome.called_tools = False
+                if level == "tools" or not tools:
+                    return None
+                tools = []
+            except ModelError as error:
+                if isinstance(error, Overflow) or error.status not in (400, 422) or "response_format" not in body:
+                    raise
+                self.constrained = False  # not every server knows json_schema
+            else:
+                outcome.rounds += 1
+                outcome.prompt_tokens += usage_of(completion, "prompt_tokens")
+                outcome.completion_tokens += usage_of(completion, "completion_tokens")
+                return completion
+
+
+def _exchange(message: Json, made: list[Json], results: list[Result]) -> list[Json]:
+    """The model's reply and what came of it, for the next round."""
+    if made:
+        return [{**message, "role": "assistant", "tool_calls": [resendable(call) for call in made]}] + [
+            {"role": "tool", "tool_call_id": call.get("id"), "content": result.text}
+            for call, result in zip(made, results, strict=True)
+        ]
+    return [
+        {"role": "assistant", "content": text_of(message)},
+        {"role": "user", "content": render("results", results=results)},
+    ]
+
+
+def resendable(call: Json) -> Json:
+    """A call as it can go back upstream: llama.cpp rejects a history with arguments that aren't a JSON object."""
+    try:
+        if isinstance(orjson.loads(call["function"].get("arguments")), dict):
+            return call
+    except orjson.JSONDecodeError:
+        pass
+    return {**call, "function": {**call["function"], "arguments": "{}"}}

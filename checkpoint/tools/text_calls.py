@@ -1,0 +1,93 @@
+"""Tool calls from a model that can only write text: a filled-in JSON form, or text shaped like a call."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from checkpoint.model import Json
+from checkpoint.tools.toolbox import LONGEST_ARGUMENTS, Call, Toolbox
+
+_THOUGHTS = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
+_XML_CALL = re.compile(r"<function=([\w-]+)>(.*?)</function>", re.DOTALL)  # Qwen's coder models
+_XML_PARAMETER = re.compile(r"<parameter=([\w-]+)>(.*?)</parameter>", re.DOTALL)
+_NAME_BEFORE = re.compile(r"([\w-]+)(?:\[ARGS\])?[\s(:]*\Z")
+_OPENING = re.compile(r"[{\[]\s*[\"'{]")
+
+
+@dataclass(frozen=True)
+class Form:
+    """A JSON schema for the model to fill in, and the calls that a filled one stands for."""
+
+    schema: Json
+    calls: Callable[[Json], list[Call]]  # must put up with any JSON object: not every server enforces the schema
+
+
+def form_of_calls(toolbox: Toolbox) -> Form:
+    """The form that suits any toolbox: a list of calls."""
+    options = [
+        {
+            "type": "object",
+            "properties": {"name": {"const": name}, "arguments": tool.shape},
+            "required": ["name", "arguments"],
+        }
+        for name, tool in toolbox.tools.items()
+    ]
+    calls = {"type": "array", "items": {"anyOf": options}, "maxItems": 8}
+    return Form({"type": "object", "properties": {"calls": calls}, "required": ["calls"]}, lambda _: [])
+
+
+def read_calls(text: str, toolbox: Toolbox, form: Form | None, cut_off: bool) -> tuple[list[Call], bool]:
+    """The calls in a reply's text, and whether it was understood at all: an empty form is an answer too."""
+    text = _THOUGHTS.sub("", text[:LONGEST_ARGUMENTS])
+    calls = [Call(name, dict(_XML_PARAMETER.findall(inner))) for name, inner in _XML_CALL.findall(text)]
+    if calls:
+        return calls, True
+    understood = False
+    for before, value in _json_values(text, cut_off):
+        named = _NAME_BEFORE.search(before[-80:])
+        if named and named[1] in toolbox.tools:
+            calls.append(Call(named[1], value))
+        elif found := list(_shaped_like_calls(value)):
+            calls += found
+        elif form and isinstance(value, dict) and value.keys() & form.schema.get("properties", {}).keys():
+            understood = True
+            calls += form.calls(value)
+    return calls, understood or bool(calls)
+
+
+def _shaped_like_calls(value: object) -> Iterator[Call]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _shaped_like_calls(item)
+    elif isinstance(value, dict):
+        if isinstance(value.get("name"), str) and value.keys() & {"arguments", "parameters"}:
+            yield Call(value["name"], value.get("arguments", value.get("parameters")))
+        for wrapper in ("calls", "tool_calls", "function"):
+            yield from _shaped_like_calls(value.get(wrapper))
+
+
+def _json_values(text: str, cut_off: bool) -> Iterator[tuple[str, object]]:
+    """Each JSON object or list in `text`, with the text that leads up to it."""
+    decoder = json.JSONDecoder(strict=False)
+    position = 0
+    while opening := _OPENING.search(text, position):
+        before = text[position : opening.start()]
+        try:
+            value, position = decoder.raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            yield before, _repaired(text[opening.start() :], cut_off)
+            return
+        yield before, value
+
+
+def _repaired(text: str, cut_off: bool) -> object:
+    from json_repair import loads  # slow to import, and few replies need it
+
+    if cut_off:
+        # Keep only the items that were written to their end: half a sentence may say the opposite of the whole.
+        text = text[: text.rfind("}") + 1]
+    try:
+        return loads(text[:16_000])
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,159 @@
+"""Sending a turn upstream: hidden exchanges with Baton's tools, and one more try where the server proves it wrong."""
+
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
+
+import orjson
+
+from aams.secrets import redact
+from aams.text.plain import with_strings
+from checkpoint.conversation.request import Conversation
+from checkpoint.model import Json, Model, Overflow, Rerouted, ToolsUnsupported
+from checkpoint.rituals.scribe import Scribe
+from checkpoint.session import Session
+from checkpoint.threads import in_thread
+from checkpoint.tools.loop import MOST_CALLS, resendable
+from checkpoint.tools.toolbox import Call, Result
+from checkpoint.turn import usage
+from checkpoint.turn.relay import Relay
+from checkpoint.window.meter import message_tokens
+
+Chunks = AsyncGenerator[list[Json], None]
+MakeRoom = Callable[[bool], Awaitable[str | None]]
+_LIMITS = ("max_tokens", "max_completion_tokens")
+
+
+def within(body: Json, room: int) -> Json:
+    """`body` with its answer limit lowered to what fits: vLLM counts the limit toward the window."""
+    return body | {name: max(1, room) for name in _LIMITS if isinstance(body.get(name), int) and body[name] > room}
+
+
+async def ask(model: Model, body: Json, relay: Relay, before: Callable[[], list[Json]] = list) -> Chunks:
+    """One upstream call, read into `relay`. `before` gives the chunks that precede its first."""
+    if not body.get("stream"):
+        completion = await model.complete(body)
+        before()
+        relay.take(completion)
+        return
+    first = True
+    async with aclosing(model.stream(body)) as stream:
+        async for chunks in stream:
+            yield before() + relay.feed(chunks) if first else relay.feed(chunks)
+            first = False
+
+
+class Forward:
+    """Make it under the chat's lock: it keeps the view as it is then, whatever a parallel request does."""
+
+    def __init__(self, session: Session, conversation: Conversation, relay: Relay) -> None:
+        self.session, self.conversation, self.relay = session, conversation, relay
+        self.project, self.chat, self.model = session.project, session.chat, session.model
+        self.hidden: list[Json] = []
+        self._shortened = False  # the answer's limit, after an overflow
+        self._take_view()
+
+    async def run(self, make_room: MakeRoom, notices: Callable[[], list[Json]]) -> Chunks:
+        project, chat, session, relay = self.project, self.chat, self.session, self.relay
+        rounds, recovered = 0, False
+        while True:
+            overflowed, body = False, self._body(last=rounds >= project.settings().tool_rounds)
+            try:
+                async with aclosing(ask(self.model, body, relay, list if relay.text else notices)) as reply:
+                    async for chunks in reply:
+                        yield chunks
+            except Rerouted as fallback:
+                project.notify(chat, str(fallback))
+                session.meter.forget()
+                chat.state.model = self.model.name
+            except ToolsUnsupported:
+                project.toolless.add(self.model.name)
+                raise
+            except Overflow as overflow:
+                if recovered or relay.round.text or relay.round.calls:
+                    raise
+                session.meter.overflowed(self.sent.estimate, overflow.prompt_tokens)
+                if not self._shortened and usage.limit_was_the_cause(session, self.sent, overflow):
+                    self._shortened = True
+                else:
+                    recovered = overflowed = True
+                    await usage.believe_overflow(session, self.sent, overflow)
+            else:
+                if not await usage.learn_from(session, self.sent, relay.round) and not (
+                    body.get("stream") or recovered
+                ):
+                    recovered = overflowed = True
+                    relay.discard_round()
+                elif not await self._run_own_calls():
+                    return
+                elif (rounds := rounds + 1) > project.settings().tool_rounds:
+                    project.notify(
+                        chat, "The model kept calling Baton's tools and gave no answer, so the turn ends here."
+                    )
+                    return
+                elif session.fits(self._view):
+                    continue
+            async with chat.lock:
+                spoken = await make_room(overflowed)
+                self._take_view()
+            if spoken is not None:
+                yield relay.say(spoken)
+                return
+
+    def _take_view(self) -> None:
+        self._view, self._number = self.session.view(), self.chat.session.number
+        self.relay.own = [] if self.relay.several else [tool["function"]["name"] for tool in self.session.own_tools]
+
+    def _body(self, last: bool) -> Json:
+        session, view, asked = self.session, self._view, self.conversation.body
+        body = {**asked, "messages": [*view.messages(trailer=self.conversation.trailer), *self.hidden]}
+        if self.relay.own:
+            body |= {"tools": view.tools, "tool_choice": "none"} if last else {"tools": view.tools}
+        body = within(body, session.room_for_answer(view) // (2 if self._shortened else 1))
+        limit, wanted = (max(each.get(name) or 0 for name in _LIMITS) for each in (body, asked))
+        estimate = view.tokens + session.extra
+        self.sent = usage.Sent(view, self._number, estimate, session.predict(view), limit, limit < wanted)
+        return body
+
+    async def _run_own_calls(self) -> bool:
+        """Run the round's calls to Baton's tools. True if the model now has to go on."""
+        current = self.relay.round
+        cut_off = list(current.calls.values())[-1:] if current.finish == "length" else []
+        calls = [call for call in current.own_calls if call not in cut_off][:MOST_CALLS]
+        if not calls:
+            return False
+        go_on = not current.shown and current.finish != "length"
+        async with self.chat.lock:
+            results = await in_thread(lambda: self._results(calls))
+        # What is replayed must come from the database, which holds no secret, so the model sees it redacted now.
+        said = with_strings(current.message([], text=go_on), redact)
+        exchange = [{**said, "tool_calls": [_redacted_call(resendable(call)) for call in calls]}]
+        exchange += [
+            {"role": "tool", "tool_call_id": call.get("id"), "content": redact(result.text)}
+            for call, result in zip(calls, results, strict=True)
+        ]
+        self.hidden += exchange
+        self.session.extra += sum(map(message_tokens, exchange))
+        if go_on:
+            self.relay.next_round()
+        return go_on
+
+    def _results(self, calls: list[Json]) -> list[Result]:
+        self.project.store(self.chat)  # a quote is looked for in the archive
+        room = self.session.meter.in_estimates(self.session.room_for_answer(self._view)) // (len(calls) + 1)
+        toolbox = Scribe(self.project, self.chat, max(100, min(self.session.share() // 2, 2000, room))).toolbox
+        results = []
+        for call in calls:
+            result = Result(False, "Error: Baton could not do that now. Go on with the task.")
+            with self.project.guarded(self.chat, f"running {call['function']['name']}"):
+                result = toolbox.run(Call(call["function"]["name"], call["function"]["arguments"]))
+            if result.failure:
+                self.project.fail(self.chat, "writing the documents", result.failure)
+            results.append(result)
+        return results
+
+
+def _redacted_call(call: Json) -> Json:
+    arguments = orjson.loads(call["function"]["arguments"])
+    if (cleaned := with_strings(arguments, redact)) == arguments:
+        return call
+    return {**call, "function": {**call["function"], "arguments": orjson.dumps(cleaned).decode()}}

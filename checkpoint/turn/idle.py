@@ -1,0 +1,75 @@
+"""Work done while a chat is idle, on its warm prefix: due rituals and the capture. It gives way to any user."""
+
+import asyncio
+from collections.abc import Coroutine
+from typing import Any
+
+from checkpoint.chat.chat import Chat
+from checkpoint.model import Model
+from checkpoint.rituals.run import capture, run_rituals
+from checkpoint.session import Session
+from checkpoint.threads import unless
+
+MOST_WAITING = 32  # chats; the server's cache has long forgotten older ones
+
+
+class Idle:
+    """One for each project. It works on one chat at a time, the latest first: its prompt is the one in the cache."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[str, Session] = {}
+        self._worker: asyncio.Task[None] | None = None
+        self._working: tuple[Chat, asyncio.Task[Any]] | None = None
+
+    def add(self, session: Session) -> None:
+        self._waiting.pop(session.chat.id, None)
+        self._waiting[session.chat.id] = session
+        if len(self._waiting) > MOST_WAITING:
+            del self._waiting[next(iter(self._waiting))]
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+
+    def give_way(self, chat: Chat) -> None:
+        self._waiting.pop(chat.id, None)
+        if self._working and self._working[0] is chat:
+            self._working[1].cancel()
+
+    async def close(self) -> None:
+        if self._worker:
+            self._worker.cancel()
+            await asyncio.wait([self._worker])
+
+    async def _work(self) -> None:
+        while self._waiting:
+            session = next(reversed(self._waiting.values()))
+            chat, project = session.chat, session.project
+            finished = True
+            with project.guarded(chat, "the capture"):
+                loaded = await session.model.wait_idle(project.settings().idle_seconds)
+                if next(reversed(self._waiting.values()), None) is not session:
+                    continue
+                if loaded and project.chats.get(chat.id) is chat:
+                    finished = await self._unless_wanted(chat, session.model, _tend(session))
+            if finished and self._waiting.get(chat.id) is session:
+                del self._waiting[chat.id]
+
+    async def _unless_wanted(self, chat: Chat, model: Model, work: Coroutine[Any, Any, None]) -> bool:
+        working = asyncio.create_task(work)
+        self._working = chat, working
+        try:
+            if finished := await unless(working, asyncio.create_task(model.wait_wanted())):
+                working.result()
+            return finished
+        finally:
+            self._working = None
+
+
+async def _tend(session: Session) -> None:
+    chat, details = session.chat, session.chat.state.details
+    async with chat.lock:
+        if chat.session.ended or session.marks.cramped or session.model.name in session.project.cold:
+            return
+        due = session.due()
+        if details.asked > details.covered and not chat.state.parent and "soft" not in due:
+            await capture(session)
+        await run_rituals(session, due, idle=True)

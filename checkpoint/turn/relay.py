@@ -1,0 +1,204 @@
+"""One answer for the client, out of a turn's upstream calls. Pure: chunks in, chunks out.
+
+Calls to Baton's tools are held back; all else is passed on as it arrives.
+"""
+
+import secrets
+import time
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from checkpoint.conversation.notices import notice_line
+from checkpoint.conversation.request import calls_of, text_of
+from checkpoint.model import Json
+from checkpoint.tools.loop import answer_of
+from checkpoint.window.tokens import count
+
+_REASONING = ("reasoning_content", "reasoning")
+
+
+@dataclass
+class Round:
+    """What one upstream call has said."""
+
+    text: list[str] = field(default_factory=list)
+    reasoning: dict[str, list[str]] = field(default_factory=dict)
+    calls: dict[int, Json] = field(default_factory=dict)
+    shown: dict[int, int] = field(default_factory=dict)  # the client's calls: upstream's index to the client's
+    finish: str | None = None
+    facts: Json = field(default_factory=dict)  # usage, and llama.cpp's timings
+    held: list[Json] = field(default_factory=list)  # the chunks that end a stream
+
+    @property
+    def own_calls(self) -> list[Json]:
+        return [call for index, call in self.calls.items() if index not in self.shown]
+
+    @property
+    def client_calls(self) -> list[Json]:
+        return [self.calls[index] for index in self.shown]
+
+    def message(self, calls: list[Json], text: bool = True) -> Json:
+        message: Json = {"role": "assistant", "content": "".join(self.text) if text else ""}
+        message |= {name: "".join(parts) for name, parts in self.reasoning.items()}
+        return message | ({"tool_calls": calls} if calls else {})
+
+
+class Relay:
+    def __init__(self, model: str, wants_usage: bool = False, several: bool = False) -> None:
+        self.round = Round()
+        self.own: Collection[str] = ()
+        self.earlier = ""  # the text of this turn's earlier rounds
+        self.started = False  # the client has had a chunk
+        self._model, self._wants_usage = model, wants_usage
+        self.several = several  # n > 1: every choice passes untouched, and the first is recorded
+        self._id: object = None
+        self._opening = ""  # notices that a whole reply starts with
+        self._completion: Json = {}
+
+    @property
+    def text(self) -> str:
+        return self.earlier + "".join(self.round.text)
+
+    def next_round(self) -> None:
+        self.earlier, self.round = self.text, Round()
+
+    def discard_round(self) -> None:
+        self.round = Round()
+
+    def feed(self, chunks: list[Json]) -> list[Json]:
+        passed, said = [], self.round.text
+        for chunk in chunks:
+            # Nearly every chunk is one more piece of text, which needs none of the checks in `_chunk`.
+            if said and self.started and len(choices := chunk.get("choices") or []) == 1 and not self.several:
+                delta = choices[0].get("delta") or {}
+                text = delta.get("content") if len(delta) == 1 else None
+                ending = choices[0].get("finish_reason") or chunk.get("usage") or chunk.get("timings")
+                if type(text) is str and not ending and chunk.get("id") == self._id:
+                    said.append(text)
+                    passed.append(chunk)
+                    continue
+            if (out := self._chunk(chunk)) is not None:
+                passed.append(out)
+        self.started = self.started or bool(passed)
+        return passed
+
+    def take(self, completion: Json) -> None:
+        """Read a round that wasn't streamed."""
+        message, _ = answer_of(completion)
+        self._completion, self.round.facts = completion, completion
+        self.round.finish = next((choice.get("finish_reason") for choice in completion.get("choices") or []), None)
+        calls = [{**call, "index": index} for index, call in enumerate(calls_of(message))]
+        self._delta({**message, "content": text_of(message), "tool_calls": calls})
+
+    def notices(self, lines: list[str]) -> list[Json]:
+        """Lines for the user: before the text if there is none yet, else after it."""
+        if not lines:
+            return []
+        block = "\n\n".join(map(notice_line, lines))
+        text = f"\n\n{block}" if self.started and self.text else f"{block}\n\n"
+        self._opening += f"{block}\n\n"
+        return [self._own_chunk({"content": text})]
+
+    def say(self, text: str) -> list[Json]:
+        """Answer in the model's place."""
+        self.round = Round(text=[text], finish="stop")
+        usage = {"prompt_tokens": 0, "completion_tokens": (tokens := count(text)), "total_tokens": tokens}
+        choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+        self._completion = {**self._envelope("chat.completion"), "choices": [choice], "usage": usage}
+        chunk = self._own_chunk({"content": text})
+        self.round.held = [self._own_chunk({}, "stop"), {**chunk, "choices": [], "usage": usage}]
+        return [chunk]
+
+    def end(self) -> list[Json]:
+        """The chunks that end the stream: those of the last round alone, so that usage is never a sum."""
+        held = [chunk for chunk in self.round.held if chunk.get("choices") or self._wants_usage]
+        for chunk in held:
+            for choice in chunk.get("choices") or []:
+                choice["finish_reason"] = self._finish_reason(choice.get("finish_reason"))
+        if self.round.finish is None and not self.several:
+            held.insert(0, self._own_chunk({}, "tool_calls" if self.round.shown else "stop"))
+        elif not self.started:
+            held.insert(0, self._own_chunk({}))
+        return held
+
+    def whole(self) -> Json:
+        completion = self._completion
+        if self.several or not (self._opening or self.earlier or self.round.own_calls) or not completion.get("choices"):
+            return completion
+        choice = completion["choices"][0]
+        message = {name: value for name, value in answer_of(completion)[0].items() if name != "tool_calls"}
+        message["content"] = self._opening + self.text or (None if self.round.shown else "")
+        made = answer_of(completion)[0].get("tool_calls") or []
+        if shown := [call for call in made if (call.get("function") or {}).get("name") not in self.own]:
+            message["tool_calls"] = shown
+        finish = self._finish_reason(choice.get("finish_reason"))
+        return {**completion, "choices": [{**choice, "message": message, "finish_reason": finish}]}
+
+    def _finish_reason(self, reason: str | None) -> str | None:
+        return "stop" if reason == "tool_calls" and self.round.own_calls and not self.round.shown else reason
+
+    def _chunk(self, chunk: Json) -> Json | None:
+        current = self.round
+        if self._id is None:
+            self._id = chunk.get("id")
+        elif chunk.get("id") != self._id:
+            chunk["id"] = self._id
+        choices = chunk.get("choices")
+        if chunk.get("usage") or chunk.get("timings"):
+            current.facts |= {name: chunk[name] for name in ("usage", "timings") if chunk.get(name)}
+            if not choices:
+                current.held.append(chunk)
+                return None
+        if not choices or (self.several and choices[0].get("index")):
+            return chunk
+        choice = choices[0]
+        delta = choice.get("delta") or {}
+        if self.several:
+            self._delta(dict(delta))
+            return chunk
+        had_calls = bool(delta.get("tool_calls"))
+        self._delta(delta)
+        if self.started or self.earlier:
+            delta.pop("role", None)  # the SDKs join repeated strings: "assistantassistant"
+        if choice.get("finish_reason"):
+            current.finish = choice["finish_reason"]
+            current.held.append({**chunk, "choices": [{**choice, "delta": {}}]})
+            rest = {name: value for name, value in chunk.items() if name != "usage"}
+            return {**rest, "choices": [{**choice, "finish_reason": None}]} if any(delta.values()) else None
+        return None if had_calls and not any(delta.values()) else chunk
+
+    def _delta(self, delta: Json) -> None:
+        """Note what a delta says, and take Baton's own calls out of it."""
+        current = self.round
+        if (text := delta.get("content")) and isinstance(text, str):
+            if self.earlier and not current.text and not (self.earlier[-1].isspace() or text[0].isspace()):
+                self.earlier += "\n\n"  # two messages of the model's become two paragraphs of one
+                delta["content"] = f"\n\n{text}"
+            current.text.append(text)
+        for name in _REASONING:
+            if (thought := delta.get(name)) and isinstance(thought, str):
+                current.reasoning.setdefault(name, []).append(thought)
+        if not delta.get("tool_calls"):
+            return
+        shown = []
+        for part in delta.pop("tool_calls"):
+            index, function = part.get("index", 0), part.get("function") or {}
+            if index not in current.calls:
+                call = {name: value for name, value in part.items() if name != "index"}
+                current.calls[index] = {"type": "function", **call, "function": {**function, "arguments": ""}}
+                if function.get("name") not in self.own:
+                    current.shown[index] = len(current.shown)
+            current.calls[index]["function"]["arguments"] += function.get("arguments") or ""
+            if index in current.shown:
+                shown.append({**part, "index": current.shown[index]})
+        if shown:
+            delta["tool_calls"] = shown
+
+    def _envelope(self, kind: str) -> Json:
+        self._id = self._id or f"chatcmpl-{secrets.token_hex(12)}"
+        return {"id": self._id, "object": kind, "created": int(time.time()), "model": self._model}
+
+    def _own_chunk(self, delta: Json, finish: str | None = None) -> Json:
+        delta, self.started = delta if self.started else {"role": "assistant", **delta}, True
+        choice = {"index": 0, "delta": delta, "finish_reason": finish}
+        return {**self._envelope("chat.completion.chunk"), "choices": [choice]}

@@ -1,0 +1,1 @@
+"""One context window: its prompt, its size and its life. Pure."""

@@ -1,0 +1,165 @@
+"""The view: the prompt that goes upstream. Pure, so within a session each view extends the one before."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from checkpoint.chat.state import SessionState
+from checkpoint.conversation.history import Entry, Piece
+from checkpoint.conversation.message import Message, appended, prepended, with_text
+from checkpoint.conversation.notices import summarised_chat, without_summary
+from checkpoint.conversation.request import Conversation, Reader, calls_of, text_of
+from checkpoint.model import Json
+from checkpoint.prompts import render
+from checkpoint.window.meter import droppable_tokens, fixed_tokens, message_tokens, other_tokens
+from checkpoint.window.policy import Shape
+from checkpoint.window.shortening import shortened
+
+# Request fields that change how the server renders or routes a prompt: a side turn repeats them to hit the cache.
+_PROMPT_FIELDS = ("chat_template_kwargs", "prompt_cache_key", "id_slot", "provider")
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What surrounds a chat's messages. Kept from its last request, for the side turns that follow it."""
+
+    preamble: list[Json]
+    tools: list[Json]  # the client's
+    reader: Reader
+    extra: Json = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, conversation: Conversation) -> "Frame":
+        body = conversation.body
+        extra = {name: body[name] for name in _PROMPT_FIELDS if name in body}
+        return cls(conversation.preamble, body.get("tools") or [], conversation.reader, extra)
+
+    @cached_property
+    def tokens(self) -> int:
+        return fixed_tokens(self.preamble) + fixed_tokens(self.tools)
+
+    @cached_property
+    def tool_names(self) -> set[str]:
+        return {str(tool["function"].get("name")) for tool in self.tools if isinstance(tool.get("function"), dict)}
+
+
+@dataclass(frozen=True)
+class View:
+    head: list[Json]  # the one system message, and the rest of the client's preamble
+    entries: list[Entry]
+    pieces: list[Piece]
+    tools: list[Json]
+    parts: dict[str, int]  # estimated tokens of: system, tools, brief, history
+
+    @property
+    def tokens(self) -> int:
+        return sum(self.parts.values())
+
+    @property
+    def whole(self) -> set[int]:
+        """The numbers of the messages that the model sees uncut."""
+        return {entry.number for entry in self.entries if entry.dress.cut is None}
+
+    def messages(self, length: int | None = None, trailer: Sequence[Json] = ()) -> list[Json]:
+        """The prompt, or its prefix with the first `length` entries."""
+        history = [message for piece in self.pieces[:length] for message in piece.messages]
+        return self.head + without_system([*history, *trailer])
+
+    def shapes(self) -> list[Shape]:
+        return [shape_of(message_of(e), piece.tokens) for e, piece in zip(self.entries, self.pieces, strict=True)]
+
+    def text(self) -> str:
+        """All that the model can read, the arguments of tool calls included."""
+        return "\n".join(text for message in self.messages() for text in transcribed(message))
+
+
+def message_of(entry: Entry) -> Message:
+    assert entry.message is not None, "a view is only built from a history that the client has sent"
+    return entry.message
+
+
+def shape_of(message: Message, tokens: int) -> Shape:
+    return Shape(
+        message.role,
+        tokens,
+        bool(message.words),
+        bool(message.clean.get("tool_calls") or message.clean.get("function_call")),
+    )
+
+
+def transcribed(message: Json) -> list[str]:
+    """A message's text, then each of its calls."""
+    calls = [f"{call['function'].get('name')} {call['function'].get('arguments')}" for call in calls_of(message)]
+    return [text_of(message), *calls]
+
+
+def in_session(live: Sequence[Entry], session: SessionState) -> list[Entry]:
+    def position(number: int) -> int:
+        return bisect_right(live, number, key=lambda entry: entry.number)
+
+    start = position(session.after)
+    pinned = live[: position(session.pinned)][-1:] if session.pinned else []
+    return [entry for entry in pinned if entry.number == session.pinned] + list(live[start:])
+
+
+def build_view(frame: Frame, session: SessionState, live: Sequence[Entry], own_tools: list[Json]) -> View:
+    entries = in_session(live, session)
+    pieces = [piece_of(entry, session) for entry in entries]
+    head = one_system_message(frame.preamble, session.brief)
+    opening: list[Json] = []
+    if (
+        entries
+        and message_of(entries[0]).role != "user"
+        and (session.number > 1 or all(message_of(entry).role != "user" for entry in entries))
+    ):
+        opening = [{"role": "user", "content": render("go_on")}]  # Qwen's template needs a user message
+    parts = {
+        "system": fixed_tokens(frame.preamble),
+        "tools": fixed_tokens(frame.tools) + fixed_tokens(own_tools),
+        "brief": fixed_tokens([{"role": "system", "content": session.brief}]) if session.brief else 0,
+        "history": fixed_tokens(opening) + sum(piece.tokens for piece in pieces),
+    }
+    return View(head + opening, entries, pieces, frame.tools + own_tools, parts)
+
+
+def one_system_message(preamble: list[Json], brief: str) -> list[Json]:
+    system = [message for message in preamble if message.get("role") in ("system", "developer")]
+    rest = [message for message in preamble if message.get("role") not in ("system", "developer")]
+    if len(system) > 1:
+        system = [{"content": "\n\n".join(map(text_of, system))}]
+    if brief:
+        system = [appended(system[0], brief) if system else {"content": brief}]
+    return [{**message, "role": "system"} for message in system] + rest
+
+
+def without_system(messages: list[Json]) -> list[Json]:
+    """Qwen's template rejects a late system message, and Gemma's two user messages in a row: join it to the last."""
+    joined: list[Json] = []
+    for message in messages:
+        if message["role"] not in ("system", "developer"):
+            joined.append(message)
+        elif joined and joined[-1]["role"] in ("user", "tool"):
+            joined[-1] = appended(joined[-1], text_of(message))
+        else:
+            joined.append({**message, "role": "user"})
+    return joined
+
+
+def piece_of(entry: Entry, session: SessionState) -> Piece:
+    if entry.piece is None:
+        dress, message = entry.dress, message_of(entry).clean
+        if session.number > 1 and summarised_chat(text_of(message)):
+            message = with_text(message, lambda text: without_summary(text, render("summary_stand_in")))
+        said = "".join(text_of(hidden) for hidden in dress.hidden if hidden["role"] == "assistant")
+        if dress.spoken and text_of(message)[:8] == said[:8]:
+            message = {**message, "content": text_of(message)[dress.spoken :]}
+        if dress.cut is not None:
+            message = shortened(message, dress.cut, entry.number, session.offers_tools)
+        if dress.attachment:
+            # Before a person's words, since small models answer best with the question last.
+            message = (prepended if message["role"] == "user" else appended)(message, dress.attachment)
+        messages = [*dress.hidden, message]
+        sizes = (sum(map(size, messages)) for size in (message_tokens, droppable_tokens, other_tokens))
+        entry.piece = Piece(messages, *sizes)
+    return entry.piece

@@ -1,0 +1,1 @@
+"""The routes that clients call, and a turn as an HTTP response."""

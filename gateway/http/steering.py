@@ -1,0 +1,82 @@
+"""The routes by which the command line and a client's plugin ask about a live chat, and steer it."""
+
+import asyncio
+
+from fastapi import APIRouter
+from starlette.requests import Request
+from starlette.responses import Response
+
+from aams.records import DocumentError
+from checkpoint.chat.chat import Chat
+from checkpoint.model import AbsentModel, ModelError
+from checkpoint.session import Session
+from checkpoint.threads import in_thread
+from checkpoint.turn.commands import carry_out
+from gateway.dialects.chat import ChatExchange
+from gateway.errors import refusal
+from gateway.http.api import allowed_projects, hub_of, in_dialect, project_of
+from gateway.http.wire import json_response, parse_body, read_body
+from gateway.projects.hub import Served
+
+ORDERS = ("checkpoint", "handoff", "close")
+
+
+def _chat(request: Request) -> tuple[Served, Chat]:
+    chat_id = request.path_params["chat"]
+    found = None if "project" in request.path_params else hub_of(request).holding(chat_id, allowed_projects(request))
+    served = found or project_of(request)
+    chat = served.project.chats.get(chat_id)
+    if chat is None or not chat.session.number:
+        raise refusal(404, "unknown_chat", f"There is no chat {chat_id!r} in this project. `baton status` lists them.")
+    return served, chat
+
+
+async def _session(request: Request, served: Served, chat: Chat) -> Session:
+    served.idle.give_way(chat)
+    try:
+        route = await hub_of(request).upstreams.route(chat.state.model, background=True)
+    except ModelError:
+        return Session(served.project, chat, AbsentModel(chat.state.model, chat.state.window))
+    route.project, route.chat = served.project.name, chat.id
+    return Session(served.project, chat, route)
+
+
+async def _brief(request: Request) -> Response:
+    """The brief that a fresh window would start from now."""
+    served, chat = _chat(request)
+    session = await _session(request, served, chat)
+    async with chat.lock:
+        brief = await in_thread(lambda: session.brief(session.share(), set()))
+    return json_response({"brief": brief.text})
+
+
+async def _notices(request: Request) -> Response:
+    served, chat = _chat(request)
+    after = request.query_params.get("after", "0")
+    if not (after.isascii() and after.isdecimal() and len(after) < 12):
+        raise refusal(400, "invalid_request", "`after` must be the number of the last notice that you have, or 0.")
+    events = await asyncio.to_thread(lambda: [e for e in served.project.log.read(chat.id) if e["event"] == "notice"])
+    notices = [{"n": n, "text": event["text"]} for n, event in enumerate(events, 1)]
+    return json_response({"notices": notices[int(after) :]})
+
+
+async def _order(request: Request) -> Response:
+    order, limits = request.path_params["order"], hub_of(request).source.current().limits
+    if order not in ORDERS:
+        raise refusal(404, "unknown_order", f"A chat takes these orders: {', '.join(ORDERS)}.")
+    if not request.headers.get("content-type", "").startswith("application/json"):  # no web form can send this
+        raise refusal(415, "invalid_request", "Send a JSON object, with `content-type: application/json`.")
+    text = str(parse_body(await read_body(request, limits), limits).get("text") or "")
+    served, chat = _chat(request)
+    session = await _session(request, served, chat)
+    try:
+        return json_response(await carry_out(session, order, text))
+    except DocumentError as error:
+        raise refusal(409, "document_error", str(error)) from error
+
+
+def add_routes(router: APIRouter) -> None:
+    for prefix in ("/api/chats/{chat:path}", "/p/{project}/api/chats/{chat:path}"):
+        router.add_route(f"{prefix}/brief", in_dialect(ChatExchange, _brief), ["GET"])
+        router.add_route(f"{prefix}/notices", in_dialect(ChatExchange, _notices), ["GET"])
+        router.add_route(f"{prefix}/{{order}}", in_dialect(ChatExchange, _order), ["POST"])
