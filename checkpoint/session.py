@@ -13,8 +13,8 @@ from checkpoint.model import Json, Model
 from checkpoint.project import Project
 from checkpoint.prompts import render
 from checkpoint.rituals import floor
-from checkpoint.rituals.scribe import schemas
 from checkpoint.search.recall import attachment
+from checkpoint.tools.own import OWN_TOOLS
 from checkpoint.window import policy, tokens
 from checkpoint.window.meter import fixed_tokens, message_tokens
 from checkpoint.window.policy import Marks, Ritual
@@ -46,7 +46,7 @@ class Session:
         """A request without tools gets none, and a client's tool of the same name wins."""
         if not (self.chat.session.offers_tools and self.frame.tools):
             return []
-        return [schema for name, schema in schemas().items() if name not in self.frame.tool_names]
+        return [tool.offer() for tool in OWN_TOOLS if tool.name not in self.frame.tool_names]
 
     @property
     def moved(self) -> bool:

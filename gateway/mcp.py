@@ -1,66 +1,51 @@
 """Baton's tools over MCP, for agents whose traffic doesn't pass the gateway."""
 
 import secrets
-import threading
-from typing import Literal
+from contextlib import suppress
 
 from mcp.server import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, TextContent, Tool
 
 from aams.records import Voice
 from checkpoint.model import Json
 from checkpoint.project import Project
-from checkpoint.rituals.scribe import Scribe, schemas
-from checkpoint.tools.toolbox import Call
+from checkpoint.rituals.scribe import Scribe
+from checkpoint.threads import in_thread
+from checkpoint.tools.arguments import ToolError
+from checkpoint.tools.own import OWN_TOOLS, Decide, Write
+from checkpoint.tools.toolbox import Call, Result
 from checkpoint.turn.intake import title_of
 
 RECALL_TOKENS = 1500
 
 
-def build_server(project: Project) -> MCPServer:
-    server = MCPServer("baton", instructions="Call baton_recall before you decide, and baton_decide when you have.")
-    chat, one_at_a_time = project.chats.named(f"mcp-{secrets.token_hex(6)}"), threading.Lock()
-    chat.state.client = "mcp"
+class Server(MCPServer):
+    def __init__(self, project: Project) -> None:
+        super().__init__("baton", instructions="Call baton_recall before you decide, and baton_decide when you have.")
+        self._project, self._chat = project, project.chats.named(f"mcp-{secrets.token_hex(6)}")
+        self._chat.state.client = "mcp"
 
-    def run(name: str, **given: object) -> str:
-        arguments: Json = {key: value for key, value in given.items() if value is not None}
-        with one_at_a_time:
-            if name != "baton_recall":
-                # Baton can't see this chat, so a quote is the agent's report, and never has the user's authority.
-                if quote := arguments.get("quote") or (arguments.get("kind") == "open" and arguments["text"]):
-                    chat.archive_aside(quote, Voice.AGENT)
-                subject = (arguments.get("topic") or arguments.get("decision") or "").strip()
-                chat.state.title = chat.state.title or (title_of(subject) if subject else "")
-                project.store(chat)
-            result = Scribe(project, chat, RECALL_TOKENS).toolbox.run(Call(name, arguments))
-        if not result.ok:
-            raise ToolError(result.text)
-        return result.text
+    async def list_tools(self) -> list[Tool]:
+        return [Tool(name=tool.name, description=tool.__doc__, input_schema=tool.shape()) for tool in OWN_TOOLS]
 
-    def baton_decide(
-        decision: str,
-        why: str,
-        quote: str,
-        rejected: list[str] | None = None,
-        replaces: str | None = None,
-        lasting: bool = False,
-    ) -> str:
-        fields = {"rejected": rejected, "replaces": replaces, "lasting": lasting}
-        return run("baton_decide", decision=decision, why=why, quote=quote, **fields)
+    async def call_tool(self, name: str, arguments: Json, context: object = None) -> CallToolResult:
+        async with self._chat.lock:
+            result = await in_thread(lambda: self._run(Call(name, arguments)))
+        return CallToolResult(content=[TextContent(type="text", text=result.text)], is_error=not result.ok)
 
-    def baton_write(
-        doc: Literal["workpaper", "whitepaper", "diary", "memory"],
-        topic: str,
-        text: str,
-        kind: Literal["note", "open", "resume", "done"] = "note",
-        replaces: str | None = None,
-        decision: str | None = None,
-    ) -> str:
-        return run("baton_write", doc=doc, topic=topic, text=text, kind=kind, replaces=replaces, decision=decision)
+    def _run(self, call: Call) -> Result:
+        with suppress(ToolError):  # the toolbox says what is wrong with the call
+            if call.name == Decide.name:
+                decided = Decide.read(call.arguments)
+                self._hear(decided.quote, decided.decision)
+            elif call.name == Write.name:
+                written = Write.read(call.arguments)
+                self._hear(written.quote or (written.text if written.kind == "open" else ""), written.topic)
+        return Scribe(self._project, self._chat, RECALL_TOKENS).toolbox.run(call)
 
-    def baton_recall(query: str) -> str:
-        return run("baton_recall", query=query)
-
-    for tool in (baton_decide, baton_write, baton_recall):
-        server.add_tool(tool, description=schemas()[tool.__name__]["function"]["description"])
-    return server
+    def _hear(self, quote: str, subject: str) -> None:
+        """Baton can't see this chat, so a quote is the agent's report, and never has the user's authority."""
+        if quote:
+            self._chat.archive_aside(quote, Voice.AGENT)
+        self._chat.state.title = self._chat.state.title or title_of(subject)
+        self._project.store(self._chat)

@@ -1,4 +1,4 @@
-"""The curator's tools. They read the project and change a plan; none of them writes a file."""
+"""What the curator's tools do. They read the project and change a plan; none of them writes a file."""
 
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
@@ -8,63 +8,18 @@ from aams.records import Voice
 from aams.secrets import redact
 from aams.text.plain import one_line, shorten
 from checkpoint.archive.terms import terms
+from checkpoint.curator import tools
 from checkpoint.curator.material import Note, Remark, candidates
 from checkpoint.memory.grounding import borrowed, carried, faithful, strays
 from checkpoint.memory.lines import label
 from checkpoint.memory.plan import Plan
 from checkpoint.memory.store import Memory
-from checkpoint.model import Json
 from checkpoint.search.evidence import find_passage
-from checkpoint.tools.toolbox import Tool, Toolbox, ToolError
+from checkpoint.tools.arguments import ToolError
+from checkpoint.tools.toolbox import Toolbox
 from checkpoint.window.tokens import head
 
 _MOST_PROPOSALS = 24  # of one batch; nobody would review more
-_TEXT: Json = {"type": "string"}
-_IDS: Json = {"type": "array", "items": _TEXT}
-_NUMBER: Json = {"type": "integer"}
-_TYPES = "user, feedback or context"
-_TOOLS: dict[str, tuple[str, dict[str, Json], tuple[str, ...]]] = {
-    "add_memory": (
-        f"Remember one thing. type: {_TYPES}. quote: the user's words for it. replaces: an entry that it overturns.",
-        {"type": _TEXT, "text": _TEXT, "quote": _TEXT, "replaces": _TEXT},
-        (),
-    ),
-    "merge": ("Keep one of several entries that say the same.", {"ids": _IDS}, ("ids",)),
-    "supersede": ("Entry `id` is overturned by entry `by`.", {"id": _TEXT, "by": _TEXT}, ("id", "by")),
-    "retire": ("An entry no longer holds. quote: the user's words for that.", {"id": _TEXT, "quote": _TEXT}, ("id",)),
-    "classify": (f"Give an entry its type: {_TYPES}.", {"id": _TEXT, "type": _TEXT}, ("id", "type")),
-    "add_skill": (
-        "Distil entries into one short principle, in the user's terms. It replaces them in the prompt.",
-        {"text": _TEXT, "covers": _IDS},
-        (),
-    ),
-    "append_rule": ("Propose a lasting constraint, from the entries it covers.", {"text": _TEXT, "covers": _IDS}, ()),
-    "report_code_candidate": (
-        "Name a script, lint rule or hook that should enforce what these entries ask for.",
-        {"text": _TEXT, "evidence": _IDS},
-        ("evidence",),
-    ),
-    "search_memory": ("List entries that match.", {"query": _TEXT}, ("query",)),
-    "read_messages": ("Read a chat, after a message number.", {"chat": _TEXT, "after": _NUMBER}, ()),
-    "read_file": ("Read a document, or list them.", {"path": _TEXT, "line": _NUMBER}, ()),
-    "write_file": ("Write a new skill in TOOLS/skills/.", {"path": _TEXT, "content": _TEXT}, ("path",)),
-    "done": ("Finish.", {}, ()),
-}
-# What models call an argument when they don't read the schema.
-_ALIASES = {
-    **dict.fromkeys(("content", "rule", "fact", "memory", "skill", "entry"), "text"),
-    **dict.fromkeys(("kind", "category", "memory_type"), "type"),
-    **dict.fromkeys(("file", "filename"), "path"),
-}
-
-
-class _Lenient(Tool):
-    def check(self, arguments: object) -> Json:
-        names = {alias: name for alias, name in _ALIASES.items() if name in self.parameters}
-        names |= {"text": "content"} if "content" in self.parameters else {}
-        wide = {alias: self.parameters[name] for alias, name in names.items()} | self.parameters
-        given = Tool(self.name, "", wide, (), self.run).check(arguments)
-        return super().check({names[key]: value for key, value in given.items() if key in names} | given)
 
 
 def entry_line(entry: Entry) -> str:
@@ -81,19 +36,19 @@ class Desk:
         self._notes = [note for note in read if isinstance(note, Note)]
         self._page = page  # tokens of one answer
         self._proposals = plan.proposals
-        self.toolbox = Toolbox(_Lenient(name, *spec, run=getattr(self, name)) for name, spec in _TOOLS.items())
+        self.toolbox = Toolbox({tool: getattr(self, tool.name) for tool in tools.TOOLS})
 
-    def add_memory(self, given: Json) -> str:
-        entry = self._founded(_kind(given.get("type", "feedback")), _text(given), given.get("quote", ""))
+    def add_memory(self, given: tools.AddMemory) -> str:
+        entry = self._founded(_kind(given.type), _text(given.text), given.quote)
         if entry is None or entry.origin not in (Origin.USER, Origin.IMPORT):
             raise ToolError("the user didn't say this. Only the user's own words are remembered; copy them to `quote`")
-        old = [self.plan.get(given["replaces"])] if "replaces" in given else []
+        old = [self.plan.get(given.replaces)] if given.replaces else []
         before = self._room_for_proposal()
         entry = self.plan.add(entry, [self._uppermost(one) for one in old])
         return f"Stored as {entry.id}.{self._waits(before)}"
 
-    def merge(self, given: Json) -> str:
-        entries = self._entries(given["ids"])
+    def merge(self, given: tools.Merge) -> str:
+        entries = self._entries(given.ids)
         if len(entries) < 2:
             raise ToolError("give the IDs of at least two entries")
         before = self._room_for_proposal()
@@ -102,17 +57,17 @@ class Desk:
             return f"{self.plan.cover(above[0], entries).id} now stands for them."
         return f"Kept {self.plan.merge(entries).id}.{self._waits(before)}"
 
-    def supersede(self, given: Json) -> str:
-        old, new = self._uppermost(self.plan.get(given["id"])), self.plan.get(given["by"])
+    def supersede(self, given: tools.Supersede) -> str:
+        old, new = self._uppermost(self.plan.get(given.id)), self.plan.get(given.by)
         if old.id == new.id or new.kind is Kind.CODE:
             raise ToolError("`by` must be another memory entry, skill or rule")
         before = self._room_for_proposal()
         self.plan.supersede(old, new)
         return f"Done.{self._waits(before)}"
 
-    def retire(self, given: Json) -> str:
-        entry = self.plan.get(given["id"])
-        said = self._founded(Kind.FEEDBACK, given["quote"], given["quote"]) if "quote" in given else None
+    def retire(self, given: tools.Retire) -> str:
+        entry = self.plan.get(given.id)
+        said = self._founded(Kind.FEEDBACK, given.quote, given.quote) if given.quote else None
         fresh = {str(remark.source) for remark in self._read if isinstance(remark, Remark)} - {entry.source}
         by_user = said is not None and said.origin is Origin.USER and said.source in fresh
         before = self._room_for_proposal()
@@ -120,68 +75,68 @@ class Desk:
         self.plan.retire(entry, bool(by_user and said and set(terms(said.words)) & set(terms(entry.text))))
         return f"Done.{self._waits(before)}"
 
-    def classify(self, given: Json) -> str:
-        self.plan.classify(self.plan.get(given["id"]), _kind(given["type"]))
+    def classify(self, given: tools.Classify) -> str:
+        self.plan.classify(self.plan.get(given.id), _kind(given.type))
         return "Done."
 
-    def add_skill(self, given: Json) -> str:
-        return self._distil(Kind.SKILL, _text(given), given.get("covers", []))
+    def add_skill(self, given: tools.AddSkill) -> str:
+        return self._distil(Kind.SKILL, _text(given.text), given.covers)
 
-    def append_rule(self, given: Json) -> str:
-        return self._distil(Kind.RULE, _text(given), given.get("covers", []))
+    def append_rule(self, given: tools.AppendRule) -> str:
+        return self._distil(Kind.RULE, _text(given.text), given.covers)
 
-    def report_code_candidate(self, given: Json) -> str:
-        evidence = self._entries(given["evidence"])
+    def report_code_candidate(self, given: tools.ReportCodeCandidate) -> str:
+        evidence = self._entries(given.evidence)
         if not evidence or any(AUTHORITY[entry.basis] <= AUTHORITY[Origin.MODEL] for entry in evidence):
             raise ToolError("give as evidence the IDs of entries that rest on the user's words")
-        if borrowed(self.memory.archive, _text(given), "\n".join(entry.words for entry in evidence)):
+        if borrowed(self.memory.archive, _text(given.text), "\n".join(entry.words for entry in evidence)):
             raise ToolError("this wording is from a tool's output; say it in your own words")
         covers, seen = tuple(entry.id for entry in evidence), sum(entry.seen for entry in evidence)
-        entry = new_entry(Kind.CODE, _text(given), Origin.MODEL, self.plan.now, covers=covers, seen=seen)
+        entry = new_entry(Kind.CODE, _text(given.text), Origin.MODEL, self.plan.now, covers=covers, seen=seen)
         return f"Reported as {self.plan.add(entry).id}."
 
-    def search_memory(self, given: Json) -> str:
-        found = candidates(self.memory, self.plan, given["query"], 12)
+    def search_memory(self, given: tools.SearchMemory) -> str:
+        found = candidates(self.memory, self.plan, given.query, 12)
         return head("\n".join(map(entry_line, found)), self._page) or "The memory is empty."
 
-    def read_messages(self, given: Json) -> str:
-        chat = given.get("chat", "").partition("#")[0]
+    def read_messages(self, given: tools.ReadMessages) -> str:
+        chat = given.chat.partition("#")[0]
         if chat not in self._chats:
             chat = self._chats[0] if self._chats else ""
         lines = [
             f"[{said.source} {said.voice}{'' if said.voice is Voice.USER else ', not the user'}] "
             + shorten(one_line(said.text), 600 if said.voice is Voice.USER else 300)
-            for said in self.memory.archive.transcript(chat, max(0, given.get("after", 0)), 40)
+            for said in self.memory.archive.transcript(chat, max(0, given.after), 40)
         ]
         return head("\n".join(lines), self._page) or "There are no such messages."
 
-    def read_file(self, given: Json) -> str:
+    def read_file(self, given: tools.ReadFile) -> str:
         tree = self.memory.tree
         readable = [*tree.documents(), *(path for path in self.memory.store.files if path.parent == tree.memory)]
-        path = self._place(given.get("path", ""))
+        path = self._place(given.path)
         if path not in readable:
             inside = [tree.relative(one) for one in readable if path in one.parents and one.exists()]
             if not inside:
                 raise ToolError(f"there is no such document in {tree.relative(tree.root)}/")
             return head("\n".join(inside), self._page)
         try:
-            lines = tree.read(path).split("\n")[max(0, given.get("line", 1) - 1) :]
+            lines = tree.read(path).split("\n")[max(0, given.line - 1) :]
         except FileNotFoundError:
             lines = []
         except OSError as error:
             raise ToolError(f"the file can't be read: {error.strerror}") from None
         return head(redact("\n".join(lines)), self._page) or "The file is empty."
 
-    def write_file(self, given: Json) -> str:
+    def write_file(self, given: tools.WriteFile) -> str:
         """A file's text becomes an entry. No file of that name is made, so no path comes from the model."""
-        tree, path = self.memory.tree, self._place(given["path"])
+        tree, path = self.memory.tree, self._place(given.path)
         kind = Kind.SKILL if tree.skills in path.parents else Kind.RULE if tree.guidelines in path.parents else None
         if kind is None or path in tree.documents() or path in self.memory.store.files:
             raise ToolError("no file is ever rewritten. Change single entries with the other tools")
-        lines = _text({"text": given.get("content", "")}).split("\n")
+        lines = _text(given.content).split("\n")
         return self._distil(kind, "\n".join(line for line in lines if not line.startswith("#")), [])
 
-    def done(self, given: Json) -> str:
+    def done(self, given: tools.Done) -> str:
         self.finished = True
         return "Finished."
 
@@ -235,8 +190,8 @@ class Desk:
         return " The change waits for a person's approval." if self.plan.proposals > before else ""
 
 
-def _text(given: Json) -> str:
-    if text := clean(given.get("text", "")):
+def _text(given: str) -> str:
+    if text := clean(given):
         return text
     raise ToolError("missing text")
 
@@ -244,4 +199,4 @@ def _text(given: Json) -> str:
 def _kind(name: str) -> Kind:
     if kind := fact_kind(name):
         return kind
-    raise ToolError(f"type must be {_TYPES}")
+    raise ToolError("type must be user, feedback or context")

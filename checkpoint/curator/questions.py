@@ -1,16 +1,19 @@
 """The `text` level: one small judgement a call, after a few examples that stay in the server's prompt cache."""
 
 import json
-from collections.abc import Sequence
 from enum import StrEnum
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from aams.memory.entry import Kind
 from aams.text.plain import one_line, shorten
-from checkpoint.model import Json, Model, ModelError
+from checkpoint.model import Model, ModelError
 from checkpoint.prompts import render
+from checkpoint.tools.arguments import ANY_CASE, Arguments
 from checkpoint.tools.loop import Errand, run_errand
 from checkpoint.tools.text_calls import Form
-from checkpoint.tools.toolbox import Call, Tool, Toolbox
+from checkpoint.tools.toolbox import Call, Toolbox
 
 _LONGEST = 500  # characters of a text in a question
 _LABELS = {
@@ -33,8 +36,30 @@ class NoAnswer(Exception):
     """The model answered, but with nothing that could be used."""
 
 
-def _choice(options: Sequence[str]) -> Json:
-    return {"type": "string", "enum": list(options)}
+class _Answer(Arguments):
+    name = "answer"
+
+
+class _Sort(_Answer):
+    label: Annotated[Literal[tuple(_LABELS)], ANY_CASE]  # type: ignore[valid-type]
+
+
+class _Topic(_Answer):
+    a: str = Field(json_schema_extra={"maxLength": 40})
+    b: str = Field(json_schema_extra={"maxLength": 40})
+    same_topic: Annotated[Literal["yes", "no"], ANY_CASE]
+
+
+class _Agree(_Answer):
+    same: Annotated[Literal["yes", "no"], ANY_CASE]
+
+
+class _Skill(_Answer):
+    principle: str = Field(json_schema_extra={"maxLength": 200})
+
+
+class _Enforce(_Answer):
+    label: Annotated[Literal["script", "rule", "habit"], ANY_CASE]
 
 
 def _pair(old: str, new: str) -> str:
@@ -55,14 +80,13 @@ class Questions:
 
     async def kind(self, text: str, imported: bool = False) -> Kind | None:
         """The type of memory that `text` is, or None if it isn't worth keeping."""
-        [label] = await self._ask("sort", _short(text), label=_choice(list(_LABELS)))
+        [label] = await self._ask("sort", _short(text), _Sort)
         # What reads as a task in a file of instructions is meant for every time.
         return Kind.FEEDBACK if imported and label == "task" else _LABELS[label]
 
     async def relation(self, old: str, new: str) -> Relation:
         """Two questions: asked to choose among all three, a 1.7B model answers almost at random."""
-        topic = {"type": "string", "maxLength": 40}
-        a, b, same = await self._ask("topic", _pair(old, new), a=topic, b=topic, same_topic=_choice(("yes", "no")))
+        a, b, same = await self._ask("topic", _pair(old, new), _Topic)
         # Where two notes disagree, a small model gives both one topic and then says that they have two.
         if same == "no" and a.casefold() != b.casefold():
             return Relation.APART
@@ -76,26 +100,25 @@ class Questions:
         return True
 
     async def agree(self, old: str, new: str) -> bool:
-        return await self._ask("agree", _pair(old, new), same=_choice(("yes", "no"))) == ["yes"]
+        return await self._ask("agree", _pair(old, new), _Agree) == ["yes"]
 
     async def principle(self, text: str) -> str:
-        [principle] = await self._ask("skill", _short(text), principle={"type": "string", "maxLength": 200})
+        [principle] = await self._ask("skill", _short(text), _Skill)
         return principle
 
     async def enforcement(self, text: str) -> str:
-        [label] = await self._ask("enforce", _short(text), label=_choice(("script", "rule", "habit")))
+        [label] = await self._ask("enforce", _short(text), _Enforce)
         return label
 
-    async def _ask(self, template: str, question: str, **form: Json) -> list[str]:
+    async def _ask(self, template: str, question: str, form: type[_Answer]) -> list[str]:
         """The value of each field of `form`. A template is an instruction, then questions and answers in turn."""
         instruction, *examples = render(f"curator_{template}").split("\n---\n")
         messages = [{"role": "system", "content": instruction}]
         messages += [{"role": ("user", "assistant")[at % 2], "content": text} for at, text in enumerate(examples)]
-        answer = Tool("answer", "", form, tuple(form), lambda given: json.dumps([given[name] for name in form]))
-        schema = answer.shape | {"additionalProperties": False}
+        schema = form.shape() | {"additionalProperties": False}
         errand = Errand(
             "curate",
-            Toolbox([answer]),
+            Toolbox({form: form.model_dump_json}),
             messages,
             ask_tools=None,
             ask_text=question,
@@ -108,4 +131,4 @@ class Questions:
             raise outcome.error or ModelError.saying(504, "timeout", outcome.failure)
         if not outcome.accepted:
             raise NoAnswer
-        return list(json.loads(outcome.accepted[0][1].text))
+        return list(json.loads(outcome.accepted[0][1].text).values())

@@ -3,15 +3,23 @@
 from collections.abc import Iterator
 
 from checkpoint.model import Json, Purpose
+from checkpoint.tools.arguments import Arguments
+from checkpoint.tools.own import Decide, Write
 from checkpoint.tools.text_calls import Form
 from checkpoint.tools.toolbox import Call
 
 _TEXT: Json = {"type": "string", "maxLength": 300}
 
 
-def _record(*required: str, **optional: Json) -> Json:
-    properties = dict.fromkeys(required, _TEXT) | optional
+def _part(tool: type[Arguments], required: tuple[str, ...], optional: tuple[str, ...] = (), **known: Json) -> Json:
+    """Some of a tool's arguments, in this order, and bounded: a small model can repeat itself without end."""
+    fields = tool.shape()["properties"]
+    properties = {name: known.get(name) or _bounded(fields[name]) for name in (*required, *optional)}
     return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
+
+
+def _bounded(field: Json) -> Json:
+    return {"string": _TEXT, "array": _list(_TEXT, 3)}.get(field["type"], {"type": field["type"]})
 
 
 def _list(item: Json, most: int) -> Json:
@@ -21,23 +29,20 @@ def _list(item: Json, most: int) -> Json:
 def form_for(purpose: Purpose, known: list[str]) -> Form:
     """`known` are the IDs of the decisions that the instruction shows; the model can name no others."""
     reference: Json = {"type": "string", "enum": known}
-    links = {"replaces": reference} if known else {}
     # The quote comes first, so that a small model copies before it words anything. A required reason it would invent.
-    decision = _record("quote", "decision", why=_TEXT, rejected=_list(_TEXT, 3), lasting={"type": "boolean"}, **links)
-    properties: Json = {"decisions": _list(decision, 8)}
+    optional = ("why", "rejected", "lasting", *(["replaces"] if known else []))
+    properties: Json = {"decisions": _list(_part(Decide, ("quote", "decision"), optional, replaces=reference), 8)}
     required = ["decisions"]
     if purpose in ("capture", "soft"):
         properties["open"] = _list(_TEXT, 4)
         if known:
-            properties["conflicts"] = _list({**_record("how", decision=reference), "required": ["decision", "how"]}, 2)
+            properties["conflicts"] = _list(_part(Write, ("how", "decision"), how=_TEXT, decision=reference), 2)
     if purpose == "hard":
         if known:
-            properties["lasting"] = _list(
-                {**_record("topic", decision=reference), "required": ["decision", "topic"]}, 8
-            )
+            properties["lasting"] = _list(_part(Write, ("topic", "decision"), decision=reference), 8)
         properties |= {
-            "whitepaper": _list(_record("topic", "text", replaces=_TEXT), 3),
-            "memory": _list(_record("topic", "text"), 3),
+            "whitepaper": _list(_part(Write, ("topic", "text"), ("replaces",)), 3),
+            "memory": _list(_part(Write, ("topic", "text")), 3),
             "diary": _TEXT,
         }
         required.append("diary")
@@ -55,10 +60,10 @@ def _calls(filled: Json) -> Iterator[Call]:
         return [value if isinstance(value, dict) else {"text": value} for value in listed if value]
 
     def write(doc: str, item: Json, **more: object) -> Call:
-        return Call("baton_write", {"topic": doc, **item, "doc": doc, **more})
+        return Call(Write.name, {"topic": doc, **item, "doc": doc, **more})
 
     for item in items("decisions"):
-        yield Call("baton_decide", {**item, "why": item.get("why") or "not given"})
+        yield Call(Decide.name, {**item, "why": item.get("why") or "not given"})
     for item in items("open"):
         yield write("workpaper", item, kind="open")
     for item in items("conflicts"):

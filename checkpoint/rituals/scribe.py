@@ -1,66 +1,26 @@
-"""Baton's tools: the model proposes an entry, and code checks it and writes it."""
+"""What Baton's tools do: the model proposes an entry, and code checks it and writes it."""
 
 import re
-from functools import cache
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from rapidfuzz import fuzz, process
 
 from aams.records import Decision, Draft, Passage, Source, Status, Voice
 from aams.secrets import redact
 from checkpoint.chat.chat import Chat
-from checkpoint.model import Json
 from checkpoint.project import Project
 from checkpoint.prompts import render
 from checkpoint.rituals import floor
 from checkpoint.search import decisions
 from checkpoint.search.evidence import find_passage
 from checkpoint.search.recall import recall
-from checkpoint.tools.toolbox import Tool, Toolbox, ToolError
+from checkpoint.tools.arguments import Arguments, ToolError
+from checkpoint.tools.own import Decide, Recall, Write
+from checkpoint.tools.toolbox import Toolbox
 
-_TEXT: Json = {"type": "string"}
-_TOOLS: dict[str, tuple[str, dict[str, Json], tuple[str, ...]]] = {
-    "baton_decide": (
-        "Record a decision as soon as it is made, so that it outlives this window.",
-        {
-            "decision": _TEXT,
-            "why": _TEXT,
-            "quote": {"type": "string", "description": "The words in the chat that decided it"},
-            "rejected": {"type": "array", "items": _TEXT},
-            "replaces": {"type": "string", "description": "ID of the decision that it overturns"},
-            "lasting": {"type": "boolean", "description": "Holds beyond this task"},
-        },
-        ("decision", "why", "quote"),
-    ),
-    "baton_write": (
-        "Add one short entry to the project's documents, in the chat's language.",
-        {
-            "doc": {"type": "string", "enum": ["workpaper", "whitepaper", "diary", "memory"]},
-            "topic": _TEXT,
-            "text": _TEXT,
-            "kind": {
-                "type": "string",
-                "enum": ["note", "open", "resume", "done", "conflict"],
-                "description": "open: undecided; resume: next step; done: closes the task",
-            },
-            "replaces": {"type": "string", "description": "ID of the entry that it outdates"},
-            "decision": {"type": "string", "description": "ID of the decision that it is about"},
-            "quote": _TEXT,
-        },
-        ("doc", "topic", "text"),
-    ),
-    "baton_recall": (
-        "Search the project's documents and everything said earlier, also outside this window.",
-        {"query": _TEXT},
-        ("query",),
-    ),
-}
 _ID = re.compile(r"\b[A-Za-z]-[0-9A-Za-z]{3,}")
-
-
-@cache
-def schemas() -> dict[str, Json]:
-    return {name: Tool(name, *definition, run=str).schema for name, definition in _TOOLS.items()}
 
 
 class Scribe:
@@ -74,28 +34,32 @@ class Scribe:
 
     @property
     def toolbox(self) -> Toolbox:
-        runs = {"baton_decide": self.decide, "baton_write": self.write, "baton_recall": self.recall}
+        runs: dict[type[Arguments], Callable[[Any], str]] = {
+            Decide: self.decide,
+            Write: self.write,
+            Recall: self.recall,
+        }
         taken = self.chat.frame.tool_names if self.chat.frame else set()
-        return Toolbox(Tool(name, *_TOOLS[name], run=run) for name, run in runs.items() if name not in taken)
+        return Toolbox({tool: run for tool, run in runs.items() if tool.name not in taken})
 
-    def decide(self, given: Json) -> str:
-        passage = self._passage(given["quote"], given["decision"])
+    def decide(self, given: Decide) -> str:
+        passage = self._passage(given.quote, given.decision)
         if passage is None:
             raise ToolError(
                 "the quote is not in this chat. Copy the words that decided it exactly as they were written"
             )
-        replaces, remark = self._replaced(given.get("replaces"), passage)
-        rejected = tuple(given.get("rejected", ()))
-        draft = Draft(given["decision"], given["why"], passage, rejected, replaces, given.get("lasting", False))
+        replaces, remark = self._replaced(given.replaces, passage)
+        rejected = tuple(given.rejected)
+        draft = Draft(given.decision, given.why, passage, rejected, replaces, given.lasting)
         return f"Recorded as {self.record(draft).id}.{remark}"
 
-    def write(self, given: Json) -> str:
-        doc, kind, topic, text = given["doc"], given.get("kind", "note"), given["topic"], given["text"]
+    def write(self, given: Write) -> str:
+        doc, kind, topic, text = given.doc, given.kind, given.topic, given.text
         if kind == "conflict":
-            return self._guard(given.get("decision") or given.get("replaces") or topic, text)
+            return self._guard(given.decision or given.replaces or topic, text)
         if doc == "memory":
-            passage = self._passage(given.get("quote") or text, text)
-            entry = self.project.memory.remember(topic, text, passage, given.get("replaces"))
+            passage = self._passage(given.quote or text, text)
+            entry = self.project.memory.remember(topic, text, passage, given.replaces or None)
             return self._written("memory", self.project.tree.memory, text, entry)
         name = floor.workpaper(self.project, self.chat, topic)
         if kind == "done":
@@ -105,18 +69,18 @@ class Scribe:
         if doc == "diary":
             self.documents.diary(name, text)
             return self._written("diary", self.project.tree.diary, text)
-        if kind == "open" and (passage := self._passage(given.get("quote") or text, text)):
+        if kind == "open" and (passage := self._passage(given.quote or text, text)):
             return f"Recorded as {self.record(Draft(text, '', passage, open=True)).id}."
         if kind == "resume":
             self.documents.set_resume(name, text)
             return self._written("resume", self._path(name), text)
-        note = self.documents.note(name, f"Open: {text}" if kind == "open" else text, given.get("replaces"))
+        note = self.documents.note(name, f"Open: {text}" if kind == "open" else text, given.replaces or None)
         return self._written("workpaper", self._path(name), text, note.id)
 
-    def recall(self, given: Json) -> str:
-        remembered = "\n".join(self.project.memory.search(given["query"], 3))[: self.recall_budget]
+    def recall(self, given: Recall) -> str:
+        remembered = "\n".join(self.project.memory.search(given.query, 3))[: self.recall_budget]
         budget = self.recall_budget - len(remembered) // 3
-        found = recall(self.project.archive, self.documents, self.chat.id, given["query"], budget)
+        found = recall(self.project.archive, self.documents, self.chat.id, given.query, budget)
         return f"{found}\n{remembered}".strip()
 
     def record(self, draft: Draft) -> Decision:
@@ -145,22 +109,22 @@ class Scribe:
         self._written("closed", closed.path, result)
         return f"The task is closed: {floor.shown_path(self.project, closed.path)}."
 
-    def _state(self, given: Json) -> str:
+    def _state(self, given: Write) -> str:
         """A whitepaper entry that names decisions promotes them, so that `baton check` can follow them by ID."""
-        named = self._named(" ".join(given.get(key, "") for key in ("decision", "topic", "text")))
-        if "decision" in given and not named:
-            named = self._named(given["decision"], or_worded=True)
+        named = self._named(f"{given.decision} {given.topic} {given.text}")
+        if given.decision and not named:
+            named = self._named(given.decision, or_worded=True)
         for decision in named:
             if decision.status is not Status.IN_FORCE:
                 raise ToolError(f"{decision.id} is {decision.status}, and a whitepaper states only what is in force")
             self.documents.mark_lasting(decision.id)
-            paper = self.documents.promote(decision.id, given["topic"])
+            paper = self.documents.promote(decision.id, given.topic)
         if named:
-            return self._written("whitepaper", paper.path, given["text"], paper.id)
-        if "decision" in given:
-            raise ToolError(f"there is no decision {given['decision']}")
-        paper, note = self.documents.state(given["topic"], given["text"], given.get("replaces"))
-        return self._written("whitepaper", paper.path, given["text"], note.id)
+            return self._written("whitepaper", paper.path, given.text, paper.id)
+        if given.decision:
+            raise ToolError(f"there is no decision {given.decision}")
+        paper, note = self.documents.state(given.topic, given.text, given.replaces or None)
+        return self._written("whitepaper", paper.path, given.text, note.id)
 
     def _guard(self, reference: str, how: str) -> str:
         named = [d for d in self._named(reference, or_worded=True) if d.status is Status.IN_FORCE]
@@ -173,7 +137,7 @@ class Scribe:
             self.project.event(self.chat, "guard", id=named[0].id, text=how)
         return "The next turn will be told."
 
-    def _replaced(self, reference: str | None, passage: Passage) -> tuple[str | None, str]:
+    def _replaced(self, reference: str, passage: Passage) -> tuple[str | None, str]:
         """The decision that a new one may supersede. A wrong reference costs the link, never the decision."""
         if not reference:
             return None, ""

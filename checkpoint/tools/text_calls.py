@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from checkpoint.model import Json
-from checkpoint.tools.toolbox import LONGEST_ARGUMENTS, Call, Toolbox
+from checkpoint.tools.arguments import LONGEST_ARGUMENTS
+from checkpoint.tools.toolbox import Call, Toolbox
 
 _THOUGHTS = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 _XML_CALL = re.compile(r"<function=([\w-]+)>(.*?)</function>", re.DOTALL)  # Qwen's coder models
@@ -28,7 +29,7 @@ def form_of_calls(toolbox: Toolbox) -> Form:
     options = [
         {
             "type": "object",
-            "properties": {"name": {"const": name}, "arguments": tool.shape},
+            "properties": {"name": {"const": name}, "arguments": tool.shape()},
             "required": ["name", "arguments"],
         }
         for name, tool in toolbox.tools.items()

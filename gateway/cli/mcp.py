@@ -17,7 +17,7 @@ def mcp(project: ProjectFolder = None, config: ConfigFile = None) -> None:
     Example:
       claude mcp add baton -- baton mcp
     """
-    from gateway.mcp import build_server
+    from gateway.mcp import Server
 
     with opened(project, config, new=True) as (found, _):
-        build_server(found).run()
+        Server(found).run()

@@ -237,7 +237,7 @@ def test_no_arguments_make_a_tool_raise_or_take_an_entry_out_of_the_store(stage)
     values = words | st.text(max_size=5) | st.integers() | st.lists(words, max_size=3) | st.none()
     tools = Desk(stage.memory, stage.memory.plan(), [], [], 200).toolbox.tools.values()
     one = st.one_of(
-        st.builds(Call, st.just(tool.name), st.fixed_dictionaries(dict.fromkeys(tool.parameters, values)))
+        st.builds(Call, st.just(tool.name), st.fixed_dictionaries(dict.fromkeys(tool.model_fields, values)))
         for tool in tools
     )
 

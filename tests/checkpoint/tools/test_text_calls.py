@@ -1,13 +1,23 @@
+from typing import Literal
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from checkpoint.rituals.forms import form_for
+from checkpoint.tools.arguments import Arguments
 from checkpoint.tools.text_calls import read_calls
-from checkpoint.tools.toolbox import Call, Tool, Toolbox
+from checkpoint.tools.toolbox import Call, Toolbox
 
-SHAPE = {"text": {"type": "string"}, "times": {"type": "integer"}, "kind": {"type": "string", "enum": ["note"]}}
-TOOLBOX = Toolbox([Tool("write", "", SHAPE, ("text",), repr)])
+
+class Note(Arguments):
+    name = "write"
+    text: str
+    times: int = 0
+    kind: Literal["note"] = "note"
+
+
+TOOLBOX = Toolbox({Note: lambda given: repr(given.model_dump(exclude_unset=True))})
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,44 @@
+"""Baton's three tools, as a chat's model and an agent on MCP are offered them."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from checkpoint.tools.arguments import ANY_CASE, Arguments, Texts
+
+
+class Decide(Arguments):
+    """Record a decision as soon as it is made, so that it outlives this window."""
+
+    name = "baton_decide"
+    decision: str
+    why: str
+    quote: str = Field(description="The words in the chat that decided it")
+    rejected: Texts = Field([])
+    replaces: str = Field("", description="ID of the decision that it overturns")
+    lasting: bool = Field(False, description="Holds beyond this task")
+
+
+class Write(Arguments):
+    """Add one short entry to the project's documents, in the chat's language."""
+
+    name = "baton_write"
+    doc: Annotated[Literal["workpaper", "whitepaper", "diary", "memory"], ANY_CASE]
+    topic: str
+    text: str
+    kind: Annotated[Literal["note", "open", "resume", "done", "conflict"], ANY_CASE] = Field(
+        "note", description="open: undecided; resume: next step; done: closes the task"
+    )
+    replaces: str = Field("", description="ID of the entry that it outdates")
+    decision: str = Field("", description="ID of the decision that it is about")
+    quote: str = ""
+
+
+class Recall(Arguments):
+    """Search the project's documents and everything said earlier, also outside this window."""
+
+    name = "baton_recall"
+    query: str
+
+
+OWN_TOOLS: tuple[type[Arguments], ...] = (Decide, Write, Recall)
