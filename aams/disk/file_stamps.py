@@ -1,14 +1,30 @@
-"""One look at the disk for a step that asks about the same files again and again."""
+"""Whether files have changed: their stamps, and one look at them for a step that asks again and again."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+Stamp = tuple[int, int, int, int]  # modified (ns), changed (ns), size, inode
 _seen: ContextVar[dict[object, Any] | None] = ContextVar("seen", default=None)
+
+
+def stamp_of(path: str | Path) -> Stamp:
+    """Raises `OSError`."""
+    status = os.stat(path)  # noqa: PTH116 (half the time of `Path.stat`, on every turn)
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def fingerprint(paths: Iterable[Path]) -> str:
+    """A text that changes when one of these files does. Empty if none of them exists."""
+    parts = []
+    for path in paths:
+        with suppress(OSError):
+            parts.append(f"{path.name}:{stamp_of(path)}")
+    return " ".join(parts)
 
 
 @contextmanager
@@ -31,15 +47,3 @@ def looked(key: object, look: Callable[[], T]) -> T:
         seen[key] = look()
     found: T = seen[key]
     return found
-
-
-def fingerprint(paths: Iterable[Path]) -> str:
-    """A text that changes when one of these files does. Empty if none of them exists."""
-    parts = []
-    for path in paths:
-        try:
-            status = os.stat(path)  # noqa: PTH116 (half the time, on every turn)
-        except OSError:
-            continue
-        parts.append(f"{path.name}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}")
-    return " ".join(parts)

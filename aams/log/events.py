@@ -3,10 +3,10 @@
 import json
 import os
 import threading
-from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from io import FileIO
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ class Log:
         self._tree = tree
         self._folder = tree.logs / "chats"
         self._lock = threading.Lock()
-        self._recent: OrderedDict[str, _ChatLog] = OrderedDict()
+        self._log_of = lru_cache(_CHATS_KEPT)(lambda chat: _ChatLog(tree, self.path(chat)))
 
     def event(self, chat: str, session: int, event: str, /, **fields: Any) -> dict[str, Any]:
         """Append one event, and return it as it was written. Raises `OSError`."""
@@ -36,11 +36,7 @@ class Log:
         head = {"ts": now, "chat": _safe(chat), "session": session, "event": event, "v": FORMAT}
         record = head | {key: _safe(value) for key, value in fields.items() if key not in head}
         with self._lock:
-            log = self._recent.pop(chat, None) or _ChatLog(self._tree, self.path(chat))
-            self._recent[chat] = log
-            if len(self._recent) > _CHATS_KEPT:
-                self._recent.popitem(last=False)
-            log.append(record)
+            self._log_of(chat).append(record)
         return record
 
     def path(self, chat: str) -> Path:

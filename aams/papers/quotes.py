@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+from aams.disk.file_stamps import Stamp, stamp_of
 from aams.text.markdown import escape, unescape
 from aams.text.names import digest
 from aams.tree import Tree
@@ -17,7 +18,7 @@ class LocalQuotes:
         self._tree = tree
         self._path = tree.logs / "quotes.md"
         self._texts: dict[str, str] = {}
-        self._stamp: tuple[int, int] | None = None
+        self._stamp: Stamp | None = None
 
     def hide(self, text: str) -> str:
         key = digest(text).hex()[:12]
@@ -33,8 +34,7 @@ class LocalQuotes:
 
     def _load(self) -> dict[str, str]:
         with suppress(OSError):
-            status = self._path.stat()
-            if (stamp := (status.st_mtime_ns, status.st_size)) != self._stamp:
+            if (stamp := stamp_of(self._path)) != self._stamp:
                 self._texts = {key: unescape(text) for key, text in _LINE.findall(self._tree.read(self._path))}
                 self._stamp = stamp
         return self._texts
