@@ -7,12 +7,13 @@ from aams.records import Touch
 from checkpoint.model import Json
 
 Kind = Literal["files", "command", "plan", "question", "skill", "subagent", "mode", "other"]
+Status = Literal["open", "active", "done", "dropped"]
 
 
 @dataclass(frozen=True)
 class Todo:
     text: str  # empty in a change that leaves the wording alone
-    status: Literal["open", "active", "done", "dropped"] | None  # None in a change that leaves the status alone
+    status: Status | None  # None in a change that leaves the status alone
     key: str = ""  # by which the client's later calls name the item
 
 
@@ -25,7 +26,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Step:
-    """A client's adapter makes it. A mode that the client announces is a step too, with an empty `call`."""
+    """A client's adapter makes it. What the client announces (a mode, a late report) is a step with an empty `call`."""
 
     call: Json  # as the model made it: `id`, and `function` with `name` and `arguments`
     kind: Kind = "other"
@@ -35,3 +36,4 @@ class Step:
     todos: tuple[Todo, ...] = ()
     whole_list: bool = True  # False: `todos` adds to the list, or changes the items with the same keys
     outcome: Outcome | None = None  # None until the client has sent the result
+    job: str = ""  # names a command that outlasts its call; a later `other` step with the same `job` tells how it ended

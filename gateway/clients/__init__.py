@@ -9,6 +9,7 @@ from gateway.clients.claude import ClaudeCode
 from gateway.clients.cline import Cline
 from gateway.clients.codex import Codex
 from gateway.clients.generic import Client
+from gateway.clients.mini import MiniSweAgent
 from gateway.clients.opencode import OpenCode, OpenCodeLike
 from gateway.clients.openwebui import OpenWebUI
 from gateway.clients.qwen import QwenCode
@@ -22,6 +23,7 @@ CLIENTS: tuple[type[Client], ...] = (
     QwenCode,
     Aider,
     Cline,
+    MiniSweAgent,
     OpenWebUI,
     OpenCodeLike,
     Client,

@@ -1,16 +1,19 @@
 """aider, as version 0.86 sends its requests. It names neither itself nor its chat, and edits files in plain text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from aams.records import Touch
 from checkpoint.conversation.request import text_of
+from checkpoint.conversation.step import Outcome, Step
 from checkpoint.model import Json
+from gateway.clients.calls import written_call
 from gateway.clients.generic import Client
 from gateway.clients.layout import Layout
 from gateway.clients.patches import patched
+from gateway.clients.paths import placed
 from gateway.clients.request import Request
-from gateway.clients.touches import under
 
 # Some models get a line of their own before the prompt.
 _PROMPT = re.compile(r"(.*\n)?Act as an expert (software developer|code analyst|architect engineer)")
@@ -32,6 +35,7 @@ _FILES = (
 )
 _IMAGES = "Image file: "
 _FAILED_EDIT = re.compile(r"# \d+ SEARCH/REPLACE blocks? failed to match!|UnifiedDiffNo")
+_RAN = re.compile(r"I ran this command:\n\n((?s:.+?))\n\nAnd got this output:\n\n|Output from (.+)\n")
 _FETCHED_PAGE = re.compile(r"(?:\A|\n\n)Here is the content of https?://\S+:\n\n")
 _FENCE = re.compile(r"`{3,}")
 _FILE_NAME = re.compile(r"[\w@./\\-]*(?:[./]\w[\w-]*|file)")
@@ -77,10 +81,19 @@ class Aider(Client):
         typed = (part for part in parts if not _FAILED_EDIT.match(part) and not part.startswith("Output from "))
         return [_FETCHED_PAGE.split(part, maxsplit=1)[0].strip() for part in typed]
 
-    def touches(self, message: Json) -> list[Touch]:
+    def steps(self, message: Json) -> list[Step]:
         text = text_of(message)
-        found = list(patched(text)) or _listed(text.splitlines())
-        return list(dict.fromkeys(Touch(under(self.folder, t.path), t.action) for t in found if t.path.isprintable()))
+        files = placed(self.folder, list(patched(text)) or _listed(text.splitlines()))
+        return [Step(written_call("edit", {}), "files", files)] if files else []
+
+    def finished(self, pending: Sequence[Step], message: Json) -> list[Step]:
+        text = text_of(message)
+        # Of an edit, only a failure is always told.
+        outcome = Outcome(text, failed=True) if _FAILED_EDIT.match(text) else Outcome("")
+        done = [replace(step, outcome=outcome) for step in pending]
+        if ran := _RAN.match(text):
+            done.append(Step({}, "command", command=ran[1] or ran[2], outcome=Outcome(text[ran.end() :], None)))
+        return done
 
 
 def _begins(message: Json, openings: tuple[str, ...]) -> bool:

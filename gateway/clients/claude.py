@@ -32,9 +32,6 @@ _FIXED_PARAGRAPHS = (
 )
 _PARAGRAPH = re.compile(r"\n\n(?!- )")  # a list belongs to the line that introduces it
 _KEPT_BY_COMPACTION = 32  # the context is sent again after the messages that a compaction keeps
-_MID_TURN = re.compile(
-    r"(?:<system-reminder>\n)?The user sent a new message while you were working:\n(.*)\n\n", re.DOTALL
-)  # the last paragraph is Claude Code's
 _EXPANDED_COMMAND = "<command-message>"  # the next part is the command's text; built-in ones begin with their name
 _ARGUMENTS = re.compile(r"</?command-args>")
 
@@ -44,11 +41,9 @@ class ClaudeCode(Client):
     wrappers = (
         *Client.wrappers,
         *("command-name", "command-message", "local-command-caveat", "local-command-stdout", "local-command-stderr"),
-        *("bash-input", "bash-stdout", "bash-stderr", "ide_opened_file", "ide_selection", "task-notification"),
+        *("bash-input", "bash-stdout", "bash-stderr", "ide_opened_file", "ide_selection"),
     )
     synthetic = (
-        "[Request interrupted by user",
-        "Base directory for this skill:",
         "Stop hook feedback:",
         "Continue from where you left off.",
         "Tool loaded.",
@@ -85,20 +80,13 @@ class ClaudeCode(Client):
     def typed_parts(self, parts: list[str]) -> list[str]:
         # The person's next message can share a message with the summary, as a part of its own.
         return [
-            _unwrapped(part)
+            _ARGUMENTS.sub("", part) if part.startswith("<command-") else part
             for before, part in zip(["", *parts], parts, strict=False)
             if not part.startswith(_CONTINUED) and not before.startswith(_EXPANDED_COMMAND)
         ]
 
     def summary(self, text: str) -> str:
         return enclosed("summary", text)
-
-
-def _unwrapped(part: str) -> str:
-    """The person's words in the two wrappers that hold some: a slash command, and a message sent during a turn."""
-    if part.startswith("<command-"):
-        return _ARGUMENTS.sub("", part)
-    return found[1] if (found := _MID_TURN.match(part)) else part
 
 
 def _agent(request: Request, header: str) -> str | None:

@@ -26,7 +26,6 @@ class Codex(Client):
         "<agent_message>",
         "<codex_internal_context",
         "<skill>",
-        "<subagent_notification>",
         "<turn_aborted>",
         "<user_action>",
         "<user_shell_command>",

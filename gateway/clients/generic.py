@@ -1,19 +1,40 @@
 """What is read the same way from every client. Each known client overrides what it does differently."""
 
 import re
+from collections.abc import Sequence
 from typing import ClassVar
 from urllib.parse import unquote
 
-from aams.records import Touch
-from checkpoint.conversation.request import Conversation, Reader, calls_of
+from checkpoint.conversation.request import Conversation, Reader, calls_of, text_of
 from checkpoint.conversation.step import Step
 from checkpoint.model import Json
+from gateway.clients.announcements import modes_in, notifications_in, skills_in
+from gateway.clients.answers import MID_TURN, answer_in
+from gateway.clients.calls import purpose_of, step_of
 from gateway.clients.layout import Layout
+from gateway.clients.paths import is_absolute
 from gateway.clients.request import Request, parts_of, safe_id
-from gateway.clients.touches import is_absolute, touches_of, under
+from gateway.clients.results import codex_report, divided, ends_as_clients, finish
+from gateway.clients.statuses import RETURN_CODE
+from gateway.codec import object_in
 
 SUMMARY = "<baton-summary"
 _FOLDER = re.compile(r"^[ \t-]*(?:Primary |Current )?[Ww]orking [Dd]irectory: *(.+)", re.MULTILINE)
+# These are known whoever sends them, since a chat can come without its client's name.
+_SYNTHETIC = (
+    "[Request interrupted by user",
+    "[SYSTEM NOTIFICATION - NOT USER INPUT]",
+    "Base directory for this skill:",
+    "<task id=",
+    "<subagent_notification>",
+)
+# Retrieved text in the templates of Open WebUI and its like. The last closing tag counts: a file may hold one too.
+_FILES = re.compile(
+    r"### Task:\n.*?\n<context>\n.*</context>(?:\s*<attached_files>\n.*</attached_files>)?"
+    r"|<context>\s*<source\b.*</context>|<(documents|attached_files)>\n.*</\1>",
+    re.DOTALL,
+)
+_QUERY = re.compile(r"^<user_query>(.*)</user_query>", re.MULTILINE | re.DOTALL)
 
 
 class Client(Reader):
@@ -25,8 +46,9 @@ class Client(Reader):
         "x-conversation-id",
     )
     parent_headers: ClassVar[tuple[str, ...]] = ("x-parent-session-id",)
-    wrappers: ClassVar[tuple[str, ...]] = ("system-reminder",)  # tags around text that the client adds
+    wrappers: ClassVar[tuple[str, ...]] = ("system-reminder", "task-notification")  # around text that the client adds
     synthetic: ClassVar[tuple[str, ...]] = ()  # how the parts begin that the client writes whole
+    tells_failure: ClassVar[bool] = True  # False: a `bash` call's result looks the same whether it passed or failed
 
     def __init__(self, folder: str | None = None) -> None:
         self.folder = folder
@@ -77,19 +99,58 @@ class Client(Reader):
         parts = self.typed_parts(parts_of(message))
         if any(SUMMARY in part for part in parts):
             return ""
-        bare = (without(self.wrappers, part) for part in parts)
-        return "\n".join(part for part in bare if part.strip() and not part.lstrip().startswith(self.synthetic))
+        bare = (without(self.wrappers, _question_in(part)) for part in parts if not RETURN_CODE.match(part))
+        synthetic = _SYNTHETIC + self.synthetic
+        return "\n".join(part for part in bare if part.strip() and not part.lstrip().startswith(synthetic))
 
     def typed_parts(self, parts: list[str]) -> list[str]:
         """The parts that may be the person's, for clients whose additions are known by their place."""
         return parts
 
     def steps(self, message: Json) -> list[Step]:
-        return [Step({}, "files", tuple(self.touches(message)))]
+        return [step_of(call, self.folder) for call in calls_of(message)]
 
-    def touches(self, message: Json) -> list[Touch]:
-        found = (touch for call in calls_of(message) for touch in touches_of(call["function"]))
-        return list(dict.fromkeys(Touch(under(self.folder, touch.path), touch.action) for touch in found))
+    def finished(self, pending: Sequence[Step], message: Json) -> list[Step]:
+        role = message.get("role")
+        if role in ("tool", "function"):
+            answered = (step for step in pending if step.call.get("id") == message.get("tool_call_id"))
+            return self.ended(next(answered, None), text_of(message))
+        return [
+            step
+            for part in self.own_parts(parts_of(message))
+            for step in (*modes_in(part, bare=role != "user"), *skills_in(part, pending), *notifications_in(part))
+        ]
+
+    def own_parts(self, parts: list[str]) -> list[str]:
+        """The parts that may be the client's own, which those that hold an attached file are not."""
+        return parts
+
+    def ended(self, step: Step | None, text: str) -> list[Step]:
+        """The step that `text` is the result of, and what else the client tells in it."""
+        if step is None:
+            return []
+        result = divided(text)
+        steps = [done] if (done := finish(step, result, self.tells_failure)) else []
+        if purpose_of(step.call) == "wait":
+            for agent, status in object_in(object_in(text).get("status")).items():
+                steps += codex_report(agent, status)
+        for reminder in result.reminders:
+            steps += notifications_in(reminder)
+            steps += modes_in(reminder) if ends_as_clients(step, result) else ()
+        return steps
+
+    def answer(self, call: Json, result: Json) -> str:
+        return answer_in(call, text_of(result))
+
+
+def _question_in(part: str) -> str:
+    """What the person typed, where a client has put a frame around it or files before it."""
+    if found := MID_TURN.match(part):
+        return found[1]
+    if "</" in part and (files := _FILES.match(part)):
+        rest = part[files.end() :]
+        return (query[1] if (query := _QUERY.search(rest)) else rest).strip()
+    return part
 
 
 def folder_in(prompt: str) -> str | None:

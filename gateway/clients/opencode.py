@@ -22,6 +22,7 @@ class OpenCode(Client):
     name = "opencode"
     chat_headers = ("x-opencode-session-id", *Client.chat_headers)
     parent_headers = ("x-opencode-parent-session-id", *Client.parent_headers)
+    tells_failure = False
     synthetic = (
         "Continue if you have next steps",
         "The previous request exceeded the provider's size limit",
@@ -33,7 +34,6 @@ class OpenCode(Client):
         "Failed to read MCP resource ",
         "A plan file exists at ",
         "<conversation-checkpoint>",
-        "<task id=",
         _FLATTENED,
     )
 
@@ -55,20 +55,22 @@ class OpenCode(Client):
             return Layout(request.rest[:-1], trailer=[last])
         return Layout(request.rest)
 
-    def typed_parts(self, parts: list[str]) -> list[str]:
+    def own_parts(self, parts: list[str]) -> list[str]:
         return [
             part
             for before, part in zip(["", *parts], parts, strict=False)
             if not (part.startswith(_ATTACHMENTS) or before.startswith(_ATTACHMENTS))
-            and part != _AFTER_COMPACTION
-            and not _PLAN_APPROVED.match(part)
         ]
+
+    def typed_parts(self, parts: list[str]) -> list[str]:
+        return [part for part in self.own_parts(parts) if part != _AFTER_COMPACTION and not _PLAN_APPROVED.match(part)]
 
 
 class OpenCodeLike(OpenCode):
     """Forks of OpenCode, and OpenCode behind a proxy that drops its name: the same messages, under no known name."""
 
     name = Client.name
+    tells_failure = True  # any client may send a session's header
 
     @classmethod
     def claims(cls, request: Request) -> bool:

@@ -23,12 +23,12 @@ _ATTACHMENTS = (
     "The following files were recently accessed",
     "Recent visual snapshots preserved",
 )
+_MID_TURN = "\n[User message received during tool execution]: "
 _AFTER_SUMMARY = "\n\nResume the prior task using the summary above."
 
 
 class QwenCode(Client):
     name = "qwen"
-    wrappers = (*Client.wrappers, "task-notification")
 
     @classmethod
     def claims(cls, request: Request) -> bool:
@@ -60,8 +60,11 @@ class QwenCode(Client):
         found = _FOLDER.search(next((text for text in map(text_of, layout.fixed) if text.startswith(_STARTUP)), ""))
         return found[1] if found else None
 
+    def own_parts(self, parts: list[str]) -> list[str]:
+        return list(takewhile(lambda part: not part.startswith(_ATTACHMENTS), parts))
+
     def typed_parts(self, parts: list[str]) -> list[str]:
-        typed = takewhile(lambda part: not part.startswith(_ATTACHMENTS), parts)
+        typed = (part.removeprefix(_MID_TURN) for part in self.own_parts(parts))
         return [part for part in typed if _AFTER_SUMMARY not in part and part != "Please continue."]
 
     def summary(self, text: str) -> str:

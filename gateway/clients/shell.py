@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -44,11 +43,8 @@ class _Command:
     document: str = ""  # its here-document
 
 
-def run_by(command: object, depth: int = 0) -> Iterator[Touch]:
-    """The touches of a command line, or of a list of arguments."""
-    if isinstance(command, list) and all(isinstance(word, str) for word in command):
-        command = shlex.join(command)
-    if not isinstance(command, str) or depth > _DEEPEST:
+def run_by(command: str, depth: int = 0) -> Iterator[Touch]:
+    if depth > _DEEPEST:
         return
     folders: list[str | None] = [""]  # one for each open subshell; None after a `cd` to somewhere unknown
     for step in _commands(command):

@@ -1,5 +1,5 @@
-// Baton's plugin for OpenCode. It shows Baton's notices as toasts, and adds the chat's brief to OpenCode's
-// compaction prompt, which matters when another provider writes the summary. Baton works without it.
+// Baton's plugin for OpenCode. It adds each command's exit status to its output, shows Baton's notices as toasts,
+// and adds the chat's brief to OpenCode's compaction prompt, which matters when another provider writes the summary.
 // `baton init` writes this file, and replaces it when Baton is updated.
 
 const TIMEOUT_MS = 3000
@@ -49,6 +49,12 @@ export const Baton = async ({ client }) => {
       // Chained, so that two events close together don't show one notice twice.
       shown.set(chat, shown.get(chat).then((after) => catchUp(chat, after, true)))
       await shown.get(chat)
+    },
+
+    // OpenCode sends the model only a command's output, so nothing on the wire would tell a failure from a pass.
+    "tool.execute.after": async ({ tool }, result) => {
+      const code = result?.metadata?.exit
+      if (tool === "bash" && Number.isInteger(code)) result.output += `\n\nCommand exited with code ${code}`
     },
 
     "experimental.session.compacting": async ({ sessionID }, output) => {

@@ -3,6 +3,7 @@
 import json
 
 from checkpoint.conversation.request import Conversation
+from checkpoint.conversation.step import Step
 from checkpoint.model import Json
 from gateway.clients import recognise
 
@@ -51,4 +52,17 @@ def words(conversation: Conversation) -> list[str]:
 
 def touches(conversation: Conversation) -> list[str]:
     replies = (message for message in conversation.history if message["role"] == "assistant")
-    return [f"{touch.action} {touch.path}" for reply in replies for touch in conversation.reader.touches(reply)]
+    steps = (step for reply in replies for step in conversation.reader.steps(reply))
+    return [f"{touch.action} {touch.path}" for step in steps for touch in step.files]
+
+
+def finished(conversation: Conversation) -> list[Step]:
+    """The steps that get an outcome, in order."""
+    pending: list[Step] = []
+    done = []
+    for message in conversation.history:
+        if message["role"] == "assistant":
+            pending = conversation.reader.steps(message)
+        else:
+            done += conversation.reader.finished(pending, message)
+    return done

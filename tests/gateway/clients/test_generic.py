@@ -128,4 +128,6 @@ def test_misshapen_messages_are_read_without_an_error(messages, tools):
     for headers, prompt in KNOWN:
         conversation = read(headers, system(prompt), *messages, tools=tools)
         assert all(isinstance(conversation.reader.words(message), str) for message in messages)
-        assert not any(conversation.reader.touches(message) for message in messages)
+        steps = [step for message in messages for step in conversation.reader.steps(message)]
+        assert not any(step.files for step in steps)
+        assert all(step.outcome for message in messages for step in conversation.reader.finished(steps, message))

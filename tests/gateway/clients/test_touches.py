@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.clients.touches import touches_of
+from gateway.clients.calls import step_of
 from tests.gateway.clients.messages import calling, read, system, touches, user
 
 ENVELOPE = (
@@ -59,7 +59,7 @@ def test_a_shell_command_touches_the_files_that_it_plainly_names(command, expect
 
 
 def test_broken_arguments_touch_nothing():
-    assert touches_of({"name": "write", "arguments": '{"path": "a", "content": "cut o'}) == []
+    assert step_of({"function": {"name": "write", "arguments": '{"path": "a", "content": "cut o'}}, None).files == ()
 
 
 def test_relative_paths_join_a_windows_folder():

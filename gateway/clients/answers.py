@@ -1,0 +1,78 @@
+"""The person's own words in a tool's result: answers to a question, a refusal's reason, a message sent meanwhile."""
+
+import re
+from collections.abc import Iterator
+
+from checkpoint.model import Json
+from gateway.clients.calls import arguments_of, purpose_of, questions_in, step_of
+from gateway.clients.results import REFUSALS, begins_as_clients, divided, ends_as_clients
+from gateway.codec import dig, object_in, string
+
+_SENT_MEANWHILE = "The user sent a new message while you were working:\n"
+# The last paragraph is Claude Code's.
+MID_TURN = re.compile(rf"(?:<system-reminder>\n)?{_SENT_MEANWHILE}(.*)\n\n", re.DOTALL)
+_FEEDBACK = re.compile(
+    r"The user doesn't want to proceed with this tool use\.[^\n]* the user said:\s(.*?)"
+    r"(?:\n\nNote: The user's next message [^\n]*)?"
+    r"|The user rejected permission to use this specific tool call with the following feedback: (.*)"
+    r"|The user denied this operation[^<]*<feedback>(.*)</feedback>\s*",
+    re.DOTALL,
+)
+_MAY_REFUSE = (*REFUSALS, "Error:\nThe user ", "[")  # Cline names the call in brackets first
+_PAIRS = re.compile(
+    r"(?:User has answered your questions|Your questions have been answered|The user answered): "
+    r"(.*)\. (?:You can now continue with|Read the answers carefully)",
+    re.DOTALL,
+)
+_CHOICE = re.compile(
+    r'(?:"(.*?)"|\(no option selected\))(?: selected preview:\n.*?)?(?: (?:user )?notes: (.*))?', re.DOTALL
+)
+_QWEN = "User has provided the following answers:\n\n"
+_FREE_TEXT = re.compile(r"<answer>(.*)</answer>\s*|The user responded: (.*)", re.DOTALL)
+
+
+def answer_in(call: Json, text: str) -> str:
+    asks = purpose_of(call) == "question"
+    if not (asks or text.startswith(_MAY_REFUSE) or "</system-reminder>" in text[-20:]):
+        return ""
+    result = divided(text)
+    feedback = _FEEDBACK.fullmatch(result.text)
+    meanwhile = [found[1] for found in map(MID_TURN.match, result.reminders) if found]
+    said = []
+    if feedback and begins_as_clients(step_of(call, None), result):
+        said.append(_typed(feedback))
+    elif asks:
+        answers = _answers(questions_in(arguments_of(call)), result.text)
+        said += [f'Answer to "{question}": {answer.strip()}' for question, answer in answers if answer.strip()]
+    if meanwhile and ends_as_clients(step_of(call, None), result):
+        said += meanwhile
+    return "\n".join(said).strip()
+
+
+def _answers(questions: list[Json], text: str) -> Iterator[tuple[str, str]]:
+    """The call's own questions divide the text, because an answer may hold any punctuation."""
+    if pairs := _PAIRS.match(text):  # OpenCode and Claude Code
+        known = "|".join(re.escape(asked["question"]) for asked in questions if asked["question"] in text) or '[^"]+'
+        for question, answer in _split(rf'(?:\A|, )"({known})"=', pairs[1]):
+            if (chosen := _CHOICE.fullmatch(answer)) and answer != '"Unanswered"':
+                yield question, "; ".join(filter(None, chosen.groups()))
+    elif text.startswith(_QWEN):
+        headed = {string(asked.get("header")) or f"Question {n}": asked for n, asked in enumerate(questions, 1)}
+        for header, answer in _split(rf"\n\*\*({'|'.join(map(re.escape, headed))})\*\*: ", text) if headed else ():
+            yield headed[header]["question"], answer
+    elif typed := _FREE_TEXT.fullmatch(text):
+        yield " ".join(asked["question"] for asked in questions), _typed(typed)
+    else:  # Codex
+        for asked in questions:
+            listed = dig(object_in(text), "answers", string(asked.get("id")), "answers")
+            if isinstance(listed, list):
+                yield asked["question"], "; ".join(string(answer).removeprefix("user_note: ") for answer in listed)
+
+
+def _split(heading: str, text: str) -> Iterator[tuple[str, str]]:
+    pieces = re.split(heading, text)
+    return zip(pieces[1::2], pieces[2::2], strict=True)
+
+
+def _typed(found: re.Match[str]) -> str:
+    return "".join(filter(None, found.groups())).strip()

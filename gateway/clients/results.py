@@ -1,0 +1,143 @@
+"""What a tool's result says of its step. Chat completions have no field for that, so each client has fixed forms.
+
+A request may carry a client's tools without its name, so every form is known for every client.
+"""
+
+import re
+import textwrap
+from dataclasses import replace
+from typing import NamedTuple
+
+from checkpoint.conversation.step import Outcome, Step
+from gateway.clients.calls import arguments_of, name_of, plain, purpose_of
+from gateway.clients.statuses import EXIT_LINE, command_status
+from gateway.codec import object_in
+
+_MARKED = "Error:\n"  # the Messages API's `is_error`
+_CLINE_HEAD = re.compile(r"\[[a-z_]+(?: for .*?)?\] Result:\s*", re.DOTALL)
+_REMINDER, _REMINDER_END = "<system-reminder>\n", "</system-reminder>"
+REFUSALS = (
+    "The user doesn't want to ",  # Claude Code
+    "Permission for this tool use was denied",
+    "[Request interrupted by user",
+    "[Tool use interrupted]",
+    "The user rejected permission to use this specific tool call",  # OpenCode
+    "The user has specified a rule which prevents you",
+    "The user dismissed this question",
+    "Tool execution aborted",
+    "[Tool execution was interrupted]",
+    "exec command rejected by user",  # Codex
+    "patch rejected by user",
+    "aborted by user",
+    "[Operation Cancelled]",  # Qwen Code
+    "User declined to answer the questions.",
+    "The user denied this operation.",  # Cline
+)
+_FAILURE = re.compile(
+    r"<tool_use_error>"  # Claude Code
+    r"|File not found: |File \S.* not found$|Could not find (?:oldString|the exact text)"  # OpenCode and pi
+    r"|Found (?:multiple matches|\d+ occurrences)|No changes (?:to apply|made to)|ENOENT: |EACCES: |EISDIR: "
+    r"|The \w+ tool was called with invalid arguments|The arguments provided to the tool are invalid"
+    r'|Skill ".*" not found|Unable to load skill |Unknown agent type: |Validation failed for tool '
+    r"|apply_patch verification failed|unsupported call: |failed to parse function arguments"  # Codex
+    r"|Failed to edit[,.]|Plan mode is active\. The tool |Tool blocked by plan mode"  # Qwen Code
+    r"|The tool execution failed with the following error:"  # Cline
+)
+# The call has only started something, and what it asked for comes in a later message.
+_STARTED = re.compile(
+    r'Launching skill: |(?:Async|Background) agent launched|<task id="[^"]*" state="running">'
+    r'|\{"(?:agent_id|task_name)":'
+)
+_APPROVED = ("User has approved", "User approved")
+_TASK_CREATED = re.compile(r"Task #(\w+) created")
+_OPENCODE_REPORT = re.compile(r"<task_(result|error)>\n(.*)\n</task_\1>", re.DOTALL)
+_CLAUDE_REPORT = re.compile(r"\[Subagent hand-back\].*\n((?:(?:  .*)?\n)*(?:  .*)?)")
+_NUMBERED = re.compile(r"(?: *\d+[→\t].*(?:\n|\Z))+")
+
+
+class Result(NamedTuple):
+    text: str
+    marked: bool  # as an error, by the Messages API
+    reminders: list[str]  # what Claude Code added at the end, or what looks like it
+
+
+def divided(text: str) -> Result:
+    marked = text.startswith(_MARKED)
+    text = text.removeprefix(_MARKED)
+    if head := _CLINE_HEAD.match(text):
+        text = text[head.end() :]
+    reminders: list[str] = []
+    while text.endswith((_REMINDER_END, f"{_REMINDER_END}\n")) and (start := text.rfind(f"\n{_REMINDER}")) >= 0:
+        reminders.insert(0, text[start:].strip())
+        text = text[:start].rstrip("\n")
+    return Result(text, marked, reminders)
+
+
+def begins_as_clients(step: Step, result: Result) -> bool:
+    """Whether the result begins with the client's own text, and not with that of a file, a page or a program."""
+    name = name_of(step.call)
+    if result.marked and (name[:1].isupper() or name.startswith("mcp__")):  # Claude Code's tools
+        return True
+    reads = any(touch.action == "read" for touch in step.files)
+    if step.kind == "command":
+        return not (reads or result.text.endswith("\n") or EXIT_LINE.search(result.text[-60:]))
+    # OpenCode's `read`, known by its argument, puts a file's text into an element.
+    return "filePath" in arguments_of(step.call) if reads else step.kind != "other"
+
+
+def ends_as_clients(step: Step, result: Result) -> bool:
+    """Whether the reminders after the result can only be the client's. No line of a file that it shows is bare."""
+    if any(touch.action == "read" for touch in step.files):
+        return name_of(step.call) == "Read" and bool(_NUMBERED.fullmatch(result.text))
+    return step.kind in ("files", "plan", "mode") and not result.marked
+
+
+def finish(step: Step, result: Result, tells_failure: bool = True) -> Step | None:
+    """The step with its outcome, or None if that is still to come. `tells_failure`: of a `bash` call, always."""
+    text = result.text
+    if text.startswith(REFUSALS) and (step.kind == "other" or begins_as_clients(step, result)):
+        return _without_effect(step, Outcome(text, refused=True))
+    runs = step.kind == "command" or purpose_of(step.call) in ("poll", "patch")  # Codex runs a patch like a command
+    if runs and (status := command_status(text)):
+        outcome = Outcome(status.output, result.marked or status.failed)
+        return replace(step, outcome=outcome, job=step.job or status.job)
+    if result.marked or _FAILURE.match(text):
+        return _without_effect(step, Outcome(_inside("tool_use_error", text), failed=True))
+    if step.kind in ("skill", "subagent") and _STARTED.match(text):
+        return None
+    match step.kind:
+        case "command":
+            passed = tells_failure and plain(name_of(step.call)) in ("bash", "powershell")
+            return replace(step, outcome=Outcome(text, False if passed else None))
+        case "plan" if created := _TASK_CREATED.match(text):
+            step = replace(step, todos=tuple(replace(todo, key=created[1]) for todo in step.todos))
+        case "subagent":
+            return replace(step, outcome=report_in(text))
+        case "mode" if not step.subject and not text.startswith(_APPROVED):
+            return _without_effect(step, Outcome(text, refused=True))
+    return replace(step, outcome=Outcome(text, None if step.kind == "other" else False))
+
+
+def report_in(text: str) -> Outcome:
+    """A subagent's own text, without the frame that the client put around it."""
+    if text.startswith("<task id=") and (found := _OPENCODE_REPORT.search(text)):
+        return Outcome(found[2], found[1] == "error")
+    if found := _CLAUDE_REPORT.match(text):
+        return Outcome(textwrap.dedent(found[1]).strip())
+    return Outcome(text.partition("\nagentId: ")[0])
+
+
+def codex_report(agent: str, status: object) -> list[Step]:
+    """`status` is a word while the agent has nothing to report."""
+    ending = object_in(status)
+    report = ending.get("completed") or ending.get("errored")
+    return [Step({}, "subagent", subject=agent, outcome=Outcome(str(report), "errored" in ending))] if report else []
+
+
+def _without_effect(step: Step, outcome: Outcome) -> Step:
+    """A plan or a mode that the client turned down is none."""
+    return Step(step.call, outcome=outcome) if step.kind in ("plan", "mode") else replace(step, outcome=outcome)
+
+
+def _inside(tag: str, text: str) -> str:
+    return text.removeprefix(f"<{tag}>").removesuffix(f"</{tag}>")

@@ -1,0 +1,70 @@
+"""How a command ended, from the fixed frame that a client puts around its output."""
+
+import re
+from typing import NamedTuple
+
+from gateway.codec import dig, parse_object, string
+
+# pi's, and that of Baton's plugin for OpenCode, which by itself sends no exit status.
+EXIT_LINE = re.compile(
+    r"(?:\A|\n\n)Command (?:exited with code (?P<code>-?\d+)|(?P<cut>aborted|timed out after \d+ seconds))\.?\s*\Z"
+)
+# `code` is the exit status, `cut` says that the command was ended, and `job` names one that is still running.
+_HEADS = (
+    r"(?:Error: )?Exit code (?P<code>-?\d+)(?:\n|\Z)",  # Claude Code
+    r"(?=Command running in background with ID: (?P<job>\w+))",
+    r"(?:Chunk ID: \w+\n)?Wall time: .*\nProcess (?:exited with code (?P<code>-?\d+)"  # Codex
+    r"|running with session ID (?P<job>\d+))\n(?:Original token count: \d+\n)?Output:\n?",
+    r"Exit code: (?P<code>-?\d+)\nWall time: .*\n(?:Total output lines: \d+\n)?Output:\n?",
+    r"Command (?:executed successfully \(|failed with )exit code (?P<code>-?\d+)\)?\.(?:\nOutput:\n)?",  # Cline
+    r"(?=Command (?P<cut>terminated by signal|timed out after|was cancelled))",  # Cline and Qwen Code
+)
+_TAILS = (
+    EXIT_LINE.pattern,
+    r"\n\n<(?:shell|bash)_metadata>\n(?P<cut>.*(?:terminated command|User aborted))(?s:.*)_metadata>\Z",  # OpenCode
+    r"\n\[Command finished with exit code (?P<code>-?\d+)\]\Z",  # OpenHands
+)
+_HEAD_FORMS, _TAIL_FORMS = tuple(map(re.compile, _HEADS)), tuple(map(re.compile, _TAILS))
+_LONGEST_TAIL = 600
+_QWEN = re.compile(
+    r"Command: .*?\nDirectory: [^\n]*\nOutput: (?P<output>.*)\nError: .*?\nExit Code: (?P<code>\S+)\nSignal: ",
+    re.DOTALL,
+)
+RETURN_CODE = re.compile(r"(?:<exception>.*?</exception>\s*)?<returncode>(-?\d+)</returncode>\s*", re.DOTALL)
+
+
+class Status(NamedTuple):
+    output: str
+    failed: bool | None  # None while it runs
+    job: str = ""
+
+
+def command_status(text: str) -> Status | None:
+    """None if the text has no known frame."""
+    for form in _HEAD_FORMS:
+        if found := form.match(text):
+            return _status(text[found.end() :], found)
+    if "\nExit Code: " in text and (found := _QWEN.match(text)):
+        return Status(found["output"], found["code"] != "0")
+    if found := RETURN_CODE.match(text):  # mini-swe-agent
+        output = text[found.end() :].strip().removeprefix("<output>\n").removesuffix("</output>")
+        return Status(output, found[1] != "0")
+    for form in _TAIL_FORMS:
+        if found := form.search(text, max(0, len(text) - _LONGEST_TAIL)):
+            return _status(text[: found.start()], found)
+    return _in_json(text) if text.startswith("{") else None
+
+
+def _status(output: str, frame: re.Match[str]) -> Status:
+    told = frame.groupdict()
+    if job := told.get("job"):
+        return Status(output, None, job)
+    return Status(output, told.get("code") != "0")
+
+
+def _in_json(text: str) -> Status | None:
+    """As mini-swe-agent and older versions of Codex send it."""
+    told = parse_object(text) or {}
+    code = told.get("returncode", dig(told, "metadata", "exit_code"))
+    outputs = [string(told[key]) for key in ("output", "output_head", "output_tail") if key in told]
+    return Status("\n".join(outputs), code != 0) if isinstance(code, int) and outputs else None
