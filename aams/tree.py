@@ -41,6 +41,7 @@ class Tree:
         folders = {key: named.get(key) or child(self.root, name) for key, name in FOLDERS.items()}
         self.workpapers = folders["workpapers"]
         self.observe, self.closed = (named.get(key) or child(self.workpapers, name) for key, name in STATES.items())
+        self.workpaper_index = child(self.workpapers, "INDEX.md")
         self.whitepapers = folders["whitepapers"]
         self.diary = folders["diary"]
         self.memory = folders["memory"]
@@ -154,7 +155,7 @@ class Tree:
         return target
 
     def documents(self) -> list[Path]:
-        """Every Markdown file of the tree that is meant for reading: not the logs, and no machine index."""
+        """Every Markdown file of the tree that is meant for reading: no log, and no mere list of workpapers."""
         found: set[Path] = set()
         for top in self._writable:
             if not Path(os.path.realpath(top)).is_relative_to(self.project):
@@ -166,7 +167,7 @@ class Tree:
                 ]
                 if folder != self.logs:
                     found.update(folder / file for file in files if file.lower().endswith(".md") and file[0] != ".")
-        return sorted(found, key=str)
+        return sorted(found - {self.workpaper_index}, key=str)
 
     def relative(self, path: Path) -> str:
         return (path.relative_to(self.project) if path.is_relative_to(self.project) else path).as_posix()

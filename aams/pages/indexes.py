@@ -16,8 +16,8 @@ _WHITEPAPERS = "# Whitepapers\n\n| # | File | Topic | Date | Status |\n|---|---|
 _MEMORY = "# Memory index\n\n| # | Date | Type | File | Content |\n|---|---|---|---|---|\n"
 _WHITEPAPER_ROW = re.compile(r" {0,3}\|[\s*`\[]*W[HP]-(\d{1,6})[^\s|]*\s*\|")
 MEMORY_ROW = re.compile(r" {0,3}\|\s*(\d{1,9})\s*\|")
-_RULE = re.compile(r" {0,3}\|(\s*:?-+:?\s*\|)+\s*$")
-_BAR = re.compile(r"(?<!\\)\|")
+RULE = re.compile(r" {0,3}\|(\s*:?-+:?\s*\|)+\s*$")
+BAR = re.compile(r"(?<!\\)\|")
 
 
 def memory_index(tree: Tree) -> Path:
@@ -40,7 +40,7 @@ def list_whitepaper(tree: Tree, paper: Whitepaper, day: str) -> None:
         cells = [paper.id, f"[{paper.path.name}](./{quote(paper.path.name)})", cell(paper.title), day, status]
         return _with_row(text, _WHITEPAPERS, _WHITEPAPER_ROW, cells)
 
-    _grow(tree, child(tree.whitepapers, "INDEX.md"), change)
+    grow(tree, child(tree.whitepapers, "INDEX.md"), change)
 
 
 def list_in_memory(tree: Tree, kind: str, file: str, content: str, day: str) -> None:
@@ -52,7 +52,7 @@ def list_in_memory(tree: Tree, kind: str, file: str, content: str, day: str) -> 
         numbers = (int(found[1]) for line in text.split("\n") if (found := MEMORY_ROW.match(line)))
         return _with_row(text, _MEMORY, MEMORY_ROW, [f"{max(numbers, default=0) + 1:03}", day, *cells])
 
-    _grow(tree, memory_index(tree), change)
+    grow(tree, memory_index(tree), change)
 
 
 def add_to_diary(
@@ -74,10 +74,10 @@ def add_to_diary(
         text = text or f"# Diary {day[:7]}\n"
         return text + "\n" * max(0, 2 - (len(text) - len(text.rstrip("\n")))) + line + "\n"
 
-    _grow(tree, child(tree.diary, f"{day[:7]}.md"), change)
+    grow(tree, child(tree.diary, f"{day[:7]}.md"), change)
 
 
-def _grow(tree: Tree, path: Path, change: Callable[[str], str]) -> None:
+def grow(tree: Tree, path: Path, change: Callable[[str], str]) -> None:
     """Two branches that each added a row merge without a conflict, unless the folder has its own merge rules."""
     attributes = path.with_name(".gitattributes")
     if not path.exists() and not attributes.exists():
@@ -89,7 +89,7 @@ def _with_row(text: str, new: str, row: re.Pattern[str], cells: list[str]) -> st
     """At the end of the table that has the highest number, in as many columns as that table has."""
     lines = (text or new).split("\n")
     fenced = code_lines(lines)
-    rules = [n for n, line in enumerate(lines) if n not in fenced and _RULE.match(line)]
+    rules = [n for n, line in enumerate(lines) if n not in fenced and RULE.match(line)]
     rows = [(int(found[1]), n) for n, line in enumerate(lines) if n not in fenced and (found := row.match(line))]
     empty = [n for n in rules if lines[n].count("|") == len(cells) + 1 and not _is_row(lines, n + 1)]
     last = max(rows)[1] if rows else max(empty, default=None)
@@ -101,7 +101,7 @@ def _with_row(text: str, new: str, row: re.Pattern[str], cells: list[str]) -> st
     while _is_row(lines, last + 1):
         last += 1
     model = lines[top + 1 if top + 1 in rules else last]
-    columns = max(2, len(_BAR.findall(model.rstrip().removesuffix("|"))))
+    columns = max(2, len(BAR.findall(model.rstrip().removesuffix("|"))))
     fitted = [*cells[: columns - 1], "; ".join(cells[columns - 1 :]), *[""] * (columns - len(cells) - 1)][:columns]
     lines.insert(last + 1, f"| {' | '.join(fitted)} |")
     return "\n".join(lines)

@@ -5,6 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 from aams.disk.file_stamps import Stamp, looked, stamp_of
 from aams.pages import ledger, whitepaper, workpaper
 from aams.pages.page import Headings, Page
+from aams.pages.workpaper_index import list_workpapers
 from aams.papers.contents import Contents, Paper
 from aams.papers.quotes import LocalQuotes
 from aams.records import Decision, DocumentError, FileError, Whitepaper, Workpaper
@@ -69,6 +71,7 @@ class Papers:
             self.change(paper.path, lambda page: workpaper.set_header(page, "Status", status))
         moved = self.tree.move(paper.path, folder)
         self._changed(paper.path, moved)
+        self._list(paper.name)
         return self.workpaper(paper.name)
 
     def edit(self, name: str, change: Callable[[Page], None]) -> None:
@@ -88,12 +91,14 @@ class Papers:
         self.write(path, apply)
 
     def write(self, path: Path, change: Callable[[str], str]) -> None:
-        writes = self.tree.writes
+        writes, is_new = self.tree.writes, not path.exists()
         try:
             self.tree.edit(path, change)
         finally:
             if self.tree.writes != writes or not path.exists():
                 self._changed(path)
+        if is_new and path.parent == self.tree.workpapers:
+            self._list(path.stem)
 
     def verbatim(self, text: str) -> str:
         return self._local.hide(text) if self.quotes() == "local" else escape(text)
@@ -101,6 +106,11 @@ class Papers:
     def worded(self, text: str, quote: str) -> str:
         """A decision that only repeats the chat's words is as verbatim as its quote."""
         return self.verbatim(text) if quote and (text in quote or quote in text) else escape(text)
+
+    def _list(self, name: str) -> None:
+        papers = sorted(self.now().workpapers.values(), key=lambda paper: paper.name.removeprefix("WP-"))
+        with suppress(FileError):  # an index that can't be written stops no task, and the next change catches up
+            list_workpapers(self.tree, papers, self.workpaper(name), datetime.now().astimezone().date().isoformat())
 
     def _look(self) -> None:
         if time.monotonic() >= self._good_until:

@@ -143,7 +143,8 @@ def _blot_files(store: Store, pattern: re.Pattern[str], result: Forgotten) -> No
             return "\n".join(_blot_json(line, pattern) for line in text.split("\n"))
         return pattern.sub(FORGOTTEN, text)
 
-    for path in (path for path in (*tree.documents(), *logs) if path not in store.files):
+    index = [tree.workpaper_index] * tree.workpaper_index.exists()
+    for path in (path for path in (*tree.documents(), *index, *logs) if path not in store.files):
         try:
             if blot(path, text := tree.read(path)) == text:
                 continue

@@ -63,6 +63,7 @@ def test_baton_resumes_searches_and_adds_and_changes_no_byte(project, launch, up
         f"WORKING/WORKPAPER/{theirs}.md",
         "WORKING/WHITEPAPER/WH-009-guard-pattern.md",
         "WORKING/WHITEPAPER/INDEX.md",
+        "WORKING/WORKPAPER/INDEX.md",
         "WORKING/MEMORY/ltm-index.md",
     }
     for name in changed:

@@ -29,7 +29,7 @@ def test_the_audit_sees_damage(gateway, upstream, project):
     acknowledged = {gateway.events("decision")[0]["id"]: DECISION}
     assert [*audit.torn_files(project), *audit.ledger_faults(project, acknowledged)] == []
 
-    (workpaper,) = project.glob("WORKING/WORKPAPER/*.md")
+    (workpaper,) = project.glob("WORKING/WORKPAPER/WP-*.md")
     workpaper.write_bytes(workpaper.read_bytes()[:20])
     assert list(audit.torn_files(project)) == [f"torn file: {workpaper.name}"]
     assert any(fault.startswith("decision lost") for fault in audit.ledger_faults(project, acknowledged))

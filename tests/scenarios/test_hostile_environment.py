@@ -163,7 +163,7 @@ def test_a_checkout_in_mid_chat_and_the_merge_of_two_branches_that_each_gained_d
 
 def test_a_workpaper_with_conflict_markers_is_named_and_left_alone(gateway, upstream):
     chat = decided(gateway, upstream)
-    (workpaper,) = gateway.project.glob("WORKING/WORKPAPER/*.md")
+    (workpaper,) = gateway.project.glob("WORKING/WORKPAPER/WP-*.md")
     conflicted = workpaper.read_bytes() + b"<<<<<<< HEAD\nOurs\n=======\nTheirs\n>>>>>>> other\n"
     workpaper.write_bytes(conflicted)
 

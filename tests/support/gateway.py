@@ -63,9 +63,10 @@ def events(project: Path, event: str | None = None, chat: str | None = None) -> 
 
 
 def documents(project: Path, folder: str = "") -> dict[str, str]:
-    """The Markdown files that git would see, by their path under WORKING/."""
+    """The Markdown files that git would see, by their path under WORKING/. The list of workpapers is left out."""
     root = project / "WORKING"
     paths = (path for path in sorted((root / folder).rglob("*.md")) if "LOGS" not in path.relative_to(root).parts)
+    paths = (path for path in paths if path != root / "WORKPAPER/INDEX.md")
     return {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in paths}
 
 

@@ -64,7 +64,7 @@ def test_a_refused_correction_keeps_what_was_typed(site, gateway, project, entry
     assert page.status == 400 and "has no text" in page.text and page.all("textarea")[1].text == "A long reason."
     assert site.post(action(entry, "correct"), text="x" * 200_000).status == 413
 
-    (paper,) = (project / "WORKING/WORKPAPER").glob("*.md")
+    (paper,) = (project / "WORKING/WORKPAPER").glob("WP-*.md")
     with paper.open("a") as file:
         file.write("\n<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n")
     before = gateway.written()
