@@ -1,6 +1,8 @@
 """The gateways under test, each a process of its own in front of the same upstream."""
 
+import asyncio
 import json
+import re
 import secrets
 import socket
 import subprocess
@@ -26,6 +28,10 @@ class Arm:
     start_seconds: float
     headers: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}/v1"
+
     def family(self):
         return [self.process, *self.process.children(recursive=True)]
 
@@ -35,14 +41,27 @@ class Arm:
     def megabytes(self):
         return sum(each.memory_info().rss for each in self.family()) / 1e6
 
+    def peak_megabytes(self):
+        """The most that its process has ever held. Only Linux tells."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024 / 1e6
 
-def install_peers(folder: Path) -> None:
-    if not (folder / "litellm").exists():
+    async def settled(self, share=0.15, seconds=0.2):
+        """Wait until it takes less than `share` of a core."""
+        while True:
+            before = sum(self.process.cpu_times()[:2])
+            await asyncio.sleep(seconds)
+            if sum(self.process.cpu_times()[:2]) - before < share * seconds:
+                return
+
+
+def install_peers(folder: Path, names: list[str]) -> None:
+    if "litellm" in names and not (folder / "litellm").exists():
         subprocess.run(["uv", "venv", "-q", folder / "litellm"], check=True)
         subprocess.run(
             ["uv", "pip", "install", "-q", "-p", folder / "litellm", f"litellm[proxy]=={LITELLM}"], check=True
         )
-    if not (folder / "portkey/node_modules").exists():
+    if "portkey" in names and not (folder / "portkey/node_modules").exists():
         (folder / "portkey").mkdir(parents=True, exist_ok=True)
         # With a later node-server, Portkey's streams fail.
         package = {"dependencies": {"@portkey-ai/gateway": PORTKEY}, "overrides": {"@hono/node-server": "1.13.8"}}

@@ -1,6 +1,7 @@
 """The loads. Arms take turns request by request, so that they all meet the same noise."""
 
 import asyncio
+import itertools
 import random
 import statistics
 import time
@@ -121,11 +122,55 @@ async def intact_streams(http, arm, streams=200, chunks=40):
     )
 
 
-async def stall(http, arm, messages):
-    """While one long chat arrives for the first time: its own ms, and the longest that a small request waited."""
-    data, started = body(messages, tools=TOOLS), time.perf_counter()
-    large, waits = asyncio.create_task(ask(http, arm, data, "large")), []
-    while not large.done():
-        waits.append((await ask(http, arm, small(f"stall {len(waits)}")))[0])
-    await large
-    return 1000 * (time.perf_counter() - started), 1000 * max(waits)
+def unseen_chat(messages, mark):
+    """The chat's last request, with `mark` in every message and call, so that no gateway has met any of them."""
+
+    def marked(message):
+        message = {**message, "content": f"{message.get('content') or ''} ({mark})"}
+        if "tool_call_id" in message:
+            message["tool_call_id"] += mark
+        if message.get("tool_calls"):
+            message["tool_calls"] = [{**call, "id": call["id"] + mark} for call in message["tool_calls"]]
+        return message
+
+    return next(growing_chat([marked(message) for message in messages], 1))
+
+
+def tool_result(messages, size, mark):
+    """A request of just under `size` bytes, nearly all in one tool result: the chat's own, with numbered lines."""
+    lines = [line for message in messages if message["role"] == "tool" for line in message["content"].splitlines()]
+    numbered, room = [], size - 1000
+    for number, line in enumerate(itertools.cycle(lines)):
+        numbered.append(f"{mark}:{number} {line}")
+        if (room := room - len(orjson.dumps(numbered[-1]))) < 0:
+            break
+    call = {"id": "call_1", "type": "function", "function": {"name": "bash", "arguments": '{"command": "cat log"}'}}
+    chat = [
+        {"role": "user", "content": f"What does log {mark} say?"},
+        {"role": "assistant", "content": "", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": call["id"], "content": "\n".join(numbered[:-1])},
+    ]
+    return body(chat, tools=TOOLS)
+
+
+async def lateness(http, arm, data, chat):
+    """The most ms by which another chat's first token is late, from when `data` is sent until the arm is at rest."""
+    history = []
+
+    async def other_turn():
+        history.append({"role": "user", "content": f"And step {len(history)}?"})
+        first, stream = await ask(http, arm, body(history), f"beside {chat}")
+        history.append({"role": "assistant", "content": text_in(stream)})
+        return first
+
+    async def large():
+        await ask(http, arm, data, chat)
+        await arm.settled(share=0.5)  # the other chat's turns take far less than that
+
+    usual = statistics.median([await other_turn() for _ in range(7)])
+    working, waits = asyncio.create_task(large()), []
+    while not working.done():
+        waits.append(await other_turn())
+        await asyncio.sleep(0.05)
+    await working
+    return 1000 * (max(waits) - usual)
