@@ -9,7 +9,6 @@ from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
 
 from checkpoint.window.tokens import encoding
 from gateway import dashboard
@@ -17,17 +16,10 @@ from gateway.config import ConfigSource
 from gateway.errors import refusal
 from gateway.http import api, steering
 from gateway.http.access import Access
-from gateway.http.answer import SERVER_SEND
 from gateway.http.wire import json_response
 from gateway.projects.hub import Hub
 
 VERSION = version("baton-gateway")
-
-
-class _App(FastAPI):
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        scope[SERVER_SEND] = send
-        await super().__call__(scope, receive, send)
 
 
 def create_app(
@@ -44,7 +36,7 @@ def create_app(
                 ready(hub)
             yield
 
-    app = _App(lifespan=lifespan, openapi_url=None, exception_handlers={HTTPException: _no_route})
+    app = FastAPI(lifespan=lifespan, openapi_url=None, exception_handlers={HTTPException: _no_route})
     api.add_routes(app.router)
     steering.add_routes(app.router)
     app.router.add_route("/healthz", _health, ["GET"])

@@ -66,19 +66,7 @@ class Relay:
         self.round = Round()
 
     def feed(self, chunks: list[Json]) -> list[Json]:
-        passed, said = [], self.round.text
-        for chunk in chunks:
-            # Nearly every chunk is one more piece of text, which needs none of the checks in `_chunk`.
-            if said and self.started and len(choices := chunk.get("choices") or []) == 1 and not self.several:
-                delta = choices[0].get("delta") or {}
-                text = delta.get("content") if len(delta) == 1 else None
-                ending = choices[0].get("finish_reason") or chunk.get("usage") or chunk.get("timings")
-                if type(text) is str and not ending and chunk.get("id") == self._id:
-                    said.append(text)
-                    passed.append(chunk)
-                    continue
-            if (out := self._chunk(chunk)) is not None:
-                passed.append(out)
+        passed = [out for chunk in chunks if (out := self._chunk(chunk)) is not None]
         self.started = self.started or bool(passed)
         return passed
 

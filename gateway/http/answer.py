@@ -21,8 +21,6 @@ from gateway.providers.route import Route
 logger = logging.getLogger("baton")
 HOLD_SECONDS = 10.0  # until then, an upstream error can still reach the client with its own status
 KEEP_ALIVE_SECONDS = 5.0
-# In the scope: the server's own `send`. Each middleware wraps it, to look at the headers, and would at every token.
-SERVER_SEND = "baton.send"
 
 
 def unexpected(error: Exception) -> ModelError:
@@ -63,18 +61,12 @@ class Answer(Response):
             self.done(self.status_code)
 
     async def _answer(self, scope: Scope, receive: Receive) -> None:
-        turn, exchange, send = self.turn, self.exchange, scope.get(SERVER_SEND, self._send)
+        turn, exchange = self.turn, self.exchange
         try:
             async with aclosing(turn.run()) as reply:
                 async for chunks in reply:
-                    if not (chunks and turn.streaming):
-                        continue
-                    data = exchange.events(chunks)
-                    if not self._started:
-                        await self._write(data)
-                    elif data:
-                        self._last_sent = time.monotonic()
-                        await send({"type": "http.response.body", "body": data, "more_body": True})
+                    if chunks and turn.streaming:
+                        await self._write(exchange.events(chunks))
             if turn.streaming:
                 self.status_code = 200
                 return await self._write(exchange.end(), last=True)

@@ -15,7 +15,9 @@ from gateway.errors import refusal
 DEEPEST = 240  # orjson writes no more than 254 levels, and the gateway adds a few
 _READ_DEPTH = 1024  # the most that it reads
 _VALUES_PER_MESSAGE = 20  # no real request has more
-_LONG = 200_000  # bytes from which writing a request, only to measure its depth, costs more than reading it wrapped
+# From this many bytes on, the depth is checked while reading. Without that, the benchmark's long chat waits a fifth
+# longer for its first token, and misses its target.
+_LONG = 200_000
 _FEW_VALUES = 1 << 20
 
 

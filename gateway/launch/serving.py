@@ -1,12 +1,10 @@
 """Running the gateway as a process: its socket, its first words, and the note by which others find it."""
 
-import ctypes
 import errno
 import gc
 import json
 import logging
 import os
-import platform
 import signal
 import socket
 import sys
@@ -29,7 +27,6 @@ from gateway.http.access import check_binding
 from gateway.launch.lease import NOTE
 from gateway.projects.hub import Hub
 
-_M_ARENA_MAX = -8
 _SWITCH_SECONDS = 0.0005  # the event loop waits this long after each system call while a thread indexes a long chat
 
 
@@ -38,7 +35,6 @@ def serve(
 ) -> None:
     check_binding(source, host)
     _log_to_stderr(verbose)
-    _one_heap()
     sys.setswitchinterval(_SWITCH_SECONDS)
     listener = _listen(host, port)
     shown = f"[{connectable(host)}]" if ":" in host else connectable(host)
@@ -91,12 +87,6 @@ def serve(
             with suppress(OSError):
                 if tree.read(tree.logs / NOTE) == note:
                     (tree.logs / NOTE).unlink()
-
-
-def _one_heap() -> None:
-    """glibc gives each thread a heap of its own, and what one has freed is of no use to the others."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -5,17 +5,17 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 
-import httpx
+from aiohttp import ClientResponse
+from yarl import URL
 
 from checkpoint.model import ModelError
 from gateway.config import Key
 from gateway.providers import faults
 from gateway.providers.faults import Unavailable
-from gateway.providers.host import Host, read_body
+from gateway.providers.host import Host
 from gateway.providers.privacy import Scrubber, scrub
-from gateway.providers.transport import reader
+from gateway.providers.transport import Broken, ConnectTimeout, Silent, Unreachable, read, read_body
 
-CONNECT_SECONDS = 5.0
 ERROR_BYTES = 1 << 20
 
 
@@ -26,7 +26,7 @@ class Futile(Unavailable):
 class Call:
     """Raises only ModelError. From its creation until `close`, the host counts as busy."""
 
-    response: httpx.Response
+    response: ClientResponse
 
     def __init__(self, host: Host, key: Key | None, user: bool) -> None:
         self.host = host
@@ -43,23 +43,20 @@ class Call:
     async def send(self, path: str, payload: bytes, headers: Mapping[str, str]) -> None:
         """Return once the server has answered with a success."""
         if self._open:  # sent again, without a field that the server refused
-            await self.response.aclose()
+            self.response.close()
         self.size = len(payload)
         headers = {"user-agent": "baton-gateway", **headers, "content-type": "application/json"}
         if self.key:
             headers["authorization"] = f"Bearer {self.key.secret}"
-        timeout = {"connect": CONNECT_SECONDS, "read": self.host.provider.timeout}
-        url = self.host.endpoint(path)
-        request = httpx.Request("POST", url, content=payload, headers=headers, extensions={"timeout": timeout})
+        url = URL(f"{self.host.url}/{path}", encoded=True)
         try:
-            self.response = await self.host.transport.handle_async_request(request)
-        except httpx.HTTPError as error:
+            self.response = await self.host.transport.request(url, headers, self.host.provider.timeout, payload)
+        except Broken as error:
             raise self._explained(error) from error
         self._open = True
         self.host.reached()
-        if not self.response.is_success:
+        if self.response.status >= 300:
             raise await self._refusal()
-        self._read = reader(self.response)
 
     async def read(self) -> bytes:
         """What has arrived since the last read; empty at the end."""
@@ -67,10 +64,10 @@ class Call:
             data, self._unread = self._unread, b""
             return data
         try:
-            while data := await self._read():
+            while data := await read(self.response):
                 if not self.key or (data := self._scrubber.feed(data)):
                     return data
-        except httpx.HTTPError as error:
+        except Broken as error:
             raise self._explained(error) from error
         rest, self._scrubber.held = self._scrubber.held, b""
         return rest
@@ -92,10 +89,10 @@ class Call:
             async with asyncio.timeout(0.05):
                 await self.read()
 
-    async def close(self) -> None:
+    def close(self) -> None:
         self._serving.close()
         if self._open:
-            await self.response.aclose()
+            self.response.close()
 
     def headers(self) -> dict[str, str]:
         """The reply's headers that may reach the client."""
@@ -117,23 +114,23 @@ class Call:
         return Unavailable.saying(502, "upstream_interrupted", message)
 
     async def _refusal(self) -> ModelError:
-        status = self.response.status_code
+        status = self.response.status
         if status < 400:  # never followed: the key would go along, to an address that nobody trusted
             target = self.scrubbed(self.response.headers.get("location", "").encode()).decode().partition("?")[0][:200]
             advice = f"If that is right, change {self.host.provider.address_setting}."
             return self.fault("upstream_redirect", f"redirects to {target or 'another address'}. {advice}")
         try:
             data = await read_body(self.response, ERROR_BYTES)
-        except httpx.HTTPError:
+        except Broken:
             data = b""
         return faults.from_reply(status, self.scrubbed(data), self.headers())
 
-    def _explained(self, error: httpx.HTTPError) -> ModelError:
-        if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+    def _explained(self, error: Broken) -> ModelError:
+        if isinstance(error, Unreachable):
             self.host.down = str(error)
             unreachable = self.host.unreachable()
-            return Futile(502, unreachable.body) if isinstance(error, httpx.ConnectTimeout) else unreachable
-        if isinstance(error, httpx.TimeoutException):
+            return Futile(502, unreachable.body) if isinstance(error, ConnectTimeout) else unreachable
+        if isinstance(error, Silent):
             provider = self.host.provider
             message = (
                 f"The model server at {self.host.url} sent nothing for {provider.timeout:g} s. "

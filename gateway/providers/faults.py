@@ -50,7 +50,8 @@ _PASSED_HEADERS = ("retry-after", "x-should-retry", "x-request-id", "x-ratelimit
 
 def passed_headers(headers: Mapping[str, str]) -> dict[str, str]:
     """Those of a server's headers that tell a client when to try again, or what to quote to support."""
-    return {k: v for k, v in headers.items() if k.startswith(_PASSED_HEADERS) and v.isascii() and v.isprintable()}
+    passed = {name.lower(): value for name, value in headers.items() if name.lower().startswith(_PASSED_HEADERS)}
+    return {name: value for name, value in passed.items() if value.isascii() and value.isprintable()}
 
 
 def from_reply(status: int, data: bytes, headers: Mapping[str, str]) -> ModelError:

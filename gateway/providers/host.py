@@ -3,9 +3,10 @@
 import asyncio
 import math
 import time
+from contextlib import closing
 from typing import Any
 
-import httpx
+from yarl import URL
 
 from checkpoint.model import ModelError
 from gateway.codec import loads
@@ -15,6 +16,7 @@ from gateway.providers.activity import Activity
 from gateway.providers.faults import Unavailable
 from gateway.providers.keys import KeyRing
 from gateway.providers.kinds import BY_HOSTNAME, COMPATIBLE, DETECTABLE, KINDS, Catalog, Kind, Listing, read_catalog
+from gateway.providers.transport import Broken, Silent, Transport, Unreachable, read_body
 
 PROBE_SECONDS = 5.0
 PROBE_BYTES = 32 << 20
@@ -24,7 +26,7 @@ LEARNED_SECONDS = 3600.0  # a window learned from an overflow is tested again af
 
 
 class Host:
-    def __init__(self, url: str, provider: Provider, transport: httpx.AsyncBaseTransport, keys: KeyRing) -> None:
+    def __init__(self, url: str, provider: Provider, transport: Transport, keys: KeyRing) -> None:
         self.url = url
         self.provider = provider
         self.activity = Activity()
@@ -34,8 +36,7 @@ class Host:
         self.refused: set[tuple[str, str]] = set()  # (model, field): additions of Baton's that it rejected
         self.transport = transport
         self._keys = keys
-        self._hostname = httpx.URL(url).host
-        self._endpoints: dict[str, httpx.URL] = {}
+        self._hostname = URL(url).host or ""
         self._detected: Kind | None = None
         self._learned: dict[str, tuple[int, float]] = {}
         self._last_loaded: dict[str, int] = {}
@@ -50,9 +51,6 @@ class Host:
     @property
     def surveyed(self) -> bool:
         return self._surveyed > -math.inf
-
-    def endpoint(self, path: str) -> httpx.URL:
-        return self._endpoints.get(path) or self._endpoints.setdefault(path, httpx.URL(f"{self.url}/{path}"))
 
     def reconfigure(self, provider: Provider) -> None:
         if provider != self.provider:
@@ -149,9 +147,9 @@ class Host:
         try:
             if not self.provider.blocked:
                 await self._ask()
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+        except Unreachable as error:
             self.down = str(error)
-        except (httpx.HTTPError, TimeoutError):
+        except (Broken, TimeoutError):
             pass  # a server that is busy or has no model list may still answer chats
         self._surveyed = time.monotonic()
         self._slow = self._surveyed - started > PATIENCE
@@ -171,7 +169,7 @@ class Host:
             nonlocal timed_out
             try:
                 status, reply = await self._get(self.url.removesuffix("/v1") + path, key)
-            except (httpx.HTTPError, TimeoutError):
+            except (Broken, TimeoutError):
                 timed_out = True
                 return None
             return reply if status == 200 else None
@@ -205,7 +203,9 @@ class Host:
         for key in keys or [None]:
             try:
                 status, reply = await self._get(f"{self.url}/models", key)
-            except httpx.ReadError:  # a kept-alive connection that the server had dropped
+            except (Unreachable, Silent):
+                raise
+            except Broken:  # a kept-alive connection that the server had dropped
                 status, reply = await self._get(f"{self.url}/models", key)
             if key is None or status not in (401, 402, 429):
                 break
@@ -214,21 +214,6 @@ class Host:
 
     async def _get(self, url: str, key: Key | None) -> tuple[int, Any]:
         headers = {"authorization": f"Bearer {key.secret}"} if key else {}
-        timeout = {"connect": PROBE_SECONDS - 1}
-        request = httpx.Request("GET", url, headers=headers, extensions={"timeout": timeout})
         async with asyncio.timeout(PROBE_SECONDS):
-            response = await self.transport.handle_async_request(request)
-            try:
-                return response.status_code, loads(await read_body(response, PROBE_BYTES))
-            finally:
-                await response.aclose()
-
-
-async def read_body(response: httpx.Response, limit: int) -> bytes:
-    """The body, or a little more than `limit` bytes of it."""
-    body = bytearray()
-    async for data in response.aiter_bytes():
-        body += data
-        if len(body) > limit:
-            break
-    return bytes(body)
+            with closing(await self.transport.request(URL(url, encoded=True), headers, PROBE_SECONDS)) as response:
+                return response.status, loads(await read_body(response, PROBE_BYTES))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from cachetools import Cache, LRUCache
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -20,16 +21,15 @@ class _Recent(Collector):
 
     def __init__(self, name: str, about: str, labels: tuple[str, ...]) -> None:
         self._name, self._about, self._labels = name, about, labels
-        self._values: dict[tuple[str | None, ...], int] = {}
+        self._values: LRUCache[tuple[str | None, ...], int] = LRUCache(SERIES)
 
     def add(self, amount: int, *labels: str | None) -> None:
-        self._values[labels] = self._values.pop(labels, 0) + amount
-        if len(self._values) > SERIES:
-            del self._values[next(iter(self._values))]
+        self._values[labels] = self._values.get(labels, 0) + amount
 
     def collect(self) -> Iterator[Metric]:
         family = CounterMetricFamily(self._name, self._about, labels=self._labels)
-        for labels, value in list(self._values.items()):
+        for labels in list(self._values):
+            value = Cache.__getitem__(self._values, labels)  # a scrape is no use of a series
             family.add_metric([printable(label or "") for label in labels], value)
         yield family
 

@@ -31,7 +31,7 @@ class _Passed(Response):
     def __init__(self, call: Call, account: Callable[[object], None]) -> None:
         self._call = call
         self._account = account
-        self.status_code = call.response.status_code
+        self.status_code = call.response.status
         self.background = None
         self.init_headers({"content-type": call.response.headers.get("content-type", "text/plain"), **call.headers()})
 
@@ -41,7 +41,7 @@ class _Passed(Response):
             if await unless(copying, asyncio.create_task(disconnect(receive))):
                 copying.result()
         finally:
-            await self._call.close()
+            self._call.close()
 
     async def _copy(self, send: Send) -> None:
         await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})

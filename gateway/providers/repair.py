@@ -69,7 +69,7 @@ class _Call:
 
     def is_complete(self) -> bool:
         last = next((piece.rstrip() for piece in reversed(self.arguments) if piece.strip()), "")
-        return last.endswith("}") and loads("".join(self.arguments)) is not None
+        return last.endswith("}") and loads("".join(self.arguments).encode()) is not None
 
 
 class _Calls:
@@ -168,19 +168,15 @@ class StreamRepair:
     def mend(self, chunk: Json) -> None:
         if (usage := chunk.get("usage")) and isinstance(usage, dict):
             self.usage = usage
-        choices = chunk.get("choices")
-        if type(choices) is not list or len(choices) != 1 or type(choices[0]) is not dict:
-            choices = chunk["choices"] = objects(choices)
-        for choice in choices:
+        chunk["choices"] = objects(chunk.get("choices"))
+        for choice in chunk["choices"]:
             self._last = chunk
             if type(index := choice.get("index")) is not int:
                 index = choice["index"] = 0
             if type(delta := choice.get("delta")) is not dict:
                 delta = choice["delta"] = {}
-            if not self.spoke:
-                self.spoke = says_something(delta)
-            if index not in self._finished:
-                self._finished[index] = False
+            self.spoke = self.spoke or says_something(delta)
+            self._finished.setdefault(index, False)
             if "tool_calls" in delta:
                 self._mend_calls(index, delta)
             if choice.get("finish_reason") is not None:

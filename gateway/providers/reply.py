@@ -2,8 +2,6 @@
 
 import re
 
-import orjson
-
 from checkpoint.model import Json, ModelError, Overflow
 from gateway.codec import dig, dumps, loads
 from gateway.config import Limits
@@ -12,7 +10,6 @@ from gateway.providers.call import Call
 from gateway.providers.repair import StreamRepair, as_chunk, repair_completion
 from gateway.providers.sse import Event, EventParser, EventTooLong
 
-_DONE = b"data: [DONE]\n\n"
 _FIRST_HALF = re.compile(rb'(?<!\\)(\\\\)*(\\ud[89ab][0-9a-f]{2})"')
 _SECOND_HALF = re.compile(rb'"(\\ud[c-f][0-9a-f]{2})')
 
@@ -90,11 +87,7 @@ class Stream:
     async def more(self) -> list[Json]:
         """The next batch; empty at the end."""
         while not self._ended:
-            data = await self._read()
-            if len(data) > len(_DONE) and data.endswith(_DONE):  # so that the rest counts as usual
-                self.call.unread(_DONE)
-                data = data[: -len(_DONE)]
-            if chunks := self._take_usual(data) or self._take(data):
+            if chunks := self._take(await self._read()):
                 return chunks
         if self._done:
             self._done = False
@@ -114,34 +107,14 @@ class Stream:
                 self._error = error
             return b""
 
-    def _take_usual(self, data: bytes) -> list[Json]:
-        """The chunks of a read that holds nothing else, as nearly all do. Of any other read, it takes nothing."""
-        if self._half or b"\\ud" in data:
-            return []
-        try:
-            chunks = list(map(orjson.loads, self._parser.plain(data)))
-        except ValueError:
-            return []
-        for chunk in chunks:
-            if type(chunk) is not dict or "error" in chunk or "choices" not in chunk:
-                return []
-        for chunk in chunks:
-            self.repair.mend(chunk)
-        return chunks
-
     def _take(self, data: bytes) -> list[Json]:
         """The chunks in one read. An error is kept until the chunks before it have been handed out."""
         chunks: list[Json] = []
         try:
             for event in self._parser.feed(data) if data else [] if self._error else self._parser.close():
-                chunk = loads(self._rejoined(event.data) if self._half or b"\\ud" in event.data else event.data)
-                if type(chunk) is dict and not event.name and "error" not in chunk and "choices" in chunk:
-                    self.repair.mend(chunk)
-                    chunks.append(chunk)
-                else:
-                    self._take_unusual(event, chunk, chunks)
-                    if self._ended:
-                        return chunks
+                chunks += self._chunks_of(self._rejoined(event))
+                if self._ended:
+                    return chunks
         except EventTooLong:
             self._error = self.call.too_long("a line", self._limits.stream_line_bytes, "stream_line_bytes")
         if not data and not self._error and self.repair.spoke and not self.repair.finished:
@@ -149,28 +122,30 @@ class Stream:
         self._ended = not data or self._error is not None
         return chunks
 
-    def _rejoined(self, data: bytes) -> bytes:
+    def _rejoined(self, event: Event) -> Event:
         """Servers written in JavaScript can end a chunk between the two halves of an emoji."""
+        data = event.data
         if self._half:
             data = _SECOND_HALF.sub(lambda match: b'"' + self._half + match[1], data, count=1)
-        cut = _FIRST_HALF.search(data)
+        cut = _FIRST_HALF.search(data) if b"\\ud" in data else None
         self._half = cut[2] if cut else b""
-        return data[: cut.start(2)] + data[cut.end(2) :] if cut else data
+        return Event(event.name, data[: cut.start(2)] + data[cut.end(2) :] if cut else data)
 
-    def _take_unusual(self, event: Event, value: object, chunks: list[Json]) -> None:
+    def _chunks_of(self, event: Event) -> list[Json]:
+        value = loads(event.data)
         if event.name == b"error" or (isinstance(value, dict) and _is_error(value)):
             data = self.call.scrubbed(event.data)
             self._error, self._ended = faults.from_event(loads(data) or data.decode(errors="replace")), True
         elif isinstance(value, dict):
-            if value.keys() & {"choices", "usage"} or not event.name:
+            if not event.name or value.keys() & {"choices", "usage"}:
                 self.repair.mend(value)
-                chunks.append(value)
+                return [value]
         elif event.data.strip() == b"[DONE]":
-            chunks += self.repair.close("stop") if self.repair.spoke else []
             self._ended = self._done = True
+            return self.repair.close("stop") if self.repair.spoke else []
         elif b"\n" in event.data:  # one `data:` line after another, without the blank line between them
-            for line in event.data.split(b"\n"):
-                if not self._ended:
-                    self._take_unusual(Event(event.name, line), loads(line), chunks)
+            lines = (Event(event.name, line) for line in event.data.split(b"\n") if not self._ended)
+            return [chunk for line in lines for chunk in self._chunks_of(line)]
         elif event.data.lstrip().startswith(b"{"):  # skipping it would silently lose part of the answer
             self._error, self._ended = self.call.cut_off("a chunk of its stream is not JSON"), True
+        return []

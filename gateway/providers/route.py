@@ -74,7 +74,7 @@ class Route:
             return completion
 
         call, completion = await self._deliver(body, purpose, False, read)
-        await call.close()
+        call.close()
         self._target.account(call, completion.get("usage"), self.project, self._chat, purpose)
         return completion
 
@@ -96,7 +96,7 @@ class Route:
                 await self._correct(call.host, stream.overflow)
         finally:
             target.account(call, stream.repair.usage, self.project, self._chat, purpose)
-            await call.close()
+            call.close()
 
     async def shrink(self, window: int) -> None:
         host, model, before = self._host or self._next_host(), self._target.entry.id, self.window

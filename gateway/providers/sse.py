@@ -48,14 +48,6 @@ class EventParser:
             raise EventTooLong
         return events
 
-    def plain(self, data: bytes) -> list[bytes]:
-        """The usual read is whole events of one `data:` line each. If this is, their data; else it has to be fed."""
-        if self._line or self._data or self._name or self._first or self._after_cr or len(data) > self._limit:
-            return []
-        texts = data[6:-2].split(b"\n\ndata: ")
-        whole = data[:6] == b"data: " and data[-2:] == b"\n\n" and data.count(b"\n") == 2 * len(texts)
-        return texts if whole and b"\r" not in data else []
-
     def close(self) -> list[Event]:
         """The last event of a stream that ends without its blank line, as many do."""
         return self.feed(b"\n\n\n")

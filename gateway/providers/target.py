@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
+from cachetools import LRUCache
+
 from checkpoint.model import ModelError
 from gateway.config import Key, ModelEntry, Provider
 from gateway.providers.call import Call, Futile
@@ -31,15 +33,10 @@ class Seat:
 
 class Seats:
     def __init__(self) -> None:
-        self._seats: dict[tuple[str, str], Seat] = {}
+        self._seats: LRUCache[tuple[str, str], Seat] = LRUCache(SEATS)
 
     def of(self, provider: str, chat: str | None) -> Seat:
-        if not chat:
-            return Seat()
-        seat = self._seats[provider, chat] = self._seats.pop((provider, chat), Seat())
-        if len(self._seats) > SEATS:
-            del self._seats[next(iter(self._seats))]
-        return seat
+        return self._seats.setdefault((provider, chat), Seat()) if chat else Seat()
 
 
 @dataclass
@@ -120,7 +117,7 @@ class Target:
             try:
                 result = await attempt(call)
             except BaseException as error:
-                await call.close()
+                call.close()
                 if not isinstance(error, ModelError):
                     raise
                 self.metrics.upstream(self.provider.name, call.key_label, error.status)

@@ -1,12 +1,13 @@
-"""aiohttp under httpx. httpx's own pool rescans every connection for each request, and parses HTTP in Python."""
+"""HTTP to the model servers, by aiohttp: httpx rescans its pool for each request, and parses HTTP in Python."""
 
 import asyncio
+import io
 import ipaddress
 import os
 import ssl
 import urllib.request
-from collections.abc import AsyncIterator, Awaitable, Callable
-from functools import cache, partial
+from collections.abc import Mapping
+from functools import cache
 
 import aiohttp
 import httpx
@@ -14,98 +15,88 @@ from yarl import URL
 
 from gateway.config import is_loopback
 
-_READ = "baton_read"
+CONNECT_SECONDS = 4.0
+_WRITTEN_AT_ONCE = 1 << 20  # bytes; aiohttp would copy a larger body whole, so it is given as a file
 
 
-class AiohttpTransport(httpx.AsyncBaseTransport):
+class Broken(Exception):
+    """The connection failed. The message says how, and never quotes the request."""
+
+
+class Unreachable(Broken):
+    """No connection was made."""
+
+
+class ConnectTimeout(Unreachable):
+    pass
+
+
+class Silent(Broken):
+    """The server sent nothing for too long."""
+
+
+class Transport:
+    """Keeps no cookies and follows no redirect."""
+
     def __init__(self) -> None:
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),  # `[limits] concurrency` is the one bound
             cookie_jar=aiohttp.DummyCookieJar(),
         )
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        url, timeout = request.url, request.extensions.get("timeout", {})
-        connecting, silence = timeout.get("connect"), timeout.get("read")
+    async def request(
+        self, url: URL, headers: Mapping[str, str], silence: float, body: bytes | None = None
+    ) -> aiohttp.ClientResponse:
+        """A POST with a body, else a GET. Closing the response before its end is what stops the server's work."""
         try:
-            async with asyncio.timeout(silence):
-                response = await self._session.request(
-                    request.method,
-                    URL(str(url), encoded=True),
-                    headers=request.headers.multi_items(),
-                    data=request.content or None,
+            async with asyncio.timeout(silence):  # `sock_read` doesn't count while a server won't take the body
+                return await self._session.request(
+                    "GET" if body is None else "POST",
+                    url,
+                    headers=headers,
+                    data=io.BytesIO(body) if body and len(body) > _WRITTEN_AT_ONCE else body,
                     allow_redirects=False,
-                    proxy=proxy_for(url.scheme, url.host),
+                    proxy=proxy_for(url.scheme, url.raw_host or ""),
                     ssl=_certificates() if url.scheme == "https" else True,
-                    timeout=aiohttp.ClientTimeout(connect=connecting),
+                    timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=silence),
                 )
         except (aiohttp.ClientError, OSError) as error:
             raise _translated(error) from error
-        # aiohttp has decoded the body, so these two no longer describe it.
-        headers = [(k, v) for k, v in response.raw_headers if k.lower() not in (b"content-encoding", b"content-length")]
-        body = _Body(response, silence)
-        return httpx.Response(response.status, headers=headers, stream=body, extensions={_READ: body.read})
 
-    async def aclose(self) -> None:
+    async def close(self) -> None:
         await self._session.close()
 
 
-def reader(response: httpx.Response) -> Callable[[], Awaitable[bytes]]:
-    """Reads what has arrived, and nothing at the end. It goes around httpx's three generators, as each token would."""
-    read: Callable[[], Awaitable[bytes]] | None = response.extensions.get(_READ)
-    return read or partial(anext, response.aiter_bytes(), b"")
+async def read(response: aiohttp.ClientResponse) -> bytes:
+    """What has arrived since the last read; empty at the end."""
+    try:
+        return await response.content.readany()
+    except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
+        raise _translated(error) from error
 
 
-class _Body(httpx.AsyncByteStream):
-    """It times the server's silence itself, since aiohttp would set a new timer for every token."""
-
-    def __init__(self, response: aiohttp.ClientResponse, silence: float | None) -> None:
-        self._response, self._content = response, response.content
-        self._loop = asyncio.get_running_loop()
-        self._asked: float | None = None  # when the read began that is waiting now
-        self._watch = self._loop.call_later(silence, self._check, silence) if silence else None
-
-    async def read(self) -> bytes:
-        self._asked = self._loop.time()
-        try:
-            return await self._content.readany()
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
-            raise _translated(error) from error
-        finally:
-            self._asked = None
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        while data := await self.read():
-            yield data
-
-    def _check(self, silence: float) -> None:
-        left = silence if self._asked is None else self._asked + silence - self._loop.time()
-        if left > 0.001:
-            self._watch = self._loop.call_later(left, self._check, silence)
-        else:
-            self._content.set_exception(TimeoutError())
-
-    async def aclose(self) -> None:
-        if self._watch:
-            self._watch.cancel()
-        # A finished body has already given its connection back. Dropping any other is what stops the server's work.
-        self._response.close()
+async def read_body(response: aiohttp.ClientResponse, limit: int) -> bytes:
+    """The body, or a little more than `limit` bytes of it."""
+    body = bytearray()
+    while len(body) <= limit and (data := await read(response)):
+        body += data
+    return bytes(body)
 
 
-def _translated(error: Exception) -> httpx.TransportError:
+def _translated(error: Exception) -> Broken:
     if isinstance(error, aiohttp.ConnectionTimeoutError):
-        return httpx.ConnectTimeout("the connection timed out")
+        return ConnectTimeout("the connection timed out")
     if isinstance(error, aiohttp.ClientConnectorError):
         refused = isinstance(error.os_error, ConnectionRefusedError)
-        return httpx.ConnectError("the connection was refused" if refused else str(error.os_error))
+        return Unreachable("the connection was refused" if refused else str(error.os_error))
     if isinstance(error, TimeoutError):
-        return httpx.ReadTimeout("the server fell silent")
+        return Silent("the server fell silent")
     if isinstance(error, aiohttp.ClientHttpProxyError):
-        return httpx.ConnectError(f"the proxy answered {error.status}")
+        return Unreachable(f"the proxy answered {error.status}")
     # aiohttp's own text can quote the request's headers, and so the key.
     if isinstance(error, aiohttp.ClientResponseError):
-        return httpx.ReadError("the reply is not HTTP")
-    return httpx.ReadError("the connection was dropped")
+        return Broken("the reply is not HTTP")
+    return Broken("the connection was dropped")
 
 
 @cache

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Iterable, Mapping
 from typing import Self
 
-import httpx
 from starlette.responses import Response
 
 from aams.text.plain import printable
@@ -22,7 +21,7 @@ from gateway.providers.privacy import forwarded
 from gateway.providers.report import as_listed, describe_model, describe_provider
 from gateway.providers.route import Route
 from gateway.providers.target import Seats, Target
-from gateway.providers.transport import AiohttpTransport
+from gateway.providers.transport import Transport
 
 logger = logging.getLogger("baton")
 
@@ -32,7 +31,7 @@ UPKEEP_SECONDS = 2.0
 class Upstreams:
     """Contacts no server until a model is asked for or listed."""
 
-    def __init__(self, source: ConfigSource, transport: httpx.AsyncBaseTransport | None = None) -> None:
+    def __init__(self, source: ConfigSource, transport: Transport | None = None) -> None:
         self.source = source
         self.keys = KeyRing()
         self.metrics = Metrics(self._describe_providers)
@@ -43,8 +42,7 @@ class Upstreams:
         self._said: set[tuple[str, int, int]] = set()
 
     async def __aenter__(self) -> Self:
-        # No client around it: that would add only what mustn't happen here, such as cookies and redirects.
-        self._transport = self._given_transport or AiohttpTransport()
+        self._transport = self._given_transport or Transport()
         await self.keys.sync()
         self._upkeep = asyncio.create_task(self._keep_up())
         return self
@@ -54,7 +52,7 @@ class Upstreams:
         await asyncio.wait([self._upkeep])
         await asyncio.gather(*(host.close() for host in self._all_hosts()))
         await self.keys.sync()
-        await self._transport.aclose()
+        await self._transport.close()
 
     async def route(self, model: str, headers: Mapping[str, str] | None = None, background: bool = False) -> Route:
         """`background`: Baton's own work. It isn't counted as a user's request, and takes no fallback."""
@@ -62,7 +60,7 @@ class Upstreams:
         target = await self._find(config, model)
         if not background and len(target.hosts) == 1:
             target.hosts[0].activity.expect()
-        await _keep_current(target.hosts)
+        await asyncio.gather(*(host.keep_current() for host in target.hosts))
         if target.window is None:
             await _refresh(target.hosts, max_age=0.05)
         chain = [target] if background else self._chain(config, target)
@@ -191,13 +189,6 @@ class Upstreams:
                     host.start_survey()
             if any(provider.keys for provider in config.providers.values()):
                 await asyncio.shield(self.keys.sync())
-
-
-async def _keep_current(hosts: list[Host]) -> None:
-    if len(hosts) == 1:
-        await hosts[0].keep_current()
-    else:
-        await asyncio.gather(*(host.keep_current() for host in hosts))
 
 
 async def _refresh(hosts: Iterable[Host], max_age: float) -> None:

@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from cachetools import LRUCache
+
 from aams.secrets import redact
 from aams.text.plain import with_strings
 from checkpoint.archive.store import FORGOTTEN
@@ -57,30 +59,9 @@ _SWEEP = (
 )
 # Rewriting one of these would unpair a call and its result, or make an item unreadable.
 _STRUCTURE = frozenset({"id", "call_id", "previous_response_id", "type", "role", "status", "object", "execution"})
-
-
-class _Originals:
-    """Texts as they were before redaction, in memory only, so that a running chat's history doesn't change."""
-
-    _MOST_BYTES = 16 << 20
-
-    def __init__(self) -> None:
-        self._texts: dict[tuple[Path, bytes], bytes] = {}
-        self._bytes = 0
-        self._lock = threading.Lock()
-
-    def get(self, path: Path, digest: bytes) -> bytes | None:
-        return self._texts.get((path, digest))
-
-    def keep(self, path: Path, digest: bytes, text: bytes) -> None:
-        with self._lock:
-            self._bytes += len(text) - len(self._texts.pop((path, digest), b""))
-            self._texts[path, digest] = text
-            while self._bytes > self._MOST_BYTES:
-                self._bytes -= len(self._texts.pop(next(iter(self._texts))))
-
-
-_originals = _Originals()
+# Texts as they were before redaction, in memory only, so that a running chat's history doesn't change.
+_originals: LRUCache[tuple[Path, bytes], bytes] = LRUCache(16 << 20, getsizeof=len)
+_originals_lock = threading.Lock()
 
 
 class ResponseStore:
@@ -171,13 +152,15 @@ class ResponseStore:
         if not db.execute("SELECT 1 FROM texts WHERE hash = ?", (digest,)).fetchone():
             redacted = dumps(with_strings(value, redact, _is_no_prose))
             db.execute("INSERT INTO texts VALUES (?, ?)", (digest, redacted))
-            if redacted != data:
-                _originals.keep(self._path, digest + _hash(redacted), data)
+            if redacted != data and len(data) <= _originals.maxsize:
+                with _originals_lock:
+                    _originals[self._path, digest + _hash(redacted)] = data
         return digest
 
     def _original(self, digest: bytes, stored: bytes) -> bytes:
         # The key holds the stored form too, so an original is void once any process has forgotten part of it.
-        return _originals.get(self._path, digest + _hash(stored)) or stored
+        with _originals_lock:
+            return _originals.get((self._path, digest + _hash(stored)), stored)
 
     def _chain(self, db: sqlite3.Connection, tip: bytes, most: int | None) -> list[Json]:
         return [json.loads(self._original(*row)) for row in db.execute(_CHAIN, {"tip": tip, "most": most})]

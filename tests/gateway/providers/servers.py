@@ -6,10 +6,9 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-import httpx
 from aiohttp import web
 
-from gateway.providers.transport import AiohttpTransport
+from gateway.providers.transport import Transport
 
 Json = dict[str, Any]
 HELLO = {"messages": [{"role": "user", "content": "Hello"}]}
@@ -156,12 +155,11 @@ class Server:
         return response
 
 
-class OnThisMachine(AiohttpTransport):
+class OnThisMachine(Transport):
     """Lets a test's own server play a remote provider: every request goes to its port on 127.0.0.1."""
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        request.url = request.url.copy_with(host="127.0.0.1")
-        return await super().handle_async_request(request)
+    async def request(self, url, *rest):
+        return await super().request(url.with_host("127.0.0.1"), *rest)
 
 
 async def chunks_of(route: Any, body: Json = HELLO, purpose: str | None = None) -> list[Json]:

@@ -67,14 +67,6 @@ def test_any_bytes_give_the_same_result_however_they_are_cut(parts, at, limit):
     assert outcome(pieces(wire, at)) == outcome([wire])
 
 
-@seeded
-@given(st.lists(st.sampled_from([b"data: ", b"data: a\n\n", b"data: b\n\n", b"event: e\n", b"a", b"\r", b"\n"])), cuts)
-def test_the_quick_way_through_a_read_gives_what_feeding_it_would(parts, at):
-    reads, parser = pieces(b"".join([b"data: first\n\n", *parts]), [13, *at]), EventParser(10_000)
-    events = [event for read in reads for event in [Event(b"", t) for t in parser.plain(read)] or parser.feed(read)]
-    assert events + parser.close() == parse(reads)
-
-
 @pytest.mark.parametrize("read", [b"x" * 100, b"data: " + b"x" * 93 + b"\n"], ids=["one line", "many lines"])
 def test_an_endless_event_is_refused_at_the_limit(read):
     parser = EventParser(1000)

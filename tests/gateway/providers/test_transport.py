@@ -3,9 +3,9 @@
 import asyncio
 import ssl
 
-import httpx
 import pytest
 import trustme
+from yarl import URL
 
 from gateway.providers import transport
 
@@ -27,22 +27,19 @@ def fetch(steps, silence=30, tls=None):
     async def run():
         server = await asyncio.start_server(answer, "127.0.0.1", 0, ssl=tls)
         url = f"{'https' if tls else 'http'}://127.0.0.1:{server.sockets[0].getsockname()[1]}/"
-        async with transport.AiohttpTransport() as sender:
-            try:
-                request = httpx.Request("GET", url, extensions={"timeout": {"read": silence}})
-                read, body = transport.reader(await sender.handle_async_request(request)), b""
-                while data := await read():
-                    body += data
-                return body
-            finally:
-                server.close()
+        sender = transport.Transport()
+        try:
+            return await transport.read_body(await sender.request(URL(url), {}, silence), 1000)
+        finally:
+            server.close()
+            await sender.close()
 
     return asyncio.run(run())
 
 
 @pytest.mark.parametrize("start", [[], [HEAD], [HEAD, PIECE]], ids=["no headers", "no body", "in mid-answer"])
 def test_a_server_that_falls_silent_times_out(start):
-    with pytest.raises(httpx.ReadTimeout):
+    with pytest.raises(transport.Silent):
         fetch([*start, 60], silence=0.2)
 
 
@@ -60,5 +57,5 @@ def test_a_certificate_is_checked(tmp_path, monkeypatch, trusted):
     if trusted:
         assert fetch([HEAD, PIECE, END], tls=tls) == b"x"
     else:
-        with pytest.raises(httpx.ConnectError, match="certificate"):
+        with pytest.raises(transport.Unreachable, match="certificate"):
             fetch([HEAD, PIECE, END], tls=tls)
