@@ -14,14 +14,15 @@ def dumps(value: Any) -> bytes:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 
-def loads(data: bytes) -> Any:
+def loads(data: bytes | str) -> Any:
     """The value, which orjson can write again, or None if `data` isn't JSON."""
     try:
         return orjson.loads(data)
     except ValueError:
         pass
     try:  # half a character in a token, or -Infinity among the logprobs
-        return orjson.loads(dumps(json.loads(data.decode("utf-8-sig", "replace"), parse_constant=lambda _: None)))
+        text = data if isinstance(data, str) else data.decode("utf-8-sig", "replace")
+        return orjson.loads(dumps(json.loads(text, parse_constant=lambda _: None)))
     except (ValueError, RecursionError):
         return None
 

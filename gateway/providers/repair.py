@@ -69,7 +69,7 @@ class _Call:
 
     def is_complete(self) -> bool:
         last = next((piece.rstrip() for piece in reversed(self.arguments) if piece.strip()), "")
-        return last.endswith("}") and loads("".join(self.arguments).encode()) is not None
+        return last.endswith("}") and loads("".join(self.arguments)) is not None
 
 
 class _Calls:
