@@ -11,16 +11,12 @@ from yarl import URL
 from checkpoint.model import ModelError
 from gateway.config import Key
 from gateway.providers import faults
-from gateway.providers.faults import Unavailable
+from gateway.providers.faults import Futile, Unavailable
 from gateway.providers.host import Host
 from gateway.providers.privacy import Scrubber, scrub
 from gateway.providers.transport import Broken, ConnectTimeout, Silent, Unreachable, read, read_body
 
 ERROR_BYTES = 1 << 20
-
-
-class Futile(Unavailable):
-    """Asking the same host again would only repeat the wait, or the answer."""
 
 
 class Call:

@@ -1,50 +1,29 @@
-"""What a server's error means. These patterns read servers' fixed messages, never a chat."""
+"""What a server's error means."""
 
 import math
-import re
 import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from checkpoint.model import Json, ModelError, Overflow, ToolsUnsupported
-from gateway.codec import count, dig, dumps, loads
+from gateway.codec import count, dig, loads
+from gateway.providers import wordings
+from gateway.providers.wordings import Meaning
 
 
 class Unavailable(ModelError):
     """The fault lies with the server or the account, not the request: another host or model may do better."""
 
 
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(patterns), re.IGNORECASE)
+class Futile(Unavailable):
+    """Asking the same host again at once would only repeat the wait, or the answer."""
 
 
-_OVERFLOW = _any_of(
-    r"context_length_exceeded|exceed_context_size_error|maximum context length",  # OpenAI, llama.cpp, vLLM, OpenRouter
-    r"(exceed\w*|(larger|longer|greater) than) (the |this |its )?[\w' ]{0,30}(context|model) (size|length|window)",
-    r"context (size|length|window|limit) (has been |was |is )?(exceeded|is only)",
-    r"context (the )?overflow|reached context length|n_keep.{0,20}>= ?n_ctx",  # LM Studio
-    r"prompt (is )?too long|exceeds? context limit|input token count.{0,20} exceeds the maximum",  # Anthropic, Gemini
-)
-_N = r"(\d[\d,]{1,12})"
-_WINDOW = _any_of(
-    rf"n_ctx\W{{1,5}}{_N}",
-    rf"context (?:length|size|window)(?: is| of)?(?: only)? \(?{_N}",
-    rf"maximum model length (?:of |is )?\(?{_N}",
-    rf"> {_N} maximum",
-    rf"tokens allowed \({_N}",
-)
-_PROMPT = _any_of(
-    rf"n_prompt_tokens\W{{1,5}}{_N}",
-    rf"(?:resulted in|request \(|input \(|prompt \(length |too long: |token count \(|keep the first|n_keep\W) ?\(?{_N}",
-    rf"(?<![\d,])(?<!at least ){_N} (?:in the messages|input tokens|of text input)",  # vLLM's "at least" is no count
-)
-_NO_TOOLS = _any_of(
-    r"does not support tools",  # Ollama
-    r"requires --jinja",  # llama.cpp
-    r"requires --enable-auto-tool-choice",  # vLLM
-    r"no endpoints found that support tool use",  # OpenRouter
-)
+class Crowded(Futile):
+    """The cache that the server's parallel requests share is full. That says nothing about the window."""
+
+
 _PASSED_HEADERS = ("retry-after", "x-should-retry", "x-request-id", "x-ratelimit-")
 
 
@@ -77,31 +56,26 @@ def from_event(body: Any) -> ModelError:
 
 
 def _classified(status: int, body: Json, headers: Mapping[str, str]) -> ModelError:
-    if status not in (401, 402, 403, 429):
-        text = dumps(_without_echo(body)).decode()[:8000]
-        if _OVERFLOW.search(text):
+    if status not in (401, 402, 429):  # a limit on tokens a minute is worded much like one on the window
+        said = wordings.read("\n".join(_without_echo(body))[:8000])
+        if said.meaning is Meaning.OVERFLOW:
             overflow = Overflow(status, body, headers)
-            overflow.window = count(dig(body, "error", "n_ctx")) or _figure(_WINDOW, text)
-            overflow.prompt_tokens = count(dig(body, "error", "n_prompt_tokens")) or _figure(_PROMPT, text)
+            overflow.window = count(dig(body, "error", "n_ctx")) or said.window
+            overflow.prompt_tokens = count(dig(body, "error", "n_prompt_tokens")) or said.prompt
             return overflow
-        if _NO_TOOLS.search(text):
-            return ToolsUnsupported(status, body, headers)
+        if said.meaning:
+            return (Crowded if said.meaning is Meaning.CROWDED else ToolsUnsupported)(status, body, headers)
     elsewhere = status >= 500 or status in (401, 402, 404, 408, 429)
     return (Unavailable if elsewhere else ModelError)(status, body, headers)
 
 
-def _without_echo(body: Json) -> list[Any]:
+def _without_echo(body: Json) -> list[str]:
     """An error's own words. Validation errors also quote the request, which may well talk about overflows."""
     error = body.get("error", body)
     if not isinstance(error, dict):
-        return [error]
+        return [str(error)]
     words = [error.get(key) for key in ("code", "type", "message", "detail")] + [dig(error, "metadata", "raw")]
     return [word.partition("'input':")[0] for word in words if isinstance(word, str)]
-
-
-def _figure(pattern: re.Pattern[str], text: str) -> int | None:
-    match = pattern.search(text)
-    return count(int(match[match.lastindex or 0].replace(",", ""))) if match else None
 
 
 def is_out_of_credit(error: ModelError) -> bool:

@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 from typing import Any
 
+from cachetools import TTLCache
 from yarl import URL
 
 from checkpoint.model import ModelError
@@ -38,7 +39,8 @@ class Host:
         self._keys = keys
         self._hostname = URL(url).host or ""
         self._detected: Kind | None = None
-        self._learned: dict[str, tuple[int, float]] = {}
+        self._learned: TTLCache[str, int] = TTLCache(1000, LEARNED_SECONDS)
+        self._guessed: TTLCache[tuple[str, str | None], int] = TTLCache(1000, LEARNED_SECONDS)  # by model and chat
         self._last_loaded: dict[str, int] = {}
         self._surveyed = -math.inf
         self._survey: asyncio.Task[None] | None = None
@@ -60,6 +62,7 @@ class Host:
         if self.down:  # it may be another program now, or loaded differently
             self.down, self._detected, self._surveyed = None, None, -math.inf
             self._learned.clear()
+            self._guessed.clear()
 
     def _stated_kind(self) -> Kind | None:
         return KINDS.get(self.provider.kind) or BY_HOSTNAME.get(self._hostname)
@@ -74,10 +77,10 @@ class Host:
     def window(self, model: str) -> int | None:
         """The window that the server told, or showed by an overflow."""
         listing = self.listing(model)
-        learned, when = self._learned.get(model, (None, 0.0))
-        if time.monotonic() - when > LEARNED_SECONDS:
-            learned = None
-        return min(filter(None, (listing.window if listing else None, learned)), default=None)
+        return min(filter(None, (listing.window if listing else None, self._learned.get(model))), default=None)
+
+    def guessed(self, model: str, chat: str | None) -> int | None:
+        return self._guessed.get((model, chat))
 
     def likely_window(self, model: str) -> int | None:
         """For a model that isn't loaded yet. Too high is put right at the first reply; too low would cut the chat."""
@@ -87,7 +90,14 @@ class Host:
         return self._last_loaded.get(model) or listing.maximum or self.kind.unloaded_window or 32768
 
     def learn(self, model: str, window: int) -> None:
-        self._learned[model] = (window, time.monotonic())
+        self._learned[model] = window
+
+    def guess(self, model: str, chat: str | None, window: int) -> None:
+        """One error without a figure may have another cause, so it binds its own chat. Two chats' bind everybody."""
+        others = [size for (name, other), size in self._guessed.items() if name == model and other != chat]
+        self._guessed[model, chat] = window
+        if others:
+            self.learn(model, max(window, min(others)))
 
     def note_use(self, model: str) -> None:
         if (listing := self.listing(model)) and listing.window:
@@ -190,10 +200,15 @@ class Host:
         self._adopt(catalog)
 
     def _adopt(self, catalog: Catalog) -> None:
-        for model in list(self._learned):
+        def reloaded(model: str) -> bool:
             before, after = self.listing(model), self.kind.find(catalog, model)
-            if before and after and before.window != after.window:
-                del self._learned[model]
+            return before is not None and after is not None and before.window != after.window
+
+        for model in filter(reloaded, list(self._learned)):
+            self._learned.pop(model, None)
+        for model, chat in list(self._guessed):
+            if reloaded(model):
+                self._guessed.pop((model, chat), None)
         self.catalog = catalog
 
     async def _list_models(self) -> tuple[int, Any, Key | None]:

@@ -2,7 +2,7 @@
 
 import re
 
-from checkpoint.model import Json, ModelError, Overflow
+from checkpoint.model import Json, ModelError
 from gateway.codec import dig, dumps, loads
 from gateway.config import Limits
 from gateway.providers import faults
@@ -51,7 +51,6 @@ class Stream:
     def __init__(self, call: Call, body: Json, limits: Limits) -> None:
         self.call = call
         self.repair = StreamRepair(body)
-        self.overflow: Overflow | None = None  # the window ran out in mid-answer
         self._limits = limits
         self._parser = EventParser(limits.stream_line_bytes)
         self._half = b""
@@ -85,16 +84,13 @@ class Stream:
         return held
 
     async def more(self) -> list[Json]:
-        """The next batch; empty at the end."""
+        """The next batch; empty at the end. An error is raised once all before it has been handed out."""
         while not self._ended:
             if chunks := self._take(await self._read()):
                 return chunks
         if self._done:
             self._done = False
             await self.call.drain()
-        if isinstance(self._error, Overflow):
-            self.overflow, self._error = self._error, None
-            return self.repair.close("length")
         if self._error:
             raise self._error
         return []

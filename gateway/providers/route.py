@@ -1,14 +1,18 @@
 """A model as the checkpoint logic sees it: one name and one window, whatever happens behind them."""
 
+import asyncio
+import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from contextlib import suppress
 from typing import TypeVar
 
 from checkpoint.model import Json, ModelError, Overflow, Purpose, Rerouted
-from gateway.codec import count, dig
+from checkpoint.window.meter import fixed_tokens, message_tokens
+from gateway.codec import count, dig, objects
 from gateway.config import Limits
 from gateway.config.values import MIN_WINDOW
 from gateway.providers.call import Call
-from gateway.providers.faults import Unavailable
+from gateway.providers.faults import Crowded, Unavailable
 from gateway.providers.host import Host
 from gateway.providers.repair import says_something
 from gateway.providers.reply import Stream, read_completion
@@ -17,6 +21,8 @@ from gateway.providers.target import Target
 
 T = TypeVar("T")
 SHORT_PROMPT_BYTES = 16_000  # about 4,096 tokens, the smallest window that servers load by default
+CROWDED_PAUSES = (0.5, 1.0, 2.0, 4.0, 8.0)  # seconds before each new try at a server whose shared cache was full
+CROWDED_SECONDS = 120.0  # the longest that a request waits there for Baton's other calls to end
 
 
 class Route:
@@ -46,7 +52,7 @@ class Route:
 
     @property
     def window(self) -> int:
-        self._window = self._target.window or self._window
+        self._window = self._target.window_for(self._chat) or self._window
         return self._window
 
     @property
@@ -87,13 +93,19 @@ class Route:
             return stream, chunks
 
         call, (stream, chunks) = await self._deliver(body, purpose, True, begin)
-        target = self._target
+        target, written = self._target, 0
         try:
             while chunks:
+                written += len(chunks)  # a token each, at the servers that share a cache
                 yield chunks
                 chunks = await stream.more()
-            if stream.overflow:
-                await self._correct(call.host, stream.overflow)
+        except Overflow as overflow:
+            await self._correct(call.host, overflow)
+            yield stream.repair.close("length")
+        except Crowded as crowded:
+            if await asyncio.to_thread(_prompt_tokens, body) + written < 0.9 * self.window:
+                raise self._crowded_out(call.host) from crowded
+            yield stream.repair.close("length")  # this answer has filled the cache by itself
         finally:
             target.account(call, stream.repair.usage, self.project, self._chat, purpose)
             call.close()
@@ -103,7 +115,7 @@ class Route:
         await host.rediscover()
         # The server's own figure is exact; the caller's is an estimate.
         if window < before <= self.window:
-            host.learn(model, max(window, MIN_WINDOW))
+            host.guess(model, self._chat, max(window, MIN_WINDOW))
 
     async def wait_idle(self, seconds: float) -> bool:
         if self._target.provider.blocked:
@@ -159,7 +171,7 @@ class Route:
             return result
 
         try:
-            return await target.deliver(self._chat, purpose is None and not self._background, attempt)
+            return await self._with_room(purpose is None and not self._background, attempt)
         except Overflow as overflow:
             await self._correct(self._host or self._next_host(), overflow)
             raise
@@ -167,6 +179,36 @@ class Route:
             if line := await self._fall_back(error):
                 raise Rerouted(line) from error
             raise
+
+    async def _with_room(self, user: bool, attempt: Callable[[Call], Awaitable[T]]) -> tuple[Call, T]:
+        """A full cache ends all of a server's running requests at once, so they try again one after the other."""
+        pauses, deadline = list(CROWDED_PAUSES), None
+        while True:
+            try:
+                return await self._target.deliver(self._chat, user, attempt)
+            except Crowded as crowded:
+                host, before = self._host or self._next_host(), self.window
+                await host.rediscover()
+                if self.window < before:  # the model was reloaded with less, and the prompt was metered for more
+                    overflow = Overflow(400, crowded.body)
+                    overflow.window = self.window
+                    raise overflow from crowded
+                deadline = deadline or time.monotonic() + CROWDED_SECONDS
+                if not pauses or time.monotonic() > deadline:
+                    raise self._crowded_out(host) from crowded
+            await asyncio.sleep(pauses.pop(0))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(deadline - time.monotonic()):
+                    await host.activity.idle(0)
+
+    def _crowded_out(self, host: Host) -> ModelError:
+        """Not in the server's words, which a client would take for an overflow, and compact its chat."""
+        message = (
+            f"The cache that parallel requests share at {host.url} is full. Try again when the others have ended, "
+            f"or load {self.name} for fewer parallel requests. If there are no others, it may hold fewer than "
+            f"{self.window:,} tokens: say so with `--window` or `window`."
+        )
+        return Unavailable.saying(503, "upstream_busy", message, {"retry-after": "5"})
 
     async def _correct(self, host: Host, overflow: Overflow) -> None:
         model = self._target.entry.id
@@ -209,3 +251,7 @@ class Route:
                 leaves = ", which is not on this machine" if before.provider.local and not target.provider.local else ""
                 return f"{before.entry.name} {reason}; {target.entry.name} answers, at {target.provider.name}{leaves}."
         return None
+
+
+def _prompt_tokens(body: Json) -> int:
+    return sum(map(message_tokens, objects(body.get("messages")))) + fixed_tokens(objects(body.get("tools")))

@@ -10,8 +10,8 @@ from cachetools import LRUCache
 
 from checkpoint.model import ModelError
 from gateway.config import Key, ModelEntry, Provider
-from gateway.providers.call import Call, Futile
-from gateway.providers.faults import Unavailable, retry_after
+from gateway.providers.call import Call
+from gateway.providers.faults import Futile, Unavailable, retry_after
 from gateway.providers.host import Host
 from gateway.providers.keys import KeyRing
 from gateway.providers.metrics import Metrics
@@ -63,6 +63,11 @@ class Target:
     def window(self) -> int | None:
         known = min(filter(None, (self.configured, self.loaded_window)), default=None)
         return known or min(filter(None, (host.likely_window(self.entry.id) for host in self.serving())), default=None)
+
+    def window_for(self, chat: str | None) -> int | None:
+        """`window`, or less where this chat has run into a limit that the server didn't name."""
+        guesses = (host.guessed(self.entry.id, chat) for host in self.serving())
+        return min(filter(None, (self.window, *guesses)), default=None)
 
     def obstacle(self) -> ModelError | None:
         """What is known to keep it from answering now."""

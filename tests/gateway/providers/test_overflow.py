@@ -154,6 +154,24 @@ async def test_a_learned_window_goes_when_the_model_is_reloaded(rig):
     assert route.window == 16384
 
 
+async def test_a_guess_binds_its_own_chat_until_another_chat_bears_it_out(rig):
+    upstreams = await rig.at(await rig.server(llama_cpp(32768)), None)
+
+    async def route_of(chat):
+        route = await upstreams.route("m")
+        route.chat = chat
+        return route
+
+    async def windows():
+        return [(await route_of(chat)).window for chat in "abc"]
+
+    await (await route_of("a")).shrink(12000)
+    await (await route_of("a")).shrink(9000)
+    assert await windows() == [9000, 32768, 32768]
+    await (await route_of("b")).shrink(10000)
+    assert await windows() == [9000, 10000, 10000]
+
+
 @pytest.mark.parametrize(("status", "message"), [(400, "m does not support tools"), (500, "tools requires --jinja")])
 async def test_a_server_without_tools_is_recognised(rig, status, message):
     server, route = await rig.route()
