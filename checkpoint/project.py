@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from math import inf
 from pathlib import Path
 
 from aams.documents import Documents
@@ -12,7 +14,9 @@ from aams.records import DocumentError
 from aams.tree import Tree
 from checkpoint.archive import Archive
 from checkpoint.chat.chat import Chat
+from checkpoint.chat.notices import Notices
 from checkpoint.chat.registry import Chats
+from checkpoint.habits import Habits
 from checkpoint.memory.store import Memory
 from checkpoint.model import Json, ModelError
 from checkpoint.settings import Settings
@@ -44,9 +48,7 @@ class Project:
         # Turns take these steps one at a time. In threads side by side, they would only wait for the same locks.
         self.opening, self.recording = asyncio.Lock(), asyncio.Lock()
         self.listeners: list[Callable[[Json], None]] = []
-        self.toolless: set[str] = set()  # models whose server refuses tools
-        self.ignores_tools: dict[str, int] = {}  # for each model, the rituals in a row without a tool call
-        self.cold: set[str] = set()  # models that lose their prompt cache to a side turn
+        self.habits: defaultdict[str, Habits] = defaultdict(Habits)  # by model
 
     def close(self) -> None:
         self.db.close()
@@ -72,13 +74,13 @@ class Project:
         try:
             self.log.event(chat.id, session, event, **fields)
         except (OSError, DocumentError) as error:
-            if chat.tell(f"The log in {self.tree.logs} can't be written: {_cause(error)}.", once=True):
+            if chat.part(Notices).add(f"The log in {self.tree.logs} can't be written: {_cause(error)}.", once=True):
                 logger.warning("The log in %s can't be written: %s", self.tree.logs, _cause(error))
         for listener in self.listeners:
             listener({"chat": chat.id, "session": session, "event": event, **fields})
 
     def notify(self, chat: Chat, notice: str, once: bool = False) -> None:
-        if chat.tell(notice, once):
+        if chat.part(Notices).add(notice, once):
             self.event(chat, "notice", text=notice)
 
     def fail(self, chat: Chat, what: str, cause: str | Exception) -> None:
@@ -97,12 +99,12 @@ class Project:
         except Exception as error:
             self.fail(chat, what, error)
 
-    def store(self, chat: Chat) -> bool:
-        """Whether all that the chat has said is now safely on disk."""
+    def store(self, chat: Chat, most: float = inf) -> bool:
+        """Whether the chat is now safely on disk, with all that it has said, or the oldest `most` characters of it."""
         self._write_log(chat)
         for last_try in (False, True):  # a damaged database is replaced by the first failure
             with self.guarded(chat, "storing the chat") if last_try else suppress(Exception):
-                chat.store(self.db, self.archive)
+                chat.store(self.db, self.archive, most)
                 if self.db.problem:
                     self.notify(chat, self.db.problem, once=True)
                 return True

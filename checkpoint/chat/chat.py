@@ -1,21 +1,36 @@
 """A chat while it is live: its state, its history, and what of them the database doesn't have yet."""
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from math import inf
+from typing import Any, TypeVar
 
 from aams.records import Source, Voice
-from aams.secrets import redact
 from checkpoint.archive import Archive, Said
-from checkpoint.chat.state import ChatState, SessionState, now, save_chat, save_sessions
+from checkpoint.chat.state import ChatState, now, save_chat, save_sessions
 from checkpoint.conversation.history import Change, Dress, Entry
 from checkpoint.conversation.message import Message, digest, parse
 from checkpoint.model import Json
 from checkpoint.storage.database import Database
+from checkpoint.window.life import Phase, SessionState
 from checkpoint.window.view import Frame, View, transcribed
 
 MOST_UNDONE = 2000  # messages of abandoned branches that can be returned to
+T = TypeVar("T")
+
+
+@dataclass
+class Seen:
+    """What the client has sent so far."""
+
+    numbered: int = 0  # the highest message number given out
+    asked: int = 0  # the person's newest message
+    tools: bool = False  # the client offers tools
+    preamble: int = 0  # a hash of its fixed prompt
+    unarchived: int = 0  # the oldest message that was still waiting for the archive when the chat was stored
 
 
 class Chat:
@@ -23,7 +38,8 @@ class Chat:
 
     def __init__(self, state: ChatState, session: SessionState | None, entries: Sequence[Entry] = ()) -> None:
         self.state = state
-        self.session = session or SessionState.new(state.id, state.session, ended="start")
+        self.session = session or SessionState(state.id, state.session)
+        self.seen = self.part(Seen)
         self.live = [entry for entry in entries if entry.state == "live"]
         self.undone = {entry.chain: entry for entry in entries[-MOST_UNDONE:] if entry.state == "undone"}
         self.history: list[Message] = []  # of the last request
@@ -33,8 +49,6 @@ class Chat:
         self.lock = asyncio.Lock()
         self.turns_running = 0
         self.restored = False  # it was read from the database, and has had no turn since
-        self.side_turn_since_reply = False
-        self.cache_was_warm = False
         self.unstored: list[Said] = []
         self._moved: dict[Entry, None] = {}  # entries whose row changed
         self._taken_back: dict[int, bool] = {}
@@ -46,6 +60,15 @@ class Chat:
         return self.state.id
 
     @property
+    def phase(self) -> Phase:
+        return self.session.phase
+
+    @property
+    def backlog(self) -> int:
+        """The characters that wait for the archive."""
+        return sum(len(said.text) for said in self.unstored)
+
+    @property
     def speaker(self) -> Voice:
         return Voice.AGENT if self.state.parent else Voice.USER
 
@@ -53,6 +76,22 @@ class Chat:
     def in_memory(self) -> bool:
         """Whether a view can be built: after a restart the messages are back only with the next request."""
         return self.frame is not None and bool(self.live) and self.live[0].message is not None
+
+    def part(self, kind: type[T]) -> T:
+        """The piece of this chat's state that the caller owns."""
+        return self.state.details.of(kind)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keeps the chat in memory."""
+        self.turns_running += 1
+        try:
+            yield
+        finally:
+            self.turns_running -= 1
+
+    def take_frame(self, frame: Frame) -> None:
+        self.frame, self.seen.tools, self.seen.preamble = frame, bool(frame.tools), digest(frame.preamble)
 
     def source(self, entry: Entry) -> Source:
         return Source(self.id, entry.number)
@@ -109,39 +148,34 @@ class Chat:
         self.update_session()
 
     def update_session(self, **changes: Any) -> None:
-        for name, value in changes.items():
-            setattr(self.session, name, value)
+        self.session = replace(self.session, **changes)
         self._sessions[self.session.number], self.view = self.session, None
 
     def archive_aside(self, text: str, voice: Voice = Voice.CLIENT) -> None:
         """Keep a text that is no message of the history."""
-        self.state.details.numbered += 1
-        source = Source(self.id, self.state.details.numbered)
+        self.seen.numbered += 1
+        source = Source(self.id, self.seen.numbered)
         self.unstored.append(Said(source, self.session.number, voice, text, now()))
 
-    def tell(self, notice: str, once: bool = False) -> bool:
-        """Queue a line for the user. False if it has been said already."""
-        details, notice = self.state.details, redact(notice)
-        if notice in details.notices or (once and digest(notice) in details.told):
-            return False
-        details.notices = [*details.notices[-4:], notice]
-        if once:
-            details.told = [*details.told[-63:], digest(notice)]
-        return True
-
-    def store(self, db: Database, archive: Archive) -> None:
+    def store(self, db: Database, archive: Archive, most: float = inf) -> None:
+        """The state, and the oldest of what waits for the archive, up to `most` characters."""
         with db.write() as connection:
             if self._generation not in (None, db.generation):
                 self._store_again()
             self._generation = db.generation
             self.state.updated = now()
-            archive.add(self.unstored)
+            taken = sum(size <= most for size in accumulate(len(said.text) for said in self.unstored))
+            archive.add(self.unstored[:taken])
+            left = self.unstored[taken:]
+            if self.in_memory:
+                self.seen.unarchived = min((said.source.number for said in left), default=0)
             for undone in (True, False):
                 if sources := [Source(self.id, n) for n, flag in self._taken_back.items() if flag is undone]:
                     archive.set_undone(sources, undone)
             save_chat(connection, self.state, self._moved)
             save_sessions(connection, self._sessions.values())
-        self.unstored, self._moved, self._taken_back, self._sessions = [], {}, {}, {}
+        self.unstored, self._moved, self._sessions = left, {}, {}
+        self._taken_back = self._taken_back if left else {}
 
     def loaded_from(self, db: Database) -> None:
         self._generation = db.generation
@@ -155,16 +189,18 @@ class Chat:
                 self._archive(entry, entry.message)
 
     def _new_entry(self, message: Message) -> Entry:
-        self.state.details.numbered += 1
-        entry = Entry(self.state.details.numbered, message.key, message.chain, message=message)
+        self.seen.numbered += 1
+        entry = Entry(self.seen.numbered, message.key, message.chain, message=message)
         self._moved[entry] = None
         return entry
 
     def _update(self, entry: Entry, message: Message, is_last: bool) -> None:
         old = entry.message
+        lost = old is None and 0 < self.seen.unarchived <= entry.number  # the gateway stopped before it got to it
         if (entry.key, entry.chain) != (message.key, message.chain):
             self._moved[entry] = None
-        if entry.key != message.key or (message.role != "assistant" and (old.text != message.text if old else is_last)):
+        reworded = message.role != "assistant" and (old.text != message.text if old else is_last)
+        if entry.key != message.key or reworded or lost:
             self._archive(entry, message)
         if old is None or old.clean != message.clean:
             entry.piece = None

@@ -94,7 +94,7 @@ class Chats:
                 ranked += [(kinship(chat.live, chat.undone, history), chat) for chat in map(self.get, stored) if chat]
         if not ranked:
             return None
-        (rank, _), best = max(ranked, key=lambda pair: (pair[0], pair[1].state.details.preamble == preamble))
+        (rank, _), best = max(ranked, key=lambda pair: (pair[0], pair[1].seen.preamble == preamble))
         return self.get(best.id) if rank else None
 
     def _unnamed(self) -> Chat:

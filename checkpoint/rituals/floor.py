@@ -1,16 +1,23 @@
 """The floor: what code alone writes to a chat's workpaper, whatever the model adds."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import PurePath, PureWindowsPath
 from typing import cast
 
 from aams.records import Action, Passage, Status, Touch, Voice
 from aams.secrets import redact
 from checkpoint.chat.chat import Chat
-from checkpoint.conversation.history import Entry
 from checkpoint.project import Project
 
 MOST_FILES = 200  # in a chat's state; the workpaper keeps them all
+
+
+@dataclass
+class _Laid:
+    floored: int = 0  # the person's newest message that is in the workpaper
+    files: dict[str, str] = field(default_factory=dict)  # path: action, the latest last
+    unlaid: list[tuple[str, str]] = field(default_factory=list)  # touches that the workpaper doesn't have yet
 
 
 def owner(project: Project, chat: Chat) -> Chat:
@@ -51,41 +58,41 @@ def shown_path(project: Project, path: PurePath) -> str:
     return (path.relative_to(project.tree.project) if path.is_relative_to(project.tree.project) else path).as_posix()
 
 
-def note_touches(project: Project, chat: Chat, entries: Iterable[Entry]) -> None:
-    """Extend the file trail by what these messages' tool calls do."""
-    assert chat.frame is not None
-    details = chat.state.details
-    for entry in entries:
-        if entry.message and entry.message.role == "assistant":
-            for touch in (touch for step in chat.frame.reader.steps(entry.message.clean) for touch in step.files):
-                path = PureWindowsPath(touch.path) if "\\" in touch.path else PurePath(touch.path)
-                name = redact(shown_path(project, path))
-                earlier = details.files.pop(name, None)
-                details.files[name] = earlier if earlier and touch.action == "read" else touch.action
-                if (name, touch.action) not in map(tuple, details.unlaid):
-                    details.unlaid.append((name, touch.action))
-    if len(details.files) > MOST_FILES:
-        details.files = dict(list(details.files.items())[-MOST_FILES:])
-        reads = [touch for touch in details.unlaid if touch[1] == "read"][:-MOST_FILES]
-        details.unlaid = [touch for touch in details.unlaid if touch not in reads]
+def note_touches(project: Project, chat: Chat, touched: Iterable[Touch]) -> None:
+    laid = chat.part(_Laid)
+    for touch in touched:
+        path = PureWindowsPath(touch.path) if "\\" in touch.path else PurePath(touch.path)
+        name = redact(shown_path(project, path))
+        earlier = laid.files.pop(name, None)
+        laid.files[name] = earlier if earlier and touch.action == "read" else touch.action
+        if (name, touch.action) not in laid.unlaid:
+            laid.unlaid.append((name, touch.action))
+    if len(laid.files) > MOST_FILES:
+        laid.files = dict(list(laid.files.items())[-MOST_FILES:])
+        reads = [touch for touch in laid.unlaid if touch[1] == "read"][:-MOST_FILES]
+        laid.unlaid = [touch for touch in laid.unlaid if touch not in reads]
 
 
-def touches(pairs: Iterable[tuple[str, str]]) -> list[Touch]:
+def trail(chat: Chat) -> list[Touch]:
+    return _touches(chat.part(_Laid).files.items())
+
+
+def _touches(pairs: Iterable[tuple[str, str]]) -> list[Touch]:
     return [Touch(path, cast(Action, action)) for path, action in pairs]
 
 
 def changed_files(chat: Chat) -> bool:
-    return any(action != "read" for _, action in chat.state.details.unlaid)
+    return any(action != "read" for _, action in chat.part(_Laid).unlaid)
 
 
 def lay_floor(project: Project, chat: Chat) -> str:
     """Write the user's own words, the file trail and the way into the archive. Returns the workpaper's name."""
-    details, name = chat.state.details, workpaper(project, chat)
-    said = [*project.archive.words(chat.id, details.floored), *chat.unstored]
+    laid, name = chat.part(_Laid), workpaper(project, chat)
+    said = [*project.archive.words(chat.id, laid.floored), *chat.unstored]
     words = [Passage(s.text, s.voice, s.source) for s in said if s.voice is Voice.USER]
-    project.documents.lay_floor(name, words, touches(details.unlaid), owner(project, chat).id)
-    details.floored = max([details.floored, *(s.source.number for s in said if s.voice is Voice.USER)])
-    details.unlaid = []
+    project.documents.lay_floor(name, words, _touches(laid.unlaid), owner(project, chat).id)
+    laid.floored = max([laid.floored, *(s.source.number for s in said if s.voice is Voice.USER)])
+    laid.unlaid = []
     return name
 
 
@@ -93,9 +100,11 @@ def settle(project: Project) -> None:
     """Before the gateway stops: the latest words of the chats that have a workpaper, which no capture will reach."""
     for chat in project.chats.in_memory():
         with project.guarded(chat, "writing the documents"):
-            if chat.state.details.asked > chat.state.details.floored and current_workpaper(project, chat):
+            if chat.seen.asked > chat.part(_Laid).floored and current_workpaper(project, chat):
                 lay_floor(project, chat)
                 project.store(chat)
+        if chat.unstored:
+            project.store(chat)
 
 
 def promote_lasting(project: Project, chat: Chat, name: str) -> list[str]:

@@ -9,9 +9,9 @@ from rapidfuzz import fuzz, process
 
 from aams.records import Decision, Draft, Passage, Source, Status, Voice
 from aams.secrets import redact
+from checkpoint.addons.guard import Guard
 from checkpoint.chat.chat import Chat
 from checkpoint.project import Project
-from checkpoint.prompts import render
 from checkpoint.rituals import floor
 from checkpoint.search import decisions
 from checkpoint.search.evidence import find_passage
@@ -130,11 +130,7 @@ class Scribe:
         named = [d for d in self._named(reference, or_worded=True) if d.status is Status.IN_FORCE]
         if not named:
             raise ToolError("decision must be the ID of a decision in force")
-        warning = render("guard", decision=named[0], how=redact(how)[:300])
-        warnings = self.chat.state.details.warnings
-        if not any(named[0].id in earlier for earlier in warnings):
-            warnings.append(warning)
-            self.project.event(self.chat, "guard", id=named[0].id, text=how)
+        Guard(self.project, self.chat).report(named[0], how)
         return "The next turn will be told."
 
     def _replaced(self, reference: str, passage: Passage) -> tuple[str | None, str]:

@@ -1,8 +1,7 @@
 """What a person can ask of Baton itself: in a chat as `baton: status`, or from the command line."""
 
-import re
-
-from aams.records import Draft, Passage, Source, Voice
+from aams.records import DocumentError, Draft, Passage, Source, Voice
+from checkpoint.conversation.commands import command_in
 from checkpoint.model import Json
 from checkpoint.rituals import floor
 from checkpoint.rituals.run import run_rituals
@@ -10,25 +9,28 @@ from checkpoint.rituals.scribe import Scribe
 from checkpoint.search import decisions
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
+from checkpoint.turn.forward import OwnAnswer
+from checkpoint.turn.reply import Reply
+from checkpoint.window.life import FULL
 
-_COMMAND = re.compile(
-    r"baton:\s*(?:(status|brief|decisions|checkpoint|handoff|close|help|log)[.!]?|(remember|why)\b:?\s*(.*))",
-    re.IGNORECASE | re.DOTALL,
-)
 HELP = (
     "Send one of these as a whole message: `baton: status`, `baton: brief`, `baton: decisions`, `baton: log`, "
     "`baton: why QUERY`, `baton: remember TEXT`, `baton: checkpoint`, `baton: handoff`, `baton: close`."
 )
 
 
-def command_in(words: str) -> tuple[str, str] | None:
-    """The command and its argument, if the message is nothing but one."""
-    # `opencode run` puts quotes around an argument that holds spaces.
-    found = _COMMAND.fullmatch(words[1:-1] if words[:1] == words[-1:] == '"' else words)
-    if not found:
-        return None
-    name, *argument = (group for group in found.groups() if group is not None)
-    return name.lower(), "".join(argument).strip()
+async def answer_command(reply: Reply) -> None:
+    """If the person's message is a command, its result is the answer."""
+    session, window = reply.session, reply.session.model.window
+    if reply.chat.speaker is not Voice.USER or not (command := command_in(reply.request.words)):
+        return
+    reply.expect(await session.counting(session.view))
+    try:
+        result = await obey(session, *command)
+    except (DocumentError, OSError) as error:
+        result = f"That failed: {error}"
+    status = f"session {reply.number}, {reply.fill:.0%} full ({round(reply.fill * window):,} of {window:,} tokens)"
+    raise OwnAnswer(f"Baton: {status}.\n\n{result}")
 
 
 async def carry_out(session: Session, name: str, argument: str = "") -> Json:
@@ -44,10 +46,9 @@ async def obey(session: Session, name: str, argument: str = "") -> str:
     """Carry out a command under the chat's lock, and say what came of it."""
     project, chat = session.project, session.chat
     if name in ("checkpoint", "handoff"):
-        owed = [ritual for ritual in session.owed() if name == "handoff" or ritual != "handoff"]
-        await run_rituals(session, owed)
+        owed = await run_rituals(session, FULL if name == "handoff" else session.marks.hard)
         paper = await in_thread(lambda: floor.lay_floor(project, chat))
-        ran = ", ".join(f"{ritual.upper()} ({chat.session.rituals[ritual]})" for ritual in owed)
+        ran = ", ".join(f"{ritual.upper()} ({chat.phase.rituals[ritual]})" for ritual in owed)
         result = f"Documented in {paper}" + (f": {ran}." if ran else ".")
         return result + (" The next message starts a fresh window." if name == "handoff" else "")
     return await in_thread(lambda: _answer(session, name, argument))
@@ -58,7 +59,7 @@ def _answer(session: Session, name: str, argument: str) -> str:
     project.store(chat)
     current = decisions.current(project.documents)
     if name == "status":
-        rituals = ", ".join(f"{ritual.upper()} ({level})" for ritual, level in chat.session.rituals.items())
+        rituals = ", ".join(f"{ritual.upper()} ({level})" for ritual, level in chat.phase.rituals.items())
         paper = floor.current_workpaper(project, chat)
         return f"Rituals: {rituals or 'none yet'}. Decisions: {len(current)}. Workpaper: {paper or 'none yet'}."
     if name == "brief":

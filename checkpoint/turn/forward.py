@@ -19,8 +19,15 @@ from checkpoint.turn.relay import Relay
 from checkpoint.window.meter import message_tokens
 
 Chunks = AsyncGenerator[list[Json], None]
-MakeRoom = Callable[[bool], Awaitable[str | None]]
+MakeRoom = Callable[[bool], Awaitable[None]]
 _LIMITS = ("max_tokens", "max_completion_tokens")
+
+
+class OwnAnswer(Exception):
+    """Baton answers this request itself, with this text."""
+
+    async def chunks(self, relay: Relay) -> Chunks:
+        yield relay.say(str(self))
 
 
 def within(body: Json, room: int) -> Json:
@@ -66,7 +73,7 @@ class Forward:
                 session.meter.forget()
                 chat.state.model = self.model.name
             except ToolsUnsupported:
-                project.toolless.add(self.model.name)
+                session.habits.toolless = True
                 raise
             except Overflow as overflow:
                 if recovered or relay.round.text or relay.round.calls:
@@ -92,11 +99,12 @@ class Forward:
                     return
                 elif session.fits(self._view):
                     continue
-            async with chat.lock:
-                spoken = await make_room(overflowed)
-                self._take_view()
-            if spoken is not None:
-                yield relay.say(spoken)
+            try:
+                async with chat.lock:
+                    await make_room(overflowed)
+                    self._take_view()
+            except OwnAnswer as answer:
+                yield relay.say(str(answer))
                 return
 
     def _take_view(self) -> None:

@@ -1,30 +1,62 @@
 """From one session to the next, and what the user is told of a window that is full or too small."""
 
+from contextlib import nullcontext
+from contextvars import copy_context
+from dataclasses import dataclass
+from functools import partial
+
+from checkpoint.chat.notices import Notices
 from checkpoint.model import ModelError
 from checkpoint.rituals import floor
+from checkpoint.rituals.run import run_rituals
 from checkpoint.session import Session
+from checkpoint.threads import in_thread
+from checkpoint.turn.forward import OwnAnswer
+from checkpoint.turn.opening import open_session
 from checkpoint.window.view import View
 
 
-def begin_session(session: Session, reason: str) -> None:
+@dataclass
+class _Told:
+    cramped_in: int = 0  # the window that the user was told is too small
+
+
+async def open_first(session: Session) -> None:
     project, chat = session.project, session.chat
-    if reason == "handoff":
-        session.watch_rereading()
+    if chat.session.number:
+        return
+    await session.counting(session.view)  # a long history, before the lock is taken
+    begin = partial(copy_context().run, open_session, session, session.next_step(0))  # with this turn's look
+    if project.documents.is_empty():
+        begin()
+        return
+    # A chat that arrives with a history gets a brief of its own, which the others needn't wait for.
+    async with project.opening if len(chat.live) == 1 else nullcontext():
+        await in_thread(begin)
+
+
+async def move_on(session: Session, overflowed: bool = False) -> None:
+    """If the session has ended: run what it still owes, and open the next."""
+    if not session.chat.phase.ended:
+        return
+    await run_rituals(session, 0)
+    if session.chat.phase.ended == "handoff" and stops(session):
+        raise OwnAnswer(await in_thread(lambda: _stop_answer(session)))
+    await in_thread(lambda: _open_next(session, overflowed))
+
+
+def _open_next(session: Session, overflowed: bool) -> None:
+    """A handoff waits until the history is safely stored, unless keeping the session would overflow."""
+    project, chat, move = session.project, session.chat, session.next_step(0)
+    stored = project.store(chat)
+    if move.open == "handoff":
+        if not (stored or overflowed) and session.fits(session.view()):
+            return
         project.event(chat, "handoff", mode="continue", fill=session.fill(session.view()))
         if not session.marks.cramped:  # there it happens on nearly every turn, and the user has been told
             paper = floor.current_workpaper(project, chat) or "the archive"
             project.notify(chat, f"Handoff: session {chat.session.number + 1} starts from {paper}.")
-    brief = session.open(reason)
-    if reason != "start":
-        session.trim()
-    session.announce(brief)
-
-
-def move_on(session: Session, overflowed: bool) -> None:
-    """Leave a session that has ended: once its history is safely stored, or when keeping it would overflow."""
-    reason = str(session.chat.session.ended)
-    if session.project.store(session.chat) or overflowed or reason != "handoff" or not session.fits(session.view()):
-        begin_session(session, reason)
+    open_session(session, move)
 
 
 def stops(session: Session) -> bool:
@@ -34,7 +66,7 @@ def stops(session: Session) -> bool:
     return wanted and any(message.role == "assistant" for message in chat.history)
 
 
-def stop_answer(session: Session) -> str:
+def _stop_answer(session: Session) -> str:
     project, chat = session.project, session.chat
     lines = ["This window is full."]
     with project.guarded(chat, "writing the documents"):
@@ -43,15 +75,17 @@ def stop_answer(session: Session) -> str:
                 f"The task is documented in {floor.shown_path(project, paper.path)}.",
                 f"Next step: {paper.resume}",
             ]
-    if chat.tell(f"Session {chat.session.number} ended with a handoff.", once=True):
+    if chat.part(Notices).add(f"Session {chat.session.number} ended with a handoff.", once=True):
         project.event(chat, "handoff", mode="stop", fill=session.fill(session.view()))
     return "\n\n".join([*lines, "Please start a new chat; it begins from the documents."])
 
 
-def say_if_cramped(session: Session) -> None:
-    marks, details = session.marks, session.chat.state.details
-    if marks.cramped and details.cramped_in != marks.window:
-        details.cramped_in = marks.window
+def check_room(session: Session) -> None:
+    marks, told = session.marks, session.chat.part(_Told)
+    if not marks.fits(marks.fixed):
+        raise too_large(session, session.view())
+    if marks.cramped and told.cramped_in != marks.window:
+        told.cramped_in = marks.window
         session.project.notify(
             session.chat,
             f"The client's fixed prompt takes {marks.fixed:,} of {marks.window:,} tokens, which leaves too little "

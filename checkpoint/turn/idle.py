@@ -9,6 +9,7 @@ from checkpoint.model import Model
 from checkpoint.rituals.run import capture, run_rituals
 from checkpoint.session import Session
 from checkpoint.threads import unless
+from checkpoint.turn.record import archive_backlog
 
 MOST_WAITING = 32  # chats; the server's cache has long forgotten older ones
 
@@ -18,12 +19,19 @@ class Idle:
 
     def __init__(self) -> None:
         self._waiting: dict[str, Session] = {}
+        self._archiving: dict[str, asyncio.Task[None]] = {}
         self._worker: asyncio.Task[None] | None = None
         self._working: tuple[Chat, asyncio.Task[Any]] | None = None
 
-    def add(self, session: Session) -> None:
+    def follow(self, session: Session, quiet: bool) -> None:
+        """After a turn. It is `quiet` if the reply called none of the client's tools."""
+        if session.chat.unstored and session.chat.id not in self._archiving:
+            self._archiving[session.chat.id] = task = asyncio.create_task(archive_backlog(session))
+            task.add_done_callback(lambda _: self._archiving.pop(session.chat.id))
+        if not (quiet and session.project.settings().capture):
+            return
         self._waiting.pop(session.chat.id, None)
-        self._waiting[session.chat.id] = session
+        self._waiting[session.chat.id] = Session(session.project, session.chat, session.model)  # with no `extra`
         if len(self._waiting) > MOST_WAITING:
             del self._waiting[next(iter(self._waiting))]
         if self._worker is None or self._worker.done():
@@ -35,9 +43,9 @@ class Idle:
             self._working[1].cancel()
 
     async def close(self) -> None:
-        if self._worker:
-            self._worker.cancel()
-            await asyncio.wait([self._worker])
+        for task in filter(None, [self._worker, *self._archiving.values()]):
+            task.cancel()
+            await asyncio.wait([task])
 
     async def _work(self) -> None:
         while self._waiting:
@@ -65,11 +73,11 @@ class Idle:
 
 
 async def _tend(session: Session) -> None:
-    chat, details = session.chat, session.chat.state.details
+    chat = session.chat
     async with chat.lock:
-        if chat.session.ended or session.marks.cramped or session.model.name in session.project.cold:
+        if chat.phase.ended or session.marks.cramped or session.habits.cold:
             return
-        due = session.due()
-        if details.asked > details.covered and not chat.state.parent and "soft" not in due:
+        fill = session.pressure(session.view())
+        if session.next_step(fill).ritual != "soft":  # which asks the same
             await capture(session)
-        await run_rituals(session, due, idle=True)
+        await run_rituals(session, fill, idle=True)

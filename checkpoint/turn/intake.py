@@ -1,33 +1,66 @@
 """Bringing a chat up to date with what its client has sent: growth, retries, edits, undo and compaction."""
 
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import takewhile
+from typing import Literal
+
 from aams.secrets import redact
+from checkpoint.addons import Addons
 from checkpoint.chat.chat import Chat
-from checkpoint.conversation.history import SHORT_CHAT, Change, Entry, reconcile, shared_prefix
+from checkpoint.conversation import history as histories
+from checkpoint.conversation.commands import command_in
+from checkpoint.conversation.history import SHORT_CHAT, Change, Entry, shared_prefix
 from checkpoint.conversation.message import Message, digest
 from checkpoint.conversation.request import Conversation
+from checkpoint.conversation.steps import steps_in
+from checkpoint.project import Project
 from checkpoint.rituals import floor
-from checkpoint.rituals.run import run_rituals
+from checkpoint.rituals.run import log_unlogged, run_rituals
 from checkpoint.session import Session
-from checkpoint.turn.commands import command_in
+from checkpoint.threads import in_thread
+from checkpoint.window import life
+from checkpoint.window.meter import message_tokens
 from checkpoint.window.view import Frame, in_session, message_of
 
 TITLE = 70  # characters
 SHORTEST_SUMMARY = 120  # characters; a lone message that is shorter can't stand for a long chat
+MANY_MESSAGES = 2000  # more are parsed in a thread
 
 
-def kind_of(conversation: Conversation, chat: Chat, history: list[Message]) -> str:
-    """`turn`, `side` or `compaction`. For a client that the gateway doesn't know, the request's shape tells."""
+@dataclass
+class Request:
+    conversation: Conversation
+    history: list[Message]
+    kind: str  # turn, side or compaction
+    remarks: list[str] = field(default_factory=list)  # the gateway's, for the user
+
+    @property
+    def words(self) -> str:
+        """What the person just said."""
+        asked = takewhile(lambda message: message.role == "user", reversed(self.history))
+        return next((message.words for message in asked if message.words), "")
+
+
+async def identify(project: Project, conversation: Conversation) -> tuple[Chat, Request]:
+    find = partial(project.chats.identify, conversation)
+    chat, history = await in_thread(find) if len(conversation.history) > MANY_MESSAGES else find()
+    return chat, Request(conversation, history, _kind_of(conversation, chat, history))
+
+
+def _kind_of(conversation: Conversation, chat: Chat, history: list[Message]) -> str:
+    """For a client that the gateway doesn't know, the request's shape tells."""
     if conversation.kind != "turn":
         return conversation.kind
     if not history:
         return "side"
-    if conversation.body.get("tools") or chat.session.ended == "compaction" or not chat.live:
+    if conversation.body.get("tools") or chat.phase.ended == "compaction" or not chat.live:
         return "turn"
-    details = chat.state.details
-    other_prompt = details.preamble != digest(conversation.preamble)
+    seen = chat.seen
+    other_prompt = seen.preamble != digest(conversation.preamble)
     if shared_prefix(chat.live, history) or any(message.role != "user" for message in history):
-        return "side" if details.tools and other_prompt and len(history) < len(chat.live) else "turn"
-    if details.tools:
+        return "side" if seen.tools and other_prompt and len(history) < len(chat.live) else "turn"
+    if seen.tools:
         return "compaction" if _flattens(chat, history) else "side"
     stray = _is_no_summary(history) and len(chat.live) > SHORT_CHAT
     return "side" if stray or (other_prompt and chat.state.turns > 1) else "turn"
@@ -44,52 +77,98 @@ def _flattens(chat: Chat, history: list[Message]) -> bool:
     return len(starts) > 3 and 2 * sum(start in text for start in starts) > len(starts)
 
 
-async def take_in(session: Session, conversation: Conversation, history: list[Message]) -> None:
+async def reconcile(session: Session, request: Request) -> None:
+    project, chat = session.project, session.chat
+    _introduce(session, request)
+    # Claude Code has only the start of its history summarised, which is no undo.
+    if request.kind == "turn" or len(request.history) >= max(1, len(chat.live)):
+        await _take_in(session, request.conversation, request.history)
+    session.extra = sum(map(message_tokens, request.conversation.trailer))
+    with project.guarded(chat, "looking over the files"):
+        for problem in project.problems() if request.words else []:
+            project.notify(chat, problem, once=True)
+
+
+async def catch_up(session: Session, request: Request) -> None:
+    """A parallel request may have moved the chat on."""
+    if session.chat.live[-1].chain != request.history[-1].chain:
+        await _take_in(session, request.conversation, request.history)
+
+
+def observe(session: Session, entries: list[Entry]) -> None:
+    """Show the steps in these new messages to the file trail and the add-ons."""
+    project, chat = session.project, session.chat
+    with project.guarded(chat, "reading the steps"):
+        steps = list(steps_in(chat.live, entries, session.frame.reader))
+        floor.note_touches(project, chat, (touch for _, step in steps if not step.outcome for touch in step.files))
+        Addons(project, chat).observe(steps)
+
+
+def _introduce(session: Session, request: Request) -> None:
+    project, chat, model, conversation = session.project, session.chat, session.model, request.conversation
+    state = chat.state
+    if state.model != model.name and state.model:
+        session.meter.forget()  # another model has another tokenizer
+    state.model, state.client = model.name, conversation.reader.name
+    if not state.session:
+        state.parent = conversation.parent if conversation.parent != state.id else None
+        project.event_later(
+            chat, "chat", client=state.client, model=state.model, window=model.window, parent=state.parent
+        )
+    if chat.restored:
+        chat.restored = False
+        with project.guarded(chat, "reading the log"):
+            log_unlogged(session)
+    for notice in request.remarks:
+        project.notify(chat, notice, once=True)
+
+
+async def _take_in(session: Session, conversation: Conversation, history: list[Message]) -> None:
     project, chat = session.project, session.chat
     # A client that swaps all of a well-filled chat for something else has compacted it, however few its messages were.
     swapped = chat.state.turns > 1 and chat.state.fill >= 0.5 and not shared_prefix(chat.live, history)
-    change = reconcile(chat.live, chat.undone, history, compacted=swapped or chat.session.ended == "compaction")
-    if change.gone and _is_no_summary(history) and chat.session.number == 1 and not (swapped or chat.session.ended):
+    change = histories.reconcile(chat.live, chat.undone, history, compacted=swapped or chat.phase.ended == "compaction")
+    if change.gone and _is_no_summary(history) and chat.session.number == 1 and not (swapped or chat.phase.ended):
         change = Change(change.entries, undone=change.gone)  # taken back to its very start
     if _is_compaction(chat, change):
         await end_by_compaction(session)
-    elif chat.in_memory and not chat.session.ended and any(message_of(entry).words for entry in change.undone):
-        await run_rituals(session, session.due())  # the last reply may have crossed a threshold
-    details = chat.state.details
-    chat.frame = Frame.of(conversation)
-    if chat.session.number and chat.frame.tools and not details.tools and not session.marks.cramped:
+    elif chat.in_memory and not chat.phase.ended and any(message_of(entry).words for entry in change.undone):
+        await run_rituals(session, session.pressure(session.view()))  # the last reply may have crossed a threshold
+    had_tools = chat.seen.tools
+    chat.take_frame(Frame.of(conversation))
+    if chat.session.number and chat.seen.tools and not had_tools and not session.marks.cramped:
         chat.update_session(offers_tools=True)  # the client has changed the tool list itself, so no cache is lost
-    details.tools, details.preamble = bool(chat.frame.tools), digest(conversation.preamble)
     new, revived = chat.apply(change, history)
     asked = [entry for entry in (*revived, *new) if (words := message_of(entry).words) and not command_in(words)]
     if asked:
-        details.asked = asked[-1].number
+        chat.seen.asked = asked[-1].number
         if not chat.state.title or asked[0] is chat.live[0]:
             chat.state.title = title_of(message_of(asked[0]).words)
-    with project.guarded(chat, "noting the files"):
-        floor.note_touches(project, chat, new)
+    observe(session, new)
     if change.undone or revived:
         with project.guarded(chat, "withdrawing undone decisions"):
             _undo(session, change.undone, revived)
-    if not chat.session.ended and (not in_session(chat.live, chat.session) or _lost_its_start(chat, change)):
-        chat.update_session(ended="undo")
-    if chat.session.ended == "undo":
-        # What this session said has been taken back, so there is nothing to ask the model about.
-        await run_rituals(session, session.owed(), ask=False)
+    if not in_session(chat.live, chat.session) or _lost_its_start(chat, change):
+        _cut_off(chat, "undo")
 
 
 async def end_by_compaction(session: Session) -> None:
     """The history is about to go, which ends the session: the rituals that it still owes run first."""
     chat = session.chat
-    if chat.session.number and chat.session.ended != "compaction":
-        await run_rituals(session, session.owed())
+    if chat.session.number and chat.phase.ended != "compaction":
+        await run_rituals(session, life.FULL)
         session.project.event(chat, "compaction")
-        chat.update_session(ended="compaction")
+        _cut_off(chat, "compaction")
 
 
 def title_of(words: str) -> str:
     line = redact(words[:2000]).strip().splitlines()[0]
     return line if len(line) <= TITLE else line[:TITLE].rsplit(" ", 1)[0] + "…"
+
+
+def _cut_off(chat: Chat, reason: Literal["compaction", "undo"]) -> None:
+    if (phase := life.cut_off(chat.phase, reason)) != chat.phase:
+        chat.update_session(phase=phase)
 
 
 def _is_compaction(chat: Chat, change: Change) -> bool:
@@ -113,4 +192,4 @@ def _undo(session: Session, undone: list[Entry], revived: list[Entry]) -> None:
     if withdrawn or any(entry.message and entry.message.words for entry in undone):
         project.event(chat, "undo", decisions=[decision.id for decision in withdrawn])
     if any(decision.id in chat.session.brief for decision in withdrawn):
-        chat.update_session(ended=chat.session.ended or "undo")  # only a new session may change the brief
+        _cut_off(chat, "undo")  # only a new session may change the brief

@@ -12,7 +12,7 @@ from checkpoint.prompts import render
 from checkpoint.rituals.run import run_rituals
 from checkpoint.session import Session
 from checkpoint.settings import Settings
-from checkpoint.turn.intake import take_in
+from checkpoint.turn import handoff, intake
 
 _TOOL = {"type": "function", "function": {"name": "list_files", "parameters": {"type": "object", "properties": {}}}}
 
@@ -30,10 +30,10 @@ async def try_ritual(model: Model, settings: Settings) -> Trial:
     events: list[Json] = []
     with tempfile.TemporaryDirectory() as folder, closing(Project("trial", Path(folder), lambda: settings)) as project:
         project.listeners.append(events.append)
-        chat, parsed = project.chats.identify(conversation)
+        chat, request = await intake.identify(project, conversation)
         session = Session(project, chat, model)
-        await take_in(session, conversation, parsed)
-        session.open("start")
-        await run_rituals(session, ["soft"])
+        await intake.reconcile(session, request)
+        await handoff.open_first(session)
+        await run_rituals(session, session.marks.soft)
         failure = next((event["cause"] for event in events if event["event"] == "failure"), None)
-        return Trial(chat.session.rituals["soft"], len(project.documents.decisions()), failure)
+        return Trial(chat.phase.rituals["soft"], len(project.documents.decisions()), failure)

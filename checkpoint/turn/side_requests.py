@@ -9,12 +9,23 @@ from checkpoint.model import Json, Model, Overflow, Rerouted
 from checkpoint.prompts import render
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
-from checkpoint.turn.forward import Chunks, ask, within
+from checkpoint.turn.forward import Chunks, OwnAnswer, ask, within
+from checkpoint.turn.intake import Request, end_by_compaction
+from checkpoint.turn.opening import brief_for
 from checkpoint.turn.relay import Relay
+from checkpoint.turn.reply import Reply
 from checkpoint.window import policy
 from checkpoint.window.meter import Meter, fixed_tokens, message_tokens
 from checkpoint.window.shortening import shortened
 from checkpoint.window.view import one_system_message, without_system
+
+
+class SideRequest(Reply):
+    async def run(self) -> Chunks:
+        async with aclosing(pass_aside(self.request.conversation, self.session.model, self.relay)) as reply:
+            async for chunks in reply:
+                yield chunks
+        yield self.relay.end()
 
 
 async def pass_aside(conversation: Conversation, model: Model, relay: Relay) -> Chunks:
@@ -47,8 +58,14 @@ def _fitted(conversation: Conversation, window: int) -> Json:
     return within({**conversation.body, "messages": messages}, meter.longest_answer(sum(sizes) + tools, window))
 
 
-def compaction_summary(session: Session, conversation: Conversation) -> str:
-    """The answer to a compaction request, from the records. The flattened chat never goes upstream."""
+async def answer_compaction(session: Session, request: Request) -> None:
+    """From the records. The flattened chat never goes upstream."""
+    if request.kind == "compaction":
+        await end_by_compaction(session)
+        raise OwnAnswer(await in_thread(lambda: _summary(session, request.conversation)))
+
+
+def _summary(session: Session, conversation: Conversation) -> str:
     project, chat = session.project, session.chat
     if not conversation.history:
         # A flattened chat ends with tool results that no turn has brought yet.
@@ -59,5 +76,5 @@ def compaction_summary(session: Session, conversation: Conversation) -> str:
     project.store(chat)
     text = ""
     with project.guarded(chat, "building the brief"):
-        text = session.brief(session.share(), set()).text
+        text = brief_for(session, session.share(), set()).text
     return conversation.reader.summary(as_summary(chat.id, text or render("go_on")))

@@ -44,14 +44,14 @@ async def learn_from(session: Session, sent: Sent, answer: Round) -> bool:
     if chat.session.number != sent.session:
         return True  # a parallel request has handed off meanwhile
     if answer.finish == "length":
-        chat.state.details.cut_short |= sent.lowered or (reported or sent.predicted) + written >= 0.97 * model.window
+        session.gauge.cut_short |= sent.lowered or (reported or sent.predicted) + written >= 0.97 * model.window
     if not reported:
         return True
     reasoning, tools = sum(piece.reasoning for piece in sent.view.pieces), sent.view.parts["tools"]
     plain = sent.estimate - tools - sum(piece.other for piece in sent.view.pieces)
     if meter.truncated(plain, reported, reasoning) and reported < sent.predicted - 32:
         await model.shrink(max(reported, meter.peak))
-        chat.state.details.cut_short = True
+        session.gauge.cut_short = True
         cause = f"the server read only {reported:,} of about {sent.predicted:,} tokens"
         project.event(chat, "overflow", tokens=sent.predicted, window=model.window, cause=cause)
         project.notify(chat, f"The prompt was cut: {cause}. Baton now keeps to {model.window:,}.")
@@ -78,14 +78,14 @@ def log_turn(session: Session, sent: Sent, answer: Round, said: int) -> None:
 
 def _watch_cache(session: Session, sent: Sent, facts: Json) -> None:
     """Some models can't roll their cache back after a side turn, so that each costs the whole prompt again."""
-    project, chat, meter, name = session.project, session.chat, session.meter, session.model.name
+    project, chat, gauge, meter, name = session.project, session.chat, session.gauge, session.meter, session.model.name
     details = facts["usage"].get("prompt_tokens_details") or {}
     cached = (facts.get("timings") or {}).get("cache_n", details.get("cached_tokens"))
-    after_side_turn, chat.side_turn_since_reply = chat.side_turn_since_reply, False
+    after_side_turn, gauge.side_turn_since_reply = gauge.side_turn_since_reply, False
     if not isinstance(cached, int) or meter.fresh or meter.anchor[1] < 1024 or sent.estimate < meter.anchor[0]:
         return
     warm = cached >= meter.anchor[1] // 2
-    if after_side_turn and chat.cache_was_warm and not warm and name not in project.cold:
-        project.cold.add(name)
+    if after_side_turn and gauge.cache_was_warm and not warm and not session.habits.cold:
+        session.habits.cold = True
         project.notify(chat, f"{name} loses its prompt cache to a side turn, so Baton makes no more idle calls to it.")
-    chat.cache_was_warm = warm
+    gauge.cache_was_warm = warm

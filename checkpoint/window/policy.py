@@ -1,13 +1,10 @@
-"""What is due, what a fresh window carries, and what must be cut. Pure."""
+"""Where the thresholds lie, what a fresh window carries, and what must be cut. Pure."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from checkpoint.settings import Settings
 
-Ritual = Literal["soft", "hard", "handoff"]
-RITUALS: tuple[Ritual, ...] = ("soft", "hard", "handoff")
 SMALLEST_ROOM = 2000  # tokens between the client's fixed prompt and HANDOFF; with less, only the floor is laid
 SMALLEST_ANSWER = 32
 SMALLEST_CUT = 80  # tokens from which a shortened message keeps some of its text
@@ -48,12 +45,6 @@ class Marks:
 
     def fits(self, tokens: int) -> bool:
         return tokens + SMALLEST_ANSWER <= self.window
-
-
-def due(marks: Marks, tokens: int, done: Collection[str], ending: bool = False) -> list[Ritual]:
-    """The rituals to run now, in order. A session that is `ending` owes all that it hasn't had."""
-    thresholds = (marks.soft, marks.hard, marks.handoff)
-    return [r for r, at in zip(RITUALS, thresholds, strict=True) if (ending or tokens >= at) and r not in done]
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from checkpoint.chat.state import SessionState
 from checkpoint.conversation.history import Entry, Piece
 from checkpoint.conversation.message import Message, appended, prepended, with_text
 from checkpoint.conversation.notices import summarised_chat, without_summary
 from checkpoint.conversation.request import Conversation, Reader, calls_of, text_of
 from checkpoint.model import Json
 from checkpoint.prompts import render
+from checkpoint.window.life import SessionState
 from checkpoint.window.meter import droppable_tokens, fixed_tokens, message_tokens, other_tokens
 from checkpoint.window.policy import Shape
 from checkpoint.window.shortening import shortened

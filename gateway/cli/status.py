@@ -38,7 +38,7 @@ def status(
         for chat in recent_chats(found.db, limit):
             session = load_session(found.db, chat.id, chat.session)
             facts = {name: value for name, value in vars(chat).items() if name not in ("details", "named")}
-            chats.append(facts | {"rituals": session.rituals if session else {}})
+            chats.append(facts | {"rituals": session.phase.rituals if session else {}})
         report = {
             "project": str(found.folder),
             "gateway": gateway and str(gateway.base_url).rstrip("/") + "/v1",

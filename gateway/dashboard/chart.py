@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from checkpoint.settings import Settings
-from checkpoint.window.policy import RITUALS, Marks
+from checkpoint.window.life import RITUALS
+from checkpoint.window.policy import Marks
 from gateway.dashboard.timeline import PARTS, RitualLog, SessionLog, TurnLog
 
 MOST_POINTS = 600

@@ -7,7 +7,7 @@ from functools import lru_cache
 from aams.disk.file_stamps import fingerprint
 from aams.log.events import Log
 from checkpoint.model import Json
-from checkpoint.window.policy import RITUALS
+from checkpoint.window.life import RITUALS
 
 PARTS = ("system", "tools", "brief", "history")
 

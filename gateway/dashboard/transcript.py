@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from aams.records import Source, Voice
 from checkpoint.archive import Said
+from checkpoint.chat.chat import Seen
 from gateway.dashboard.chats import find_chat
 from gateway.dashboard.excerpt import Excerpt, excerpt, matching, quoted
 from gateway.dashboard.visit import Screen, Visit
@@ -37,7 +38,7 @@ class Message:
 def transcript(visit: Visit) -> Screen:
     """`at` names a message to open the page at, and `decision` or `q` what to mark in it."""
     archive, state, at = visit.project.archive, find_chat(visit, visit.text("chat")), visit.number("at", 0)
-    page = visit.page(range(1, state.details.numbered + 1), MESSAGES, default=(at - 1) // MESSAGES + 1)
+    page = visit.page(range(1, state.details.of(Seen).numbered + 1), MESSAGES, default=(at - 1) // MESSAGES + 1)
     messages = []
     for number in page.items:
         source = Source(state.id, number)

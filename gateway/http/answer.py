@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from checkpoint.model import ModelError
-from checkpoint.turn.turn import Turn
+from checkpoint.turn.reply import Reply
 from gateway.dialects.base import Exchange
 from gateway.disconnect import disconnect
 from gateway.errors import refusal
@@ -35,7 +35,7 @@ def unexpected(error: Exception) -> ModelError:
 
 
 class Answer(Response):
-    def __init__(self, turn: Turn, exchange: Exchange, route: Route, done: Callable[[int], None]) -> None:
+    def __init__(self, turn: Reply, exchange: Exchange, route: Route, done: Callable[[int], None]) -> None:
         super().__init__()
         self.turn, self.exchange, self.route, self.done = turn, exchange, route, done
         self.status_code = 499  # stays so if the client leaves first

@@ -12,6 +12,7 @@ from checkpoint.model import AbsentModel, ModelError
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
 from checkpoint.turn.commands import carry_out
+from checkpoint.turn.opening import brief_for
 from gateway.dialects.chat import ChatExchange
 from gateway.errors import refusal
 from gateway.http.api import allowed_projects, hub_of, in_dialect, project_of
@@ -46,7 +47,7 @@ async def _brief(request: Request) -> Response:
     served, chat = _chat(request)
     session = await _session(request, served, chat)
     async with chat.lock:
-        brief = await in_thread(lambda: session.brief(session.share(), set()))
+        brief = await in_thread(lambda: brief_for(session, session.share(), set()))
     return json_response({"brief": brief.text})
 
 

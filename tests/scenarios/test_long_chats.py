@@ -1,8 +1,13 @@
 """Chats that outlive the window, in every dialect."""
 
+import asyncio
+from contextlib import closing
+
 import pytest
 
+from checkpoint.project import Project
 from tests.support.chat import Chat
+from tests.support.gateway import eventually
 from tests.support.models import NEXT_STEP, NONSENSE, by_text, filler, nonsense
 from tests.support.story import (
     DECISION,
@@ -117,3 +122,38 @@ def test_a_task_begun_in_one_dialect_goes_on_in_another(gateway, upstream, first
     assert Chat(gateway, second, tools=True).say("Carry on.").session == 1
     assert DECISION in upstream.turns[-1].system
     assert NEXT_STEP in upstream.turns[-1].system
+
+
+def arriving_whole(gateway):
+    chat = Chat(gateway)
+    for step in range(40):
+        chat.add(f"Part {step}. {filler(1500, step)}")
+        chat.history.append({"role": "assistant", "content": f"The checksum of part {step} is qx{step}z."})
+    return chat
+
+
+def archived(gateway, chat):
+    with closing(Project("p", gateway.project)) as project:
+        return len(project.archive.transcript(chat.id))
+
+
+def test_a_long_chat_that_arrives_whole_is_archived_behind_its_answer(launch, upstream):
+    upstream.window = 200_000
+    gateway = launch()
+    chat = arriving_whole(gateway)
+    assert chat.say("Go on.").text == "Noted."
+    eventually(lambda: archived(gateway, chat) == 82, "the archive")
+
+
+def test_what_a_crash_kept_from_the_archive_is_taken_from_the_next_request(launch, upstream, monkeypatch):
+    upstream.window = 200_000
+    gateway = launch()
+    chat = arriving_whole(gateway)
+    with monkeypatch.context() as crash:
+        crash.setattr("checkpoint.turn.idle.archive_backlog", lambda session: asyncio.sleep(0))
+        crash.setattr("checkpoint.rituals.floor.settle", lambda project: None)
+        chat.say("Go on.")
+        gateway.restart()
+    assert archived(gateway, chat) == 0
+    chat.say("And on.")
+    eventually(lambda: archived(gateway, chat) == 84, "the archive")

@@ -13,20 +13,6 @@ REQUEST, REPLY = Shape("user", 10, request=True), Shape("assistant", 10)
 CALL, RESULT = Shape("assistant", 10, calls=True), Shape("tool", 100)
 
 
-def test_rituals_are_due_at_their_thresholds_and_in_order():
-    assert [policy.due(MARKS, tokens, ()) for tokens in (6_999, 7_000, 8_500, 30_000)] == [
-        [],
-        ["soft"],
-        ["soft", "hard"],
-        ["soft", "hard", "handoff"],
-    ]
-
-
-def test_a_ritual_that_is_done_is_not_due_again():
-    assert policy.due(MARKS, 9_500, {"soft", "hard"}) == ["handoff"]
-    assert policy.due(MARKS, 10, {"soft"}, ending=True) == ["hard", "handoff"]
-
-
 def test_an_answer_reserve_brings_the_thresholds_forward():
     marks = Marks.of(Settings(answer_reserve=2_800), 10_000, 0)
     assert (marks.soft, marks.hard, marks.handoff) == (5_600, 6_800, 7_200)

@@ -1,0 +1,30 @@
+"""The guard: when a side turn finds that the work goes against a decision, the next turn is told."""
+
+from dataclasses import dataclass, field
+
+from aams.records import Decision
+from aams.secrets import redact
+from checkpoint.addons.addon import Addon, Note, Outgoing
+from checkpoint.prompts import render
+
+
+@dataclass
+class _Pending:
+    warnings: list[str] = field(default_factory=list)
+
+
+class Guard(Addon):
+    name = "the guard"
+
+    def report(self, decision: Decision, how: str) -> None:
+        warnings = self.chat.part(_Pending).warnings
+        if not any(decision.id in earlier for earlier in warnings):
+            warnings.append(render("guard", decision=decision, how=redact(how)[:300]))
+            self.project.event(self.chat, "guard", id=decision.id, text=how)
+
+    def annotate(self, turn: Outgoing) -> Note | None:
+        warnings = self.chat.part(_Pending).warnings
+        note = turn.last_word("\n".join(warnings)) if warnings else None
+        if note:
+            warnings.clear()
+        return note

@@ -1,0 +1,90 @@
+"""What a side turn is shown and asked: the last prefix that leaves room for its answer, and one instruction."""
+
+from aams.records import Decision
+from checkpoint.model import Purpose
+from checkpoint.prompts import render
+from checkpoint.rituals import floor
+from checkpoint.rituals.forms import form_for
+from checkpoint.rituals.scribe import Scribe
+from checkpoint.search import decisions
+from checkpoint.session import Session
+from checkpoint.tools.loop import Errand
+from checkpoint.window import policy, tokens
+from checkpoint.window.shortening import head_and_tail
+from checkpoint.window.view import message_of
+
+UNSEEN_TOKENS = 200
+
+
+def plan(
+    session: Session, purpose: Purpose, scribe: Scribe, covered: int, ending: bool, share: float
+) -> tuple[Errand, int] | None:
+    """The errand on the last prefix that leaves room for its answer, and the person's last message in it."""
+    project, chat, model, view = session.project, session.chat, session.model, session.view()
+    settings = project.settings()
+    shown = _candidates(session, purpose)
+    whitepapers = project.documents.whitepapers()[-6:] if purpose == "hard" else []
+    values = {"decisions": [d for d in shown if d.id not in chat.session.brief], "whitepapers": whitepapers}
+    by_tools = len(session.own_tools) > 1 and session.habits.may_call_tools
+    ask_tools = render(purpose, tools=True, **values) if by_tools else None
+    # In a capture, a model that can call tools and calls none has nothing to record.
+    trusted = by_tools and purpose == "capture" and session.habits.calls_tools
+    ask_text = None if trusted else render(purpose, tools=False, **values)
+    answer = min(settings.ritual_tokens, max(256, model.window // 10))
+    frame = view.tokens - sum(piece.tokens for piece in view.pieces)
+    instruction = max(tokens.count(ask or "") for ask in (ask_tools, ask_text)) + 8
+    budget = session.meter.most_estimate(int(share * model.window) - answer) - frame - instruction
+    shapes = view.shapes()
+    if ending and shapes and shapes[-1].role == "tool" and view.entries[-1].number > session.gauge.sent:
+        # The fresh window carries the pending calls, and the server would otherwise read their results twice.
+        shapes = shapes[: policy.carry(shapes, 0).start]
+    length = policy.last_prefix(shapes, budget)
+    if purpose == "handoff" and (unseen := _unseen(session, length, covered)):
+        # These leave the window now, and no prefix has had room for them.
+        length = policy.last_prefix(shapes, budget - UNSEEN_TOKENS - 30) or length
+        unseen = _unseen(session, length, covered)[-4:]
+        said = render("unseen", words=[head_and_tail(words, UNSEEN_TOKENS // len(unseen), " … ") for words in unseen])
+        ask_tools, ask_text = (ask and f"{said}\n\n{ask}" for ask in (ask_tools, ask_text))
+    if not length:
+        return None
+    scribe.recall_budget = min(400, answer)
+    errand = Errand(
+        purpose=purpose,
+        toolbox=scribe.toolbox,
+        messages=view.messages(length),
+        ask_tools=ask_tools,
+        ask_text=ask_text,
+        form=form_for(purpose, [decision.id for decision in shown]),
+        offered=view.tools,
+        extra=session.frame.extra,
+        meter=session.meter,
+        estimate=frame - view.parts["tools"] + sum(piece.tokens for piece in view.pieces[:length]),
+        rounds=settings.ritual_rounds,
+        text_rounds=min(2, settings.ritual_rounds),
+        tokens=settings.ritual_tokens,
+        seconds=settings.ritual_seconds,
+    )
+    return errand, max((entry.number for entry in view.entries[:length] if message_of(entry).words), default=0)
+
+
+def _unseen(session: Session, length: int, covered: int) -> list[str]:
+    """The person's answered messages after the first `length` entries of the view."""
+    later = (entry for entry in session.view().entries[length:] if covered < entry.number <= session.gauge.sent)
+    return [words for entry in later if (words := message_of(entry).words)]
+
+
+def _candidates(session: Session, purpose: Purpose) -> list[Decision]:
+    """The newest decisions that the model may replace, promote or find violated, within a share of the window."""
+    name = floor.current_workpaper(session.project, session.chat)
+    current = decisions.current(session.project.documents)
+    if purpose == "hard":
+        current = [d for d in current if d.workpaper == name and not d.whitepapers]
+    shown: list[Decision] = []
+    budget = min(600, session.model.window // 25)
+    for decision in reversed(current):
+        # The brief already shows its decisions with their IDs, so the instruction doesn't spell those out again.
+        budget -= 6 if decision.id in session.chat.session.brief else tokens.count(decision.text[:160]) + 8
+        if budget < 0:
+            break
+        shown.append(decision)
+    return shown[::-1]

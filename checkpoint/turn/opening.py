@@ -1,0 +1,127 @@
+"""Opening a session: what its window carries over, its brief, and the cuts that make it fit."""
+
+from aams.records import Voice
+from aams.secrets import redact
+from checkpoint.addons import Addons
+from checkpoint.brief import Brief, Situation, build_brief, check_receipt
+from checkpoint.chat.state import now
+from checkpoint.conversation.history import Dress, Entry
+from checkpoint.conversation.notices import summarised_chat
+from checkpoint.prompts import render
+from checkpoint.rituals import floor
+from checkpoint.session import Session
+from checkpoint.tools.own import Recall
+from checkpoint.window import policy, tokens
+from checkpoint.window.life import Move, SessionState
+from checkpoint.window.meter import message_tokens
+from checkpoint.window.view import message_of, piece_of, shape_of
+
+LONGEST_BRIEF = 12_000  # tokens; a very large window gains nothing from a longer one
+
+
+def open_session(session: Session, move: Move) -> None:
+    """Start the next session from the records. The first starts with the client's whole history."""
+    project, chat = session.project, session.chat
+    assert move.open
+    session.gauge.start_session()
+    offers_tools = bool(session.frame.tools) and not session.marks.cramped
+    number = chat.session.number + 1
+    chat.begin(SessionState(chat.id, number, now(), move.open, offers_tools=offers_tools, phase=move.follows))
+    budget = session.share()
+    if number > 1:
+        budget -= _carry_over(session, budget // 4)
+    brief = None
+    with project.guarded(chat, "building the brief"):
+        brief = brief_for(session, budget, session.view().whole)
+    chat.update_session(brief=brief.text if brief else _words_alone(session, budget))
+    if number > 1:
+        _trim(session)
+    view = session.view()
+    project.event_later(chat, "session", reason=move.open, fill=session.fill(view), brief_tokens=view.parts["brief"])
+    if brief and number > 1:
+        with project.guarded(chat, "checking the brief"):
+            project.event(chat, "receipt", **check_receipt(brief, project.documents, view.text()))
+
+
+def brief_for(session: Session, budget: int, in_view: set[int]) -> Brief:
+    project, chat = session.project, session.chat
+    budget = min(budget - 8, LONGEST_BRIEF)
+    task = next((message.words for message in reversed(chat.history) if message.words), "")
+    memory = ""
+    with project.guarded(chat, "reading the memory"):
+        memory = project.memory.injection(task, session.model.window, budget // 5)
+    situation = Situation(
+        chat=chat.id,
+        session=chat.session.number,
+        workpaper=floor.current_workpaper(project, chat),
+        in_view=in_view,
+        budget=budget,
+        can_recall=Recall.offer() in session.own_tools,
+        foreign=project.tree.foreign,
+        memory=memory,
+        files=floor.trail(chat),
+        unstored=chat.unstored,
+        parent=chat.state.parent,
+    )
+    return build_brief(project.archive, project.documents, situation, Addons(project, chat).sections())
+
+
+def _carry_over(session: Session, budget: int) -> int:
+    """Choose the messages that stay in view. Returns the tokens of those that the next answer could do without."""
+    chat, live = session.chat, session.chat.live
+    since_request = next((back for back, entry in enumerate(reversed(live), 1) if message_of(entry).words), 0)
+    recent = live[-max(200, since_request) :]
+    kept = policy.carry([_bare_shape(session, entry) for entry in recent], budget)
+    start = len(live) - len(recent) + kept.start
+    chat.update_session(
+        after=live[start - 1].number if start else 0,
+        pinned=None if kept.pinned is None else recent[kept.pinned].number,
+        opened=live[-1].number,
+    )
+    for entry in live[:start]:
+        entry.piece = None
+    for entry in session.view().entries:
+        chat.redress(entry, Dress())
+    return kept.tokens
+
+
+def _bare_shape(session: Session, entry: Entry) -> policy.Shape:
+    message = message_of(entry)
+    if entry.piece and entry.dress == Dress():
+        return shape_of(message, piece_of(entry, session.chat.session).tokens)
+    return shape_of(message, 30 if summarised_chat(message.text) else message_tokens(message.clean))
+
+
+def _trim(session: Session) -> None:
+    """Cut what a fresh window can't hold: tool results up to HARD, the person's own words up to HANDOFF."""
+    chat, meter, marks, view, share = session.chat, session.meter, session.marks, session.view(), session.share()
+    answered = any(message_of(entry).role == "tool" for entry in view.entries[-1:])
+    for entry, piece in zip(view.entries, view.pieces, strict=True):
+        # A long request that has been read once mustn't fill every later window too.
+        if answered and message_of(entry).words and piece.tokens > share:
+            chat.redress(entry, cut=max(policy.SMALLEST_CUT, share))
+    view = session.view()
+    history = view.parts["history"]
+    others = sum(shape.tokens for shape in view.shapes() if not shape.request)
+    limit = marks.hard if 2 * others > history else marks.handoff
+    if session.predict(view) < limit and session.fits(view):
+        return
+    free = meter.in_estimates(marks.window - meter.at_most(view.tokens + session.extra - history))
+    size = policy.cap([piece.tokens for piece in view.pieces], min(max(share, free // 3), free * 3 // 4))
+    for entry, piece in zip(view.entries, view.pieces, strict=True):
+        if size is not None and piece.tokens > size:
+            chat.redress(entry, cut=size)
+
+
+def _words_alone(session: Session, budget: int) -> str:
+    """The brief of last resort, from the history that the client has just sent: short messages first."""
+    chat = session.chat
+    left = [message_of(entry).words for entry in chat.live if entry.number <= chat.session.after]
+    kept, budget = set(), budget - 40
+    for words in sorted(set(filter(None, left)), key=len):
+        budget -= tokens.count(words) + 3
+        if budget < 0:
+            break
+        kept.add(words)
+    shown = [redact(words) for words in left if words in kept]
+    return render("words_alone", words=shown) if shown and chat.speaker is Voice.USER else ""

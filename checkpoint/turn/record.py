@@ -1,0 +1,54 @@
+"""A turn's last step: its reply joins the chat, and the chat is stored."""
+
+import asyncio
+from functools import partial
+
+from checkpoint.conversation.history import Dress
+from checkpoint.rituals import floor
+from checkpoint.session import Session
+from checkpoint.threads import in_thread, to_its_end
+from checkpoint.turn import usage
+from checkpoint.turn.forward import Forward
+from checkpoint.turn.intake import Request, observe
+from checkpoint.turn.relay import Relay
+
+AT_ONCE = 50_000  # characters that are archived while a client may be waiting; a longer backlog follows behind
+
+
+async def record(session: Session, request: Request, answer: Relay | None, forward: Forward | None) -> None:
+    """`answer` is None if the turn failed or the client left. A cancellation waits for this."""
+
+    async def locked() -> None:
+        async with session.chat.lock, session.project.recording:
+            await in_thread(lambda: _record(session, request, answer, forward))
+
+    await to_its_end(asyncio.create_task(locked()))
+
+
+async def archive_backlog(session: Session) -> None:
+    """A little at a time, so that the chat's next turn gets in between. A ritual stores all that is left."""
+    project, chat = session.project, session.chat
+    with chat.in_use():
+        while chat.unstored:
+            async with chat.lock:
+                most = max([AT_ONCE, *(len(said.text) for said in chat.unstored[:1])])
+                if not await in_thread(partial(project.store, chat, most)):
+                    return
+
+
+def _record(session: Session, request: Request, answer: Relay | None, forward: Forward | None) -> None:
+    project, chat = session.project, session.chat
+    if answer and request.kind == "turn":
+        with project.guarded(chat, "recording the turn"):
+            reply = {**answer.round.message(answer.round.client_calls), "content": answer.text}
+            dress = Dress(hidden=tuple(forward.hidden if forward else ()), spoken=len(answer.earlier))
+            if entry := chat.add_reply(request.history[-1], reply, dress):
+                observe(session, [entry])
+            chat.state.turns += 1
+            if forward:
+                said = chat.seen.asked if request.words and not chat.state.parent else 0
+                usage.log_turn(session, forward.sent, answer.round, said)
+    if floor.changed_files(chat):
+        with project.guarded(chat, "writing the file protocol"):
+            floor.lay_floor(project, chat)
+    project.store(chat, AT_ONCE if chat.backlog <= AT_ONCE else 0)
