@@ -12,9 +12,10 @@ from checkpoint.project import Project
 from checkpoint.threads import in_thread
 from checkpoint.tools.own import OWN_TOOLS
 from checkpoint.window import life
+from checkpoint.window.frame import Frame
 from checkpoint.window.meter import Meter, fixed_tokens
 from checkpoint.window.policy import Marks
-from checkpoint.window.view import Frame, View, build_view
+from checkpoint.window.view import View, build_view
 
 T = TypeVar("T")
 MUCH_TEXT = 30_000  # characters; more than this is counted in a thread, so that other chats aren't held up

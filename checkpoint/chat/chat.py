@@ -15,8 +15,9 @@ from checkpoint.conversation.history import Change, Dress, Entry
 from checkpoint.conversation.message import Message, digest, parse
 from checkpoint.model import Json
 from checkpoint.storage.database import Database
+from checkpoint.window.frame import Frame
 from checkpoint.window.life import Phase, SessionState
-from checkpoint.window.view import Frame, View, transcribed
+from checkpoint.window.view import View, transcribed
 
 MOST_UNDONE = 2000  # messages of abandoned branches that can be returned to
 T = TypeVar("T")

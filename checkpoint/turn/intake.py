@@ -20,8 +20,9 @@ from checkpoint.rituals.run import log_unlogged, run_rituals
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
 from checkpoint.window import life
+from checkpoint.window.frame import Frame
 from checkpoint.window.meter import message_tokens
-from checkpoint.window.view import Frame, in_session, message_of
+from checkpoint.window.view import in_session, message_of
 
 TITLE = 70  # characters
 SHORTEST_SUMMARY = 120  # characters; a lone message that is shorter can't stand for a long chat

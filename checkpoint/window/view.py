@@ -2,46 +2,19 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 
 from checkpoint.conversation.history import Entry, Piece
 from checkpoint.conversation.message import Message, appended, prepended, with_text
 from checkpoint.conversation.notices import summarised_chat, without_summary
-from checkpoint.conversation.request import Conversation, Reader, calls_of, text_of
+from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
 from checkpoint.prompts import render
+from checkpoint.window.frame import Frame
 from checkpoint.window.life import SessionState
 from checkpoint.window.meter import droppable_tokens, fixed_tokens, message_tokens, other_tokens
 from checkpoint.window.policy import Shape
 from checkpoint.window.shortening import shortened
-
-# Request fields that change how the server renders or routes a prompt: a side turn repeats them to hit the cache.
-_PROMPT_FIELDS = ("chat_template_kwargs", "prompt_cache_key", "id_slot", "provider")
-
-
-@dataclass(frozen=True)
-class Frame:
-    """What surrounds a chat's messages. Kept from its last request, for the side turns that follow it."""
-
-    preamble: list[Json]
-    tools: list[Json]  # the client's
-    reader: Reader
-    extra: Json = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, conversation: Conversation) -> "Frame":
-        body = conversation.body
-        extra = {name: body[name] for name in _PROMPT_FIELDS if name in body}
-        return cls(conversation.preamble, body.get("tools") or [], conversation.reader, extra)
-
-    @cached_property
-    def tokens(self) -> int:
-        return fixed_tokens(self.preamble) + fixed_tokens(self.tools)
-
-    @cached_property
-    def tool_names(self) -> set[str]:
-        return {str(tool["function"].get("name")) for tool in self.tools if isinstance(tool.get("function"), dict)}
 
 
 @dataclass(frozen=True)
