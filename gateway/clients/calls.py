@@ -9,7 +9,7 @@ from aams.records import Action, Touch
 from checkpoint.conversation.step import Step
 from checkpoint.model import Json
 from gateway.clients.patches import patched
-from gateway.clients.paths import placed, under
+from gateway.clients.paths import is_windows, placed, under
 from gateway.clients.shell import run_by
 from gateway.clients.todos import todos_in
 from gateway.codec import dig, dumps, object_in, objects, string
@@ -78,7 +78,8 @@ def step_of(call: Json, folder: str | None) -> Step:
         folder = under(folder, workdir)
     match purpose:
         case "shell" if command := _command(arguments):
-            return Step(call, "command", placed(folder, run_by(command)), command)
+            on_windows = is_windows(folder) or plain(name_of(call)) == "powershell"
+            return Step(call, "command", placed(folder, run_by(command, on_windows)), command)
         case "poll":
             return Step(call, job=str(arguments.get("session_id", "")))
         case "todos" | "todo" if (todos := todos_in(arguments, single=purpose == "todo")) is not None:

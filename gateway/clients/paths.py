@@ -7,7 +7,8 @@ from collections.abc import Iterable
 
 from aams.records import Touch
 
-_ON_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
+_ON_WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\|//\w")
+_GIT_BASH_DRIVE = re.compile(r"^/([A-Za-z])/")
 _LONGEST_PATH = 1024
 
 
@@ -21,12 +22,15 @@ def is_absolute(path: str) -> bool:
 
 def under(folder: str | None, path: str) -> str:
     """`path` as seen from outside `folder`, so that one file has one name however a tool spelt it."""
-    if is_windows(path):
-        return ntpath.normpath(path)
-    if not folder or not folder.isprintable() or is_absolute(path):
+    if folder and not folder.isprintable():
         return path
-    system = ntpath if is_windows(folder) else posixpath
-    return str(system.normpath(system.join(folder, path)))
+    if folder and is_windows(folder):
+        path = ntpath.join(folder, _GIT_BASH_DRIVE.sub(r"\1:/", path))
+    if is_windows(path):
+        return ntpath.normpath(path[0].upper() + path[1:])
+    if not folder or is_absolute(path):
+        return path
+    return posixpath.normpath(posixpath.join(folder, path))
 
 
 def placed(folder: str | None, touches: Iterable[Touch]) -> tuple[Touch, ...]:
