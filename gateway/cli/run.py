@@ -12,7 +12,7 @@ from gateway.errors import SetupError
 
 Model = Annotated[
     str | None,
-    typer.Option("--model", metavar="NAME", help="The model. Default: the first configured, else a loaded one."),
+    typer.Option("--model", metavar="NAME", help="The model. Default: a configured one, else a loaded one."),
 ]
 
 

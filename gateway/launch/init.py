@@ -1,6 +1,7 @@
 """`baton init`: a project's lasting set-up, planned as a whole before any of it is written."""
 
 import difflib
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +10,15 @@ from aams.disk.atomic import bytes_of, replace_file
 from aams.text.plain import decode, encode
 from aams.tree import Tree
 from checkpoint.model import Json
+from gateway.codec import object_in
 from gateway.config import ConfigSource
 from gateway.config.document import Document
 from gateway.config.source import CLIENT_KEY, FILE_NAME
 from gateway.config.tables import read_config
 from gateway.errors import SetupError
-from gateway.launch import jsonc, models_file, opencode
+from gateway.launch import jsonc, models_file, opencode, opencode_config
+from gateway.launch.models_file import Additions
+from gateway.launch.opencode_config import PROVIDER, Server, default_model
 from gateway.launch.servers import choose_model
 from gateway.launch.target import Choices
 from gateway.projects import registry
@@ -74,23 +78,21 @@ def plan(choices: Choices, servers: Sequence[str], port: int, agents_md: bool = 
     """`servers`: where to look for a model server if none is configured. `port`: where `baton serve` will listen."""
     tree = Tree(choices.project)
     source = ConfigSource(choices.config, choices.upstream, choices.window, tree.project)
-    config_path, models_path = opencode.config_file(tree.project), source.path or tree.project / FILE_NAME
+    config_path, models_path = opencode_config.config_file(tree.project), source.path or tree.project / FILE_NAME
     config_bytes, models_bytes = bytes_of(config_path), bytes_of(models_path)
     config_text = jsonc.checked(decode(config_bytes) if config_bytes else _NEW_OPENCODE, config_path.name)
-    config = jsonc.parse(config_text)
+    config = opencode_config.read(tree.project, os.environ)
+    # A hosted provider in the user's own folder is no business of this project's.
+    in_project = object_in(jsonc.parse(config_text).get("provider"))
+    known = opencode_config.servers_in(config, os.environ, port)
+    known = [server for server in known if server.is_local or server.name in in_project]
 
     written = source.as_written()
-    added = models_file.additions(source, choices, list(opencode.servers_in(config, port)), servers)
+    added = models_file.additions(source, choices, known, servers)
     models_text = models_file.extended(Document(decode(models_bytes or b""), models_path), written, added)
     result = read_config(Document(models_text, models_path), lambda path: decode(path.read_bytes()))
-    model = choose_model(added.windows, choices.model or _present_model(config, added.windows))
     key = f"{{env:{CLIENT_KEY}}}" if source.current().clients else None
-    windows = {name: window for name, window in added.windows.items() if window}
-    wanted = {
-        "model": f"{opencode.PROVIDER}/{model}",
-        "provider": {opencode.PROVIDER: opencode.provider(f"http://127.0.0.1:{port}/v1", windows, key)},
-        "plugin": [f"./{opencode.PROJECT_PLUGIN}"],
-    }
+    wanted = _entries(config, known, added, choices.model, f"http://127.0.0.1:{port}/v1", key)
     plugin = tree.project / opencode.PROJECT_PLUGIN
     changes = [
         Change(models_path, models_bytes, models_text),
@@ -109,10 +111,25 @@ def plan(choices: Choices, servers: Sequence[str], port: int, agents_md: bool = 
     return Plan(tree, changes, not all(folder.is_dir() for folder in folders), registers, notes)
 
 
-def _present_model(config: Json, windows: dict[str, int | None]) -> str | None:
-    """The model that OpenCode starts with now, if Baton will serve it."""
-    name = str(config.get("model")).partition("/")[2]
-    return name if windows.get(name) else None
+def _entries(config: Json, known: list[Server], added: Additions, model: str | None, url: str, key: str | None) -> Json:
+    """What OpenCode's configuration is to hold."""
+    present = opencode.present_model(config, known) or default_model(config)[1]
+    model = choose_model(added.windows, model or (present if added.windows.get(present) else None))
+    windows = {name: None if name in added.unloaded else window for name, window in added.windows.items() if window}
+    own = [server for server in known if server.name == PROVIDER]
+    provider = opencode.provider(url, windows, key, own + added.fronted)
+    if names := [server.name for server in added.fronted]:
+        provider["options"]["replaces"] = names  # for the plugin
+        added.notes.append(f"Chats and agents that use {', '.join(names)} will go through Baton too.")
+    if added.unloaded:
+        added.notes.append(
+            f"No window is written for a model that isn't loaded ({', '.join(sorted(added.unloaded))}). Baton follows "
+            "the server. For OpenCode's gauge to work too, load the model and run `baton init` again."
+        )
+    _, name = opencode.named(model, config, own + added.fronted)
+    plugins = [f"./{opencode.PROJECT_PLUGIN}"]
+    wanted = {"model": f"{PROVIDER}/{name}", "provider": {PROVIDER: provider}, "plugin": plugins}
+    return wanted | opencode.enabling(config)
 
 
 def _agents_file(tree: Tree, notes: list[str]) -> Change:

@@ -11,7 +11,7 @@ from gateway.config.document import Document
 from gateway.config.sync import Finding, synced, with_table
 from gateway.config.tables import LM_STUDIO
 from gateway.errors import SetupError
-from gateway.launch.opencode import PROVIDER, Server
+from gateway.launch.opencode_config import PROVIDER, Server
 from gateway.launch.servers import chat_windows, choose_model, find_server, names_providers
 from gateway.launch.target import Choices
 from gateway.providers import Upstreams
@@ -24,6 +24,8 @@ class Additions:
     providers: dict[str, Json] = field(default_factory=dict)
     models: dict[str, Json] = field(default_factory=dict)  # new entries, and windows for entries that have none
     windows: dict[str, int | None] = field(default_factory=dict)  # of all models in the file afterwards
+    unloaded: set[str] = field(default_factory=set)  # for these, `windows` holds only the most that they could have
+    fronted: list[Server] = field(default_factory=list)  # OpenCode's providers whose servers are Baton's afterwards
     notes: list[str] = field(default_factory=list)
 
 
@@ -35,11 +37,13 @@ def additions(source: ConfigSource, choices: Choices, known: Sequence[Server], s
     hosts = _providers(added, source, choices.upstream and base_url(choices.upstream), others, servers)
     entries = {name: entry.window for name, entry in written.models.items()}
     for server in others:
-        provider = _provider_for(server, hosts, replaced=bool(choices.upstream))
-        for name, window in server.windows.items() if provider else ():
-            if not entries.get(name):
-                entries[name] = window
-                added.models[name] = ({} if name in written.models else {"provider": provider}) | {"window": window}
+        if provider := _provider_for(server, hosts, replaced=bool(choices.upstream)):
+            added.fronted.append(server)
+            for name, window in server.windows.items():
+                table: Json = {} if name in written.models else {"provider": provider}
+                if not entries.get(name) and (table or window):
+                    entries[name] = window
+                    added.models[name] = table | ({"window": window} if window else {})
 
     # Asked as the gateway would ask: a server that only an untrusted file names is not contacted.
     told: dict[str, Json] = {}
@@ -64,6 +68,8 @@ def additions(source: ConfigSource, choices: Choices, known: Sequence[Server], s
         if not set_window and (given_window or untold):
             added.models.setdefault(name, {})["window"] = given_window or untold
         added.windows[name] = set_window or given_window or listed.get(name) or earlier.get(name)
+        if not (set_window or given_window or untold) and told.get(name, {}).get("loaded") is False:
+            added.unloaded.add(name)
     return added
 
 
@@ -78,8 +84,9 @@ def _providers(
             raise SetupError(f"{source.path} already names other servers. Edit it, or leave out `--upstream`.")
         return hosts
     for server in others:
-        if server.url and server.windows and upstream in (None, server.url):
-            added.providers[server.name] = {"base_url": server.url} | ({"keys": [server.key]} if server.key else {})
+        if server.url and server.models and (not upstream or server.is_at(upstream)):
+            keys = {"keys": [server.key]} if server.key else {}
+            added.providers[server.name] = {"base_url": upstream or server.url} | keys
             if server.has_literal_key:
                 added.notes.append(
                     f"The key of {server.name} is not copied, since git sees models.toml. "
@@ -93,9 +100,8 @@ def _providers(
 
 def _provider_for(server: Server, hosts: dict[str, tuple[str, ...]], replaced: bool) -> str | None:
     """Baton's provider for one of OpenCode's: at its address, of its name, or the one that `--upstream` puts there."""
-    same = next((name for name, urls in hosts.items() if server.url in urls), None)
-    local = server.url is not None and is_local(server.url)
-    stand_in = next(iter(hosts)) if replaced and local and len(hosts) == 1 else None
+    same = next((name for name, urls in hosts.items() if any(map(server.is_at, urls))), None)
+    stand_in = next(iter(hosts)) if replaced and server.is_local and len(hosts) == 1 else None
     return same or (server.name if server.name in hosts else stand_in)
 
 

@@ -1,11 +1,14 @@
-// Baton's plugin for OpenCode. It adds each command's exit status to its output, shows Baton's notices as toasts,
-// and adds the chat's brief to OpenCode's compaction prompt, which matters when another provider writes the summary.
+// Baton's plugin for OpenCode. It sends the providers that Baton replaces to the gateway, and says when a chat goes
+// past it. It adds each command's exit status to its output, shows Baton's notices as toasts, and adds the chat's
+// brief to OpenCode's compaction prompt, which matters when another provider writes the summary.
 // `baton init` writes this file, and replaces it when Baton is updated.
 
 const TIMEOUT_MS = 3000
 
 export const Baton = async ({ client }) => {
   let gateway // the options of the provider named "baton"
+  let providers = {}
+  const warned = new Set()
   const shown = new Map() // chat ID -> a promise of the number of its last notice that needs no toast
 
   // A gateway that is down, or doesn't know the chat, must never disturb OpenCode.
@@ -23,21 +26,40 @@ export const Baton = async ({ client }) => {
     }
   }
 
+  const show = (message, variant) => client.tui.showToast({ body: { title: "Baton", message, variant } }).catch(() => {})
+
+  const warnOfBypass = async (chat, { providerID, modelID }) => {
+    const key = `${chat} ${providerID}`
+    if (!gateway || providers[providerID]?.options?.baseURL === gateway.baseURL || warned.has(key)) return
+    warned.add(key)
+    const text = `This chat uses ${providerID}/${modelID}, which doesn't go through Baton. Choose a model under "baton".`
+    if (process.argv.includes("run")) console.error(`baton: ${text}`) // `opencode run` shows no toasts
+    await show(text, "warning")
+  }
+
   const catchUp = async (chat, after, toast) => {
     const notices = (await ask(chat, `notices?after=${after}`))?.notices ?? []
-    for (const { text } of toast ? notices : []) {
-      await client.tui.showToast({ body: { title: "Baton", message: text, variant: "info" } }).catch(() => {})
-    }
+    for (const { text } of toast ? notices : []) await show(text, "info")
     return notices.at(-1)?.n ?? after
   }
 
   return {
     config: async (config) => {
-      gateway = config.provider?.baton?.options
+      providers = config.provider ??= {}
+      gateway = providers.baton?.options
+      // An older chat and a pinned agent name the provider that they had before Baton.
+      for (const name of gateway?.replaces ?? []) {
+        const provider = (providers[name] ??= {})
+        provider.options = { ...provider.options, baseURL: gateway.baseURL, apiKey: gateway.apiKey ?? "baton" }
+        for (const [model, { limit }] of Object.entries(provider.models ?? {})) {
+          if (limit) limit.input = providers.baton.models?.[model]?.limit?.input ?? limit.input
+        }
+      }
     },
 
-    // The notices that a resumed chat already has are old news.
-    "chat.message": async ({ sessionID }) => {
+    "chat.message": async ({ sessionID }, { message }) => {
+      await warnOfBypass(sessionID, message.model)
+      // The notices that a resumed chat already has are old news.
       if (!shown.has(sessionID)) shown.set(sessionID, catchUp(sessionID, 0, false))
       await shown.get(sessionID)
     },

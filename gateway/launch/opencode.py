@@ -1,73 +1,83 @@
-"""OpenCode's configuration: Baton's entry in it, and the servers and windows that a user has set up there."""
+"""What Baton adds to OpenCode's configuration.
 
-import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+Chats, agents and commands name a model by its provider. So the user's providers keep their names and settings, and
+those whose server Baton stands before get the gateway's address.
+"""
+
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from checkpoint.model import Json
-from gateway.codec import object_in
-from gateway.config.addresses import base_url, is_local
+from gateway.codec import count, dig, object_in
+from gateway.launch.opencode_config import COMPATIBLE, PROVIDER, Server, default_model
 from gateway.launch.target import out_of_reach, output_limit
 
-PROVIDER = "baton"
 PLUGIN = Path(__file__).with_name("opencode-plugin.js")
 PROJECT_PLUGIN = ".opencode/baton.js"
-_COMPATIBLE = "@ai-sdk/openai-compatible"
-_REFERENCE = re.compile(r"\{((?:env|file):[^}]+)\}")
+_NOT_COPIED = ("baseURL", "apiKey", "headers", "provider")  # another server's address, or what may hold its key
 
 
-@dataclass(frozen=True)
-class Server:
-    """A provider in `opencode.json`."""
-
-    name: str
-    url: str | None  # None: OpenCode knows the address
-    key: str | None  # `env:NAME` or `file:PATH`
-    has_literal_key: bool
-    windows: dict[str, int]  # by the model's name at the server
-
-
-def provider(url: str, windows: Mapping[str, int], key: str | None = None) -> Json:
-    # OpenCode shows the fill against `context`, and compacts by `input`. Other providers keep their compaction.
-    models = {
-        name: {"limit": {"context": window, "input": out_of_reach(window), "output": output_limit(window)}}
-        for name, window in windows.items()
-    }
-    options = {"baseURL": url} | ({"apiKey": key} if key else {})
-    return {"npm": _COMPATIBLE, "name": "Baton", "options": options, "models": models}
-
-
-def config_file(project: Path) -> Path:
-    """Where both exist, OpenCode lets the `.jsonc` win."""
-    commented = project / "opencode.jsonc"
-    return commented if commented.exists() else project / "opencode.json"
+def provider(
+    url: str, windows: Mapping[str, int | None], key: str | None = None, servers: Sequence[Server] = ()
+) -> Json:
+    """Baton's own provider. Its models have the settings that they have at `servers`."""
+    options: Json = {}
+    models: Json = {name: {} for name in windows}
+    for server in reversed(servers):
+        options |= _copied(server.options)
+        for name, model in server.models.items():
+            if model["id"] in windows:
+                models[name] = models.get(name, {}) | _copied(model)
+    for name, model in models.items():
+        if window := windows[model.get("id", name)]:
+            output = count(dig(model, "limit", "output")) or output_limit(window)
+            # OpenCode shows the fill against `context`, and compacts by `input`. Other providers keep their compaction.
+            model["limit"] = {"context": window, "input": out_of_reach(window), "output": output}
+        if model.get("id") == name:
+            del model["id"]
+    return {"npm": COMPATIBLE, "name": "Baton", "options": options | _address(url, key), "models": models}
 
 
-def servers_in(config: Json, port: int) -> Iterator[Server]:
-    """The providers that speak chat completions. One on the gateway's `port` is Baton, whatever the user calls it."""
-    for name, entry in object_in(config.get("provider")).items():
-        if not isinstance(entry, dict) or entry.get("npm", _COMPATIBLE) not in (_COMPATIBLE, "@ai-sdk/openai"):
-            continue
-        options = object_in(entry.get("options"))
-        key = _REFERENCE.fullmatch(str(options.get("apiKey")))
-        literal = bool(options.get("apiKey")) and not key
-        url = _url(options.get("baseURL"))
-        is_gateway = url and urlsplit(url).port == port and is_local(url)
-        yield Server(PROVIDER if is_gateway else name, url, key[1] if key else None, literal, dict(_windows(entry)))
+def rerouted(server: Server, url: str, windows: Mapping[str, int], key: str) -> Json:
+    """What changes in one of the user's providers. A model without a limit is never compacted."""
+    models = {}
+    for name, model in server.models.items():
+        limit = object_in(model.get("limit"))
+        if context := count(limit.get("context")):
+            models[name] = {"limit": limit | {"input": out_of_reach(max(context, windows.get(model["id"], 0)))}}
+    return {"options": _address(url, key), "models": models}
 
 
-def _url(written: object) -> str | None:
-    try:
-        return base_url(written)
-    except ValueError:
-        return None
+def fronted(servers: Sequence[Server], hosts: Sequence[str], served: Mapping[str, object]) -> list[Server]:
+    """The servers at the gateway's upstream `hosts`, or else the local ones with a model that it serves."""
+    others = [server for server in servers if server.name != PROVIDER]
+    same = [server for server in others if any(map(server.is_at, hosts))]
+    return same or [server for server in others if server.is_local and server.windows.keys() & served.keys()]
 
 
-def _windows(entry: Json) -> Iterator[tuple[str, int]]:
-    for name, written in object_in(entry.get("models")).items():
-        model = object_in(written)
-        window = object_in(model.get("limit")).get("context")
-        if type(window) is int and window > 0:
-            yield str(model.get("id", name)), window
+def present_model(config: Json, servers: Sequence[Server]) -> str | None:
+    """The name at its server of the model that OpenCode starts with, if that is one of these servers'."""
+    name, model = default_model(config)
+    return next((each.models[model]["id"] for each in servers if each.name == name and model in each.models), None)
+
+
+def named(model: str, config: Json, servers: Sequence[Server]) -> tuple[str, str]:
+    """The provider and the name under which the user has set `model` up, or else Baton's."""
+    if present_model(config, servers) == model:
+        return default_model(config)
+    entries = ((server.name, name) for server in servers for name, each in server.models.items() if each["id"] == model)
+    return next(entries, (PROVIDER, model))
+
+
+def enabling(config: Json) -> Json:
+    """A list of providers replaces that of a weaker file, so it is repeated."""
+    enabled = config.get("enabled_providers")
+    return {"enabled_providers": list(dict.fromkeys([*enabled, PROVIDER]))} if isinstance(enabled, list) else {}
+
+
+def _copied(settings: Json) -> Json:
+    return {name: value for name, value in settings.items() if name not in _NOT_COPIED}
+
+
+def _address(url: str, key: str | None) -> Json:
+    return {"baseURL": url} | ({"apiKey": key} if key else {})

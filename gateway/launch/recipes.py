@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from aams.text.plain import decode
 from checkpoint.model import Json
-from gateway.launch import jsonc
-from gateway.launch.opencode import PLUGIN, PROJECT_PLUGIN, PROVIDER, provider
+from gateway.launch import jsonc, opencode, opencode_config
+from gateway.launch.opencode_config import CONTENT, PROVIDER
 from gateway.launch.target import Target, out_of_reach, output_limit
 
 _QWEN_DEFAULTS = {
@@ -30,8 +31,29 @@ class Surroundings:
     scratch: Path  # removed when the client ends
 
 
+@dataclass(frozen=True)
+class Habits:
+    """What the user's own set-up of a client says. `baton run` follows it where nothing else is chosen."""
+
+    servers: list[str] = field(default_factory=list)  # on this machine
+    model: str | None = None
+
+
 def set_up(program: str, target: Target, around: Surroundings) -> Setup:
-    return RECIPES.get(Path(program).stem.lower(), _any_command)(target, around)
+    return RECIPES.get(_name(program), _any_command)(target, around)
+
+
+def habits(program: str, project: Path, environment: Mapping[str, str]) -> Habits:
+    if _name(program) != "opencode":
+        return Habits()
+    config = opencode_config.read(project, environment)
+    servers = opencode_config.servers_in(config, environment)
+    urls = [server.url for server in servers if server.url and server.is_local and server.name != PROVIDER]
+    return Habits(urls, opencode.present_model(config, servers))
+
+
+def _name(program: str) -> str:
+    return Path(program).stem.lower()
 
 
 def _any_command(target: Target, around: Surroundings) -> Setup:
@@ -47,18 +69,17 @@ def _openai(target: Target) -> dict[str, str]:
 
 
 def _opencode(target: Target, around: Surroundings) -> Setup:
-    model = f"{PROVIDER}/{target.model}"
-    wanted: Json = {
-        "enabled_providers": [PROVIDER],
-        "provider": {PROVIDER: provider(target.url, target.windows, "{env:BATON_API_KEY}")},
-        "model": model,
-        "small_model": model,
-        "compaction": {"auto": False},
-    }
-    if not (around.project / PROJECT_PLUGIN).exists():
-        wanted["plugin"] = [PLUGIN.as_uri()]
-    name = "OPENCODE_CONFIG_CONTENT"
-    return Setup({name: _merged(around.environment.get(name), wanted, name), "BATON_API_KEY": target.key})
+    config = opencode_config.read(around.project, around.environment)
+    known = opencode_config.servers_in(config, around.environment)
+    servers, key = opencode.fronted(known, target.hosts, target.windows), "{env:BATON_API_KEY}"
+    providers = {server.name: opencode.rerouted(server, target.url, target.windows, key) for server in servers}
+    own = [server for server in known if server.name == PROVIDER]
+    providers[PROVIDER] = opencode.provider(target.url, target.windows, key, own + servers)
+    model = "/".join(opencode.named(target.model, config, own + servers))
+    wanted: Json = {"provider": providers, "model": model, **opencode.enabling(config)}
+    if not (around.project / opencode.PROJECT_PLUGIN).exists():
+        wanted["plugin"] = [opencode.PLUGIN.as_uri()]
+    return Setup({CONTENT: _merged(around.environment.get(CONTENT), wanted, CONTENT), "BATON_API_KEY": target.key})
 
 
 def _codex(target: Target, around: Surroundings) -> Setup:
@@ -103,7 +124,7 @@ def _qwen(target: Target, around: Surroundings) -> Setup:
         "memory": {"enableManagedAutoMemory": False},
     }
     defaults = around.scratch / "qwen-defaults.json"
-    text = present.read_text(encoding="utf-8-sig") if present.is_file() else None
+    text = decode(present.read_bytes()) if present.is_file() else None
     defaults.write_text(_merged(text, wanted, str(present)), encoding="utf-8")
     arguments = ["--auth-type", "openai", "--model", target.model, "--openai-base-url", target.url]
     return Setup(_openai(target) | {name: str(defaults)}, arguments)

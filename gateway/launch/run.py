@@ -14,7 +14,7 @@ from gateway.config.source import CLIENT_KEY
 from gateway.errors import SetupError
 from gateway.launch.child import orderly_endings, run_child
 from gateway.launch.lease import lease
-from gateway.launch.recipes import INSTALL, Surroundings, set_up
+from gateway.launch.recipes import INSTALL, Surroundings, habits, set_up
 from gateway.launch.servers import chat_windows, choose_model, find_server, names_providers
 from gateway.launch.target import Choices, Target
 
@@ -25,9 +25,15 @@ def run(command: Sequence[str], choices: Choices, servers: Sequence[str], tell: 
     source = ConfigSource(choices.config, choices.upstream, choices.window, choices.project)
     key, tree = _client_key(source.current()), Tree(choices.project)
     is_new = not tree.workpapers.exists()
+    usual = habits(command[0], choices.project, os.environ)
+    is_named = bool(choices.upstream) or names_providers(source)
+    hosts = [host for provider in source.current().providers.values() for host in provider.hosts if is_named]
 
     def serve_options() -> list[str]:
-        upstream = choices.upstream or (None if names_providers(source) else find_server(servers))
+        upstream = choices.upstream
+        if not is_named:
+            upstream = find_server(list(dict.fromkeys([*usual.servers, *servers])))
+            hosts.append(upstream)
         options = {"--upstream": upstream, "--window": choices.window, "--config": choices.config and source.path}
         return [word for name, value in options.items() if value for word in (name, str(value))]
 
@@ -44,7 +50,11 @@ def run(command: Sequence[str], choices: Choices, servers: Sequence[str], tell: 
                 tell(f"baton: {warning}")
         elif choices.upstream or choices.window or choices.config:
             tell("baton: A gateway already serves this project, and keeps its own server, window and configuration.")
-        target = _target(http, held.gateway.root, source.current(), choices.model, key)
+        windows = _windows(http, held.gateway.root, source.current(), choices.model)
+        first = next((name for name in (usual.model, *source.current().models) if name in windows), None)
+        model = choose_model(windows, choices.model or first)
+        known = {name: window for name, window in windows.items() if window}
+        target = Target(held.gateway.root, known, model, key, tuple(hosts))
         tell(f"baton: {target.model}, with a window of {target.window:,} tokens, at {target.url}")
         setup = set_up(command[0], target, Surroundings(os.environ, choices.project, Path(scratch)))
         changed = {**os.environ, **_past_proxies(os.environ, target), **setup.environment}
@@ -65,15 +75,14 @@ def _client_key(config: Config) -> str:
     return os.environ.get(CLIENT_KEY, "").strip() or next(unlimited, "baton")
 
 
-def _target(http: httpx.Client, root: str, config: Config, wanted: str | None, key: str) -> Target:
+def _windows(http: httpx.Client, root: str, config: Config, wanted: str | None) -> dict[str, int | None]:
     try:
         windows = chat_windows(http.get(f"{root}/v1/models").raise_for_status().json()["data"])
     except httpx.HTTPError as error:
         raise SetupError(f"The gateway at {root} doesn't list its models ({error}). Run `baton doctor`.") from None
     if wanted and config.window:
         windows.setdefault(wanted, config.window)  # some servers answer to names that they don't list
-    model = choose_model(windows, wanted or next((name for name in config.models if name in windows), None))
-    return Target(root, {name: window for name, window in windows.items() if window}, model, key)
+    return windows
 
 
 def _past_proxies(environment: Mapping[str, str], target: Target) -> dict[str, str]:

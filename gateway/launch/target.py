@@ -21,6 +21,7 @@ class Target:
     windows: dict[str, int]  # by model
     model: str
     key: str
+    hosts: tuple[str, ...] = ()  # the model servers behind the gateway, as far as they are known
 
     @property
     def url(self) -> str:

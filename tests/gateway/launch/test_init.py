@@ -1,3 +1,5 @@
+import asyncio
+import json
 import tomllib
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from gateway.launch.init import plan
 from gateway.launch.servers import candidates
 from gateway.launch.target import Choices
 from gateway.projects import registry
+from tests.gateway.providers.servers import Server, lm_studio
 from tests.support.gateway import baton
 
 EXISTING = """{
@@ -74,6 +77,39 @@ def test_an_existing_configuration_gives_its_windows_and_keeps_its_comments_and_
     assert after.count(b"\n") == after.count(b"\r\n")
     assert "not copied" in planned.notes[0]
     assert not (project / "opencode.json").exists()
+
+
+def test_a_models_settings_come_along_from_the_users_own_folder_without_its_headers(project, upstream, tmp_path):
+    settings = {"id": "m@q4_k_m", "options": {"top_k": 20}, "variants": {"low": {}}, "modalities": {"input": ["image"]}}
+    model = settings | {"limit": {"context": 8192, "output": 700}, "headers": {"x-key": "not-for-git"}}
+    providers = {
+        "studio": {"options": {"baseURL": upstream.url, "timeout": False}, "models": {"fast": model}},
+        "cloud": {"options": {"baseURL": "https://models.invalid/v1"}, "models": {"big": {"limit": {"context": 9000}}}},
+    }
+    own = tmp_path / "config" / "opencode" / "opencode.json"
+    own.parent.mkdir(parents=True)
+    own.write_text(json.dumps({"model": "studio/fast", "provider": providers}))
+    init(project)
+    config = json.loads((project / "opencode.json").read_text())
+    written = config["provider"]["baton"]
+    assert (config["model"], written["models"]["fast"].pop("limit")["output"]) == ("baton/fast", 700)
+    assert written["models"]["fast"] == settings
+    assert (written["options"]["timeout"], written["options"]["replaces"]) == (False, ["studio"])
+    assert models(project)["models"] == {"m@q4_k_m": {"provider": "studio", "window": 8192}}
+
+
+def test_the_maximum_of_a_model_that_is_not_loaded_is_written_nowhere(project):
+    async def with_lm_studio():
+        server = await Server(lm_studio(None)).start()
+        try:
+            return await asyncio.to_thread(init, project, upstream=server.url)
+        finally:
+            await server.stop()
+
+    planned = asyncio.run(with_lm_studio())
+    assert json.loads((project / "opencode.json").read_text())["provider"]["baton"]["models"] == {"m": {}}
+    assert models(project)["models"] == {"m": {"provider": "local"}}
+    assert "isn't loaded (m)" in planned.notes[0]
 
 
 def test_what_models_toml_says_stays_and_wins(project, upstream):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gateway.launch.opencode import PROJECT_PLUGIN
-from gateway.launch.recipes import RECIPES, Surroundings, set_up
+from gateway.launch.recipes import RECIPES, Habits, Surroundings, habits, set_up
 from gateway.launch.target import Target
 
 TARGET = Target("http://127.0.0.1:9/p/app", {'odd "name"': 32768, "small": 8192}, 'odd "name"', "the-key")
@@ -13,7 +13,8 @@ TARGET = Target("http://127.0.0.1:9/p/app", {'odd "name"': 32768, "small": 8192}
 
 @pytest.fixture
 def recipe(project, tmp_path):
-    return lambda program, **environment: set_up(program, TARGET, Surroundings(environment, project, tmp_path))
+    own = {"XDG_CONFIG_HOME": str(tmp_path / "config")}
+    return lambda program, **given: set_up(program, TARGET, Surroundings(own | given, project, tmp_path))
 
 
 @pytest.mark.parametrize("program", [*RECIPES, "python"])
@@ -28,8 +29,32 @@ def test_opencode_gets_every_window_and_keeps_what_the_user_passed(recipe):
     setup = recipe("/bin/opencode.cmd", OPENCODE_CONFIG_CONTENT='{"theme": "x", "plugin": ["mine"]}')
     config = json.loads(setup.environment["OPENCODE_CONFIG_CONTENT"])
     limits = {name: model["limit"]["context"] for name, model in config["provider"]["baton"]["models"].items()}
-    assert (limits, config["compaction"], config["theme"]) == (TARGET.windows, {"auto": False}, "x")
+    assert (limits, config["theme"]) == (TARGET.windows, "x")
+    assert config["provider"]["baton"]["models"]["small"]["limit"]["input"] > 2 * 8192
     assert [name.rpartition("/")[2] for name in config["plugin"]] == ["mine", "opencode-plugin.js"]
+
+
+def test_opencodes_own_provider_is_rerouted_under_its_name_and_others_are_left_alone(recipe, project, tmp_path):
+    model = {"id": TARGET.model, "limit": {"context": 9000, "output": 700}, "options": {"top_k": 20}}
+    providers = {
+        "studio": {"options": {"baseURL": "{env:STUDIO}"}, "models": {"fast": model}},
+        "cloud": {"options": {"baseURL": "https://models.invalid/v1"}, "models": {"small": {}}},
+    }
+    own = tmp_path / "config" / "opencode" / "opencode.jsonc"
+    own.parent.mkdir(parents=True)
+    own.write_text(json.dumps({"provider": providers, "enabled_providers": ["studio"]}), encoding="utf-16")
+    (project / "opencode.json").write_text('{"model": "studio/fast", "small_model": "cloud/small"}')
+    environment = {"STUDIO": "http://localhost:8/v1", "XDG_CONFIG_HOME": str(tmp_path / "config")}
+    config = json.loads(recipe("opencode", **environment).environment["OPENCODE_CONFIG_CONTENT"])
+    assert (config["model"], config["enabled_providers"]) == ("studio/fast", ["studio", "baton"])
+    assert "small_model" not in config
+    assert {name: each["options"]["baseURL"] for name, each in config["provider"].items()} == {
+        "studio": TARGET.url,
+        "baton": TARGET.url,
+    }
+    limit = config["provider"]["studio"]["models"]["fast"]["limit"]
+    assert (limit["context"], limit["output"], limit["input"] > 2 * TARGET.window) == (9000, 700, True)
+    assert habits("opencode", project, environment) == Habits(["http://localhost:8/v1"], TARGET.model)
 
 
 def test_a_project_with_the_plugin_does_not_get_it_twice(recipe, project):

@@ -1,0 +1,123 @@
+"""What a user has set up in OpenCode's configuration: servers, their models, and the model to start with."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from aams.text.plain import decode
+from checkpoint.model import Json
+from gateway.codec import count, dig, object_in
+from gateway.config.addresses import base_url, is_local
+from gateway.config.tables import LM_STUDIO
+from gateway.launch import jsonc
+
+PROVIDER = "baton"
+COMPATIBLE = "@ai-sdk/openai-compatible"
+CONTENT = "OPENCODE_CONFIG_CONTENT"
+_FILES = ("opencode.json", "opencode.jsonc")  # the later one wins
+_REFERENCE = re.compile(r"\{((?:env|file):[^}]+)\}")
+_VARIABLE = re.compile(r"\{env:([^}]+)\}")
+
+
+@dataclass(frozen=True)
+class Server:
+    """A provider that speaks one of OpenAI's APIs."""
+
+    name: str
+    url: str | None  # None: OpenCode knows the address
+    options: Json
+    models: dict[str, Json]  # by OpenCode's name, each with its `id` at the server
+
+    @property
+    def key(self) -> str | None:
+        """`env:NAME` or `file:PATH`."""
+        found = _REFERENCE.fullmatch(str(self.options.get("apiKey")))
+        return found[1] if found else None
+
+    @property
+    def has_literal_key(self) -> bool:
+        return bool(self.options.get("apiKey")) and not self.key
+
+    @property
+    def is_local(self) -> bool:
+        return self.url is not None and is_local(self.url)
+
+    @property
+    def windows(self) -> dict[str, int | None]:
+        """By the model's name at the server."""
+        return {model["id"]: count(dig(model, "limit", "context")) for model in self.models.values()}
+
+    def is_at(self, url: str) -> bool:
+        return self.url is not None and _spelt_alike(self.url) == _spelt_alike(url)
+
+
+def config_file(project: Path) -> Path:
+    return next((project / name for name in reversed(_FILES) if (project / name).exists()), project / _FILES[0])
+
+
+def read(folder: Path, environment: Mapping[str, str]) -> Json:
+    """The configuration that OpenCode has in `folder`. What can't be read is left for OpenCode to report."""
+    layers = []
+    for path in _paths(folder, environment):
+        with suppress(OSError, ValueError):
+            layers.append(object_in(jsonc.parse(decode(path.read_bytes()))))
+    with suppress(ValueError):
+        layers.append(object_in(jsonc.parse(environment.get(CONTENT, ""))))
+    return reduce(_overlaid, layers, {})
+
+
+def servers_in(config: Json, environment: Mapping[str, str], port: int | None = None) -> list[Server]:
+    """That of the default model comes first. One on the gateway's `port` is Baton, whatever the user calls it."""
+    first, model = default_model(config)
+    providers = object_in(config.get("provider"))
+    servers = []
+    for name, entry in _overlaid({first: {"models": {model: {}}}} if model else {}, providers).items():
+        if not isinstance(entry, dict) or entry.get("npm", COMPATIBLE) not in (COMPATIBLE, "@ai-sdk/openai"):
+            continue
+        options = object_in(entry.get("options"))
+        url = _url(options.get("baseURL", LM_STUDIO.hosts[0] if name == "lmstudio" else None), environment)
+        models = {key: object_in(written) for key, written in object_in(entry.get("models")).items()}
+        models = {key: written | {"id": str(written.get("id", key))} for key, written in models.items()}
+        is_gateway = url and port and urlsplit(url).port == port and is_local(url)
+        servers.append(Server(PROVIDER if is_gateway else name, url, options, models))
+    return servers
+
+
+def default_model(config: Json) -> tuple[str, str]:
+    """The provider's name and the model's."""
+    provider, _, model = str(config.get("model")).partition("/")
+    return provider, model
+
+
+def _paths(folder: Path, environment: Mapping[str, str]) -> Iterator[Path]:
+    """From the weakest to the strongest. The user's folder is the same on every system."""
+    own = Path(environment.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
+    yield from (own / name for name in ("config.json", *_FILES))
+    if named := environment.get("OPENCODE_CONFIG"):
+        yield Path(named)
+    upward = [folder, *folder.parents]
+    top = next((n for n, each in enumerate(upward) if (each / ".git").exists()), len(upward))
+    within = upward[: top + 1]
+    extra = [Path(named)] if (named := environment.get("OPENCODE_CONFIG_DIR")) else []
+    for each in (*reversed(within), *(each / ".opencode" for each in within), *extra):
+        yield from (each / name for name in _FILES)
+
+
+def _overlaid(below: Json, above: Json) -> Json:
+    both = (key for key in above if isinstance(above[key], dict) and isinstance(below.get(key), dict))
+    return below | above | {key: _overlaid(below[key], above[key]) for key in both}
+
+
+def _url(written: object, environment: Mapping[str, str]) -> str | None:
+    if isinstance(written, str):
+        with suppress(ValueError):
+            return base_url(_VARIABLE.sub(lambda found: environment.get(found[1], ""), written))
+    return None
+
+
+def _spelt_alike(url: str) -> str:
+    return url.replace("//localhost", "//127.0.0.1", 1)
