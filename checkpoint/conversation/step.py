@@ -20,7 +20,7 @@ class Todo:
 @dataclass(frozen=True)
 class Outcome:
     text: str  # what the tool gave back, without the client's own additions
-    failed: bool | None = False  # None where the client doesn't tell
+    failed: bool | None = False  # None where the client doesn't tell, or the command is still running
     refused: bool = False  # it never ran: the person declined it, or interrupted the turn
 
 

@@ -17,7 +17,7 @@ _PLANNED = (
     "# Collaboration Mode: ",  # Codex
 )
 _MODE_LINE = re.compile(f"^(?:{'|'.join(map(re.escape, _PLANNING + _PLANNED))})", re.MULTILINE)
-_FRAMED = re.compile(r"^<(system-reminder|collaboration_mode)>\s*(.*?)\s*(?:</\1>|\Z)", re.MULTILINE | re.DOTALL)
+_FRAMED = re.compile(r"^<(system-reminder|collaboration_mode)>(.*?)(?:</\1>|\Z)", re.MULTILINE | re.DOTALL)
 _SKILL = re.compile(r"Base directory for this skill: .*?([^/\\\n]+)[/\\]?\n|<skill>\n<name>(.*)</name>")
 _NOTIFICATION = re.compile(r"^<task-notification>\n(.*?)(?:\n</task-notification>|\Z)", re.MULTILINE | re.DOTALL)
 _AGENT = re.compile(r'Agent "(.*)" ', re.DOTALL)
@@ -31,7 +31,7 @@ _CODEX_FINAL = re.compile(
 
 def modes_in(text: str, bare: bool = False) -> Iterator[Step]:
     """`bare`: all of the text is the client's, as in a system message, so an announcement needs no frame."""
-    announcements = [found[2] for found in _FRAMED.finditer(text)]
+    announcements = [found[2].strip() for found in _FRAMED.finditer(text)]
     if bare and not announcements and (found := _MODE_LINE.search(text)):
         announcements = [text[found.start() :]]
     for announcement in announcements:
@@ -74,5 +74,5 @@ def _notified(notification: str) -> Step:
 
 
 def _field(tag: str, notification: str) -> str:
-    found = re.search(rf"^<{tag}>(.*?)</{tag}>$", notification, re.MULTILINE | re.DOTALL)
+    found = re.search(rf"^<{tag}>(.*?)(?:</{tag}>$|\Z)", notification, re.MULTILINE | re.DOTALL)
     return html.unescape(found[1]) if found else ""

@@ -33,18 +33,11 @@ _FIXED_PARAGRAPHS = (
 _PARAGRAPH = re.compile(r"\n\n(?!- )")  # a list belongs to the line that introduces it
 _KEPT_BY_COMPACTION = 32  # the context is sent again after the messages that a compaction keeps
 _EXPANDED_COMMAND = "<command-message>"  # the next part is the command's text; built-in ones begin with their name
-_ARGUMENTS = re.compile(r"</?command-args>")
 
 
 class ClaudeCode(Client):
     name = "claude"
-    wrappers = (
-        *Client.wrappers,
-        *("command-name", "command-message", "local-command-caveat", "local-command-stdout", "local-command-stderr"),
-        *("bash-input", "bash-stdout", "bash-stderr", "ide_opened_file", "ide_selection"),
-    )
     synthetic = (
-        "Stop hook feedback:",
         "Continue from where you left off.",
         "Tool loaded.",
     )
@@ -80,7 +73,7 @@ class ClaudeCode(Client):
     def typed_parts(self, parts: list[str]) -> list[str]:
         # The person's next message can share a message with the summary, as a part of its own.
         return [
-            _ARGUMENTS.sub("", part) if part.startswith("<command-") else part
+            part
             for before, part in zip(["", *parts], parts, strict=False)
             if not part.startswith(_CONTINUED) and not before.startswith(_EXPANDED_COMMAND)
         ]

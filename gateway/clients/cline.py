@@ -21,8 +21,8 @@ _OUTSIDE_TEXT = re.compile(
     r"|\[execute_command\b(?s:.*?)\] Result:\s*Command (?:executed|failed|terminated)"
 )
 _FILE_AFTER_EDIT = re.compile(r"<((?:final_)?file_content) path=.*</\1>", re.DOTALL)
-_CALL = re.compile(r"^[ \t]*<([a-z]+(?:_[a-z]+)+)>(.*)</\1>", re.MULTILINE | re.DOTALL)
-_ARGUMENT = re.compile(r"<([a-z_]+)>(.*?)</\1>", re.DOTALL)
+_CALL = re.compile(r"^[ \t]*<([a-z]+(?:_[a-z]+)+)>(.*?)(?:</\1>|\Z)", re.MULTILINE | re.DOTALL)
+_ARGUMENT = re.compile(r"<([a-z_]+)>(.*?)(?:</\1>|\Z)", re.DOTALL)
 _DETAILS = "<environment_details>"
 _MODE = re.compile(r"^# Current Mode\n((PLAN|ACT) MODE.*?)\s*</environment_details>", re.MULTILINE | re.DOTALL)
 

@@ -9,32 +9,17 @@ from checkpoint.conversation.request import Conversation, Reader, calls_of, text
 from checkpoint.conversation.step import Step
 from checkpoint.model import Json
 from gateway.clients.announcements import modes_in, notifications_in, skills_in
-from gateway.clients.answers import MID_TURN, answer_in
+from gateway.clients.answers import answer_in
 from gateway.clients.calls import purpose_of, step_of
 from gateway.clients.layout import Layout
 from gateway.clients.paths import is_absolute
 from gateway.clients.request import Request, parts_of, safe_id
 from gateway.clients.results import codex_report, divided, ends_as_clients, finish
-from gateway.clients.statuses import RETURN_CODE
+from gateway.clients.wrappers import typed_in
 from gateway.codec import object_in
 
 SUMMARY = "<baton-summary"
 _FOLDER = re.compile(r"^[ \t-]*(?:Primary |Current )?[Ww]orking [Dd]irectory: *(.+)", re.MULTILINE)
-# These are known whoever sends them, since a chat can come without its client's name.
-_SYNTHETIC = (
-    "[Request interrupted by user",
-    "[SYSTEM NOTIFICATION - NOT USER INPUT]",
-    "Base directory for this skill:",
-    "<task id=",
-    "<subagent_notification>",
-)
-# Retrieved text in the templates of Open WebUI and its like. The last closing tag counts: a file may hold one too.
-_FILES = re.compile(
-    r"### Task:\n.*?\n<context>\n.*</context>(?:\s*<attached_files>\n.*</attached_files>)?"
-    r"|<context>\s*<source\b.*</context>|<(documents|attached_files)>\n.*</\1>",
-    re.DOTALL,
-)
-_QUERY = re.compile(r"^<user_query>(.*)</user_query>", re.MULTILINE | re.DOTALL)
 
 
 class Client(Reader):
@@ -46,7 +31,6 @@ class Client(Reader):
         "x-conversation-id",
     )
     parent_headers: ClassVar[tuple[str, ...]] = ("x-parent-session-id",)
-    wrappers: ClassVar[tuple[str, ...]] = ("system-reminder", "task-notification")  # around text that the client adds
     synthetic: ClassVar[tuple[str, ...]] = ()  # how the parts begin that the client writes whole
     tells_failure: ClassVar[bool] = True  # False: a `bash` call's result looks the same whether it passed or failed
 
@@ -99,9 +83,8 @@ class Client(Reader):
         parts = self.typed_parts(parts_of(message))
         if any(SUMMARY in part for part in parts):
             return ""
-        bare = (without(self.wrappers, _question_in(part)) for part in parts if not RETURN_CODE.match(part))
-        synthetic = _SYNTHETIC + self.synthetic
-        return "\n".join(part for part in bare if part.strip() and not part.lstrip().startswith(synthetic))
+        bare = map(typed_in, parts)
+        return "\n".join(part for part in bare if part.strip() and not part.lstrip().startswith(self.synthetic))
 
     def typed_parts(self, parts: list[str]) -> list[str]:
         """The parts that may be the person's, for clients whose additions are known by their place."""
@@ -143,35 +126,10 @@ class Client(Reader):
         return answer_in(call, text_of(result))
 
 
-def _question_in(part: str) -> str:
-    """What the person typed, where a client has put a frame around it or files before it."""
-    if found := MID_TURN.match(part):
-        return found[1]
-    if "</" in part and (files := _FILES.match(part)):
-        rest = part[files.end() :]
-        return (query[1] if (query := _QUERY.search(rest)) else rest).strip()
-    return part
-
-
 def folder_in(prompt: str) -> str | None:
     """The first mention counts: a project's own instructions come later in a prompt."""
     found = _FOLDER.search(prompt)
     return found[1].strip() if found else None
-
-
-def without(tags: tuple[str, ...], text: str) -> str:
-    """Cut out the elements that begin a line. One named inside a sentence, or left open, is the person's text."""
-    for tag in tags:
-        if f"</{tag}>" not in text:
-            continue
-        opening = re.compile(rf"^[ \t]*<{tag}(?: [^<>\n]*)?>", re.MULTILINE)
-        kept, position = [], 0
-        while (start := opening.search(text, position)) and (end := text.find(f"</{tag}>", start.end())) >= 0:
-            kept.append(text[position : start.start()])
-            position = end + len(f"</{tag}>")
-        if kept:
-            text = "".join([*kept, text[position:]]).strip()
-    return text
 
 
 def enclosed(tag: str, text: str) -> str:

@@ -1,9 +1,14 @@
-"""Open WebUI, after its source. Its turns are plain; only its requests for titles, tags and queries need knowing."""
+"""Open WebUI, after its source. It asks for titles, tags and queries, and puts files' text before a question."""
+
+import re
 
 from checkpoint.conversation.request import text_of
 from gateway.clients.generic import Client
 from gateway.clients.layout import Layout
 from gateway.clients.request import Request
+from gateway.clients.wrappers import after_files
+
+_SOURCES = re.compile(r"(?>.*?<source id=).*</source>(?:\s*</context>)?", re.DOTALL)
 
 
 class OpenWebUI(Client):
@@ -17,6 +22,10 @@ class OpenWebUI(Client):
     @classmethod
     def layout(cls, request: Request) -> Layout:
         return Layout(request.rest, "side" if _is_task(request) else "turn")
+
+    def typed_parts(self, parts: list[str]) -> list[str]:
+        """The template is a setting, but the elements in it are Open WebUI's own."""
+        return [after_files(part[found.end() :]) if (found := _SOURCES.match(part)) else part for part in parts]
 
 
 def _is_task(request: Request) -> bool:

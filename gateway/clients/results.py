@@ -15,7 +15,8 @@ from gateway.codec import object_in
 
 _MARKED = "Error:\n"  # the Messages API's `is_error`
 _CLINE_HEAD = re.compile(r"\[[a-z_]+(?: for .*?)?\] Result:\s*", re.DOTALL)
-_REMINDER, _REMINDER_END = "<system-reminder>\n", "</system-reminder>"
+_REMINDER, _REMINDER_ENDS = "\n<system-reminder>\n", ("</system-reminder>", "</system-reminder>\n")
+_MOST_REMINDERS = 20
 REFUSALS = (
     "The user doesn't want to ",  # Claude Code
     "Permission for this tool use was denied",
@@ -52,7 +53,7 @@ _APPROVED = ("User has approved", "User approved")
 _TASK_CREATED = re.compile(r"Task #(\w+) created")
 _OPENCODE_REPORT = re.compile(r"<task_(result|error)>\n(.*)\n</task_\1>", re.DOTALL)
 _CLAUDE_REPORT = re.compile(r"\[Subagent hand-back\].*\n((?:(?:  .*)?\n)*(?:  .*)?)")
-_NUMBERED = re.compile(r"(?: *\d+[→\t].*(?:\n|\Z))+")
+_NUMBERED = re.compile(r"(?: *+\d++[→\t].*+\n?)++")
 
 
 class Result(NamedTuple):
@@ -67,7 +68,7 @@ def divided(text: str) -> Result:
     if head := _CLINE_HEAD.match(text):
         text = text[head.end() :]
     reminders: list[str] = []
-    while text.endswith((_REMINDER_END, f"{_REMINDER_END}\n")) and (start := text.rfind(f"\n{_REMINDER}")) >= 0:
+    while len(reminders) < _MOST_REMINDERS and text.endswith(_REMINDER_ENDS) and (start := text.rfind(_REMINDER)) >= 0:
         reminders.insert(0, text[start:].strip())
         text = text[:start].rstrip("\n")
     return Result(text, marked, reminders)

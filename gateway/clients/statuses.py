@@ -26,10 +26,7 @@ _TAILS = (
 )
 _HEAD_FORMS, _TAIL_FORMS = tuple(map(re.compile, _HEADS)), tuple(map(re.compile, _TAILS))
 _LONGEST_TAIL = 600
-_QWEN = re.compile(
-    r"Command: .*?\nDirectory: [^\n]*\nOutput: (?P<output>.*)\nError: .*?\nExit Code: (?P<code>\S+)\nSignal: ",
-    re.DOTALL,
-)
+_QWEN_HEAD = re.compile(r"Command: (?s:.*?)\nDirectory: .*\nOutput: ")
 RETURN_CODE = re.compile(r"(?:<exception>.*?</exception>\s*)?<returncode>(-?\d+)</returncode>\s*", re.DOTALL)
 
 
@@ -44,8 +41,9 @@ def command_status(text: str) -> Status | None:
     for form in _HEAD_FORMS:
         if found := form.match(text):
             return _status(text[found.end() :], found)
-    if "\nExit Code: " in text and (found := _QWEN.match(text)):
-        return Status(found["output"], found["code"] != "0")
+    if (found := _QWEN_HEAD.match(text)) and "\nExit Code: " in text:
+        output, _, code = text[found.end() :].rpartition("\nExit Code: ")
+        return Status(output.rpartition("\nError: ")[0], not code.startswith("0"))
     if found := RETURN_CODE.match(text):  # mini-swe-agent
         output = text[found.end() :].strip().removeprefix("<output>\n").removesuffix("</output>")
         return Status(output, found[1] != "0")

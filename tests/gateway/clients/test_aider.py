@@ -1,6 +1,6 @@
 import pytest
 
-from tests.gateway.clients.messages import assistant, read, system, touches, user, words
+from tests.gateway.clients.messages import assistant, finished, read, system, touches, user, words
 
 RULES = "# Editing rules\n\nName the file first.\n"
 PROMPT = system(f"Act as an expert software developer.\nBe brief.\n{RULES}")
@@ -55,3 +55,10 @@ def test_commit_messages_are_side_requests_and_a_summary_is_a_compaction_only_of
 )
 def test_edits_in_plain_text_are_touches(reply, expected):
     assert touches(read({}, PROMPT, user("Go."), assistant(reply), tools=False)) == expected
+
+
+def test_a_failed_edit_and_a_command_that_was_run_are_steps():
+    edit, ran = assistant(f"a.py\n```\n{BLOCK}```\n"), user("I ran this command:\n\nmake\n\nAnd got this output:\n\nno")
+    failure = user("# 1 SEARCH/REPLACE block failed to match!")
+    steps = finished(read({}, PROMPT, user("Go."), edit, failure, edit, ran, tools=False))
+    assert [(step.command, step.outcome.failed) for step in steps] == [("", True), ("", False), ("make", None)]
