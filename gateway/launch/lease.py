@@ -25,6 +25,7 @@ from gateway.errors import SetupError
 NOTE = "gateway.json"  # where `baton serve` leaves its address, in each project's LOGS
 START_SECONDS = 90.0
 STOP_SECONDS = 20.0
+_STOP = getattr(signal, "CTRL_BREAK_EVENT", signal.SIGTERM)  # on Windows, SIGTERM kills at once
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,9 @@ def find_gateway(tree: Tree, http: httpx.Client) -> Running | None:
     if health.keys() == {"status"}:
         raise SetupError(f"The gateway on port {url.port} wants a client key. Set {CLIENT_KEY} to one of its keys.")
     for name, folder in object_in(health.get("projects")).items():
-        if folder == str(tree.project):
-            return Running(str(url.copy_with(path=f"/p/{name}")), pid)
+        with suppress(OSError):
+            if tree.project.samefile(str(folder)):  # on macOS, one folder has many spellings
+                return Running(str(url.copy_with(path=f"/p/{name}")), pid)
     return None
 
 
@@ -95,7 +97,9 @@ def _is_own_address(host: str) -> bool:
 def _spawn(tree: Tree, options: list[str], output: Path) -> subprocess.Popen[bytes]:
     (tree.logs / NOTE).unlink(missing_ok=True)
     # -P: a project may well have a package of its own named `gateway`.
-    command = [sys.executable, "-P", "-m", "gateway", "serve", "--port", "0", "--project", str(tree.project), *options]
+    # utf8: Windows would write the log in its code page.
+    python = [sys.executable, "-P", "-X", "utf8"]
+    command = [*python, "-m", "gateway", "serve", "--port", "0", "--project", str(tree.project), *options]
     with output.open("wb") as file:
         return subprocess.Popen(
             command,
@@ -137,8 +141,8 @@ def _is_held(path: Path) -> bool:
 def _stop(tree: Tree, http: httpx.Client, owned: Path, child: subprocess.Popen[bytes] | None) -> None:
     """Stop the gateway if a run started it. One that the user started stays."""
     if child:
-        child.terminate()
-        with suppress(subprocess.TimeoutExpired):
+        with suppress(subprocess.TimeoutExpired, OSError):  # without a console, Windows can't deliver it
+            child.send_signal(_STOP)
             child.wait(STOP_SECONDS)
         child.kill()
     elif owned.exists() and (gateway := find_gateway(tree, http)) and owned.read_text("ascii") == str(gateway.pid):

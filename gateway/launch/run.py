@@ -12,7 +12,7 @@ from aams.tree import Tree
 from gateway.config import Config, ConfigSource
 from gateway.config.source import CLIENT_KEY
 from gateway.errors import SetupError
-from gateway.launch.child import orderly_endings, run_child
+from gateway.launch.child import command_line, orderly_endings, run_child
 from gateway.launch.lease import lease
 from gateway.launch.recipes import INSTALL, Surroundings, habits, set_up
 from gateway.launch.servers import chat_windows, choose_model, find_server, names_providers
@@ -41,7 +41,7 @@ def run(command: Sequence[str], choices: Choices, servers: Sequence[str], tell: 
         orderly_endings(),
         httpx.Client(trust_env=False, timeout=30, headers={"authorization": f"Bearer {key}"}) as http,
         lease(tree, http, serve_options) as held,
-        tempfile.TemporaryDirectory(prefix="baton-") as scratch,
+        tempfile.TemporaryDirectory(prefix="baton-", ignore_cleanup_errors=True) as scratch,
     ):
         if is_new:
             tell(f"baton: Git will see the documents in {tree.relative(tree.root)}/, but not the chats in its LOGS/.")
@@ -59,7 +59,7 @@ def run(command: Sequence[str], choices: Choices, servers: Sequence[str], tell: 
         setup = set_up(command[0], target, Surroundings(os.environ, choices.project, Path(scratch)))
         changed = {**os.environ, **_past_proxies(os.environ, target), **setup.environment}
         environment = {name: value for name, value in changed.items() if value is not None}
-        return run_child([program, *setup.arguments, *command[1:]], environment)
+        return run_child(command_line(program, [*setup.arguments, *command[1:]]), environment)
 
 
 def _located(name: str) -> str:
