@@ -27,6 +27,18 @@ def loads(data: bytes | str) -> Any:
         return None
 
 
+def deeper_than(value: object, levels: int) -> bool:
+    """orjson refuses to write past a fixed depth. Wrapped up to that depth, `value` is measured at orjson's speed."""
+    wrapped = value
+    for _ in range(254 - levels):
+        wrapped = [wrapped]
+    try:
+        orjson.dumps(wrapped)
+    except orjson.JSONEncodeError:
+        return True
+    return False
+
+
 def parse_object(text: str) -> dict[str, Any] | None:
     """The object that `text` spells out, or None. Unlike `loads`, this repairs nothing."""
     try:

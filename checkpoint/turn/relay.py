@@ -9,12 +9,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from checkpoint.conversation.notices import notice_line
+from checkpoint.conversation.provider_fields import fields_of, fields_of_call, merged
 from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
 from checkpoint.tools.loop import answer_of
 from checkpoint.window.tokens import count
-
-_REASONING = ("reasoning_content", "reasoning")
 
 
 @dataclass
@@ -22,7 +21,7 @@ class Round:
     """What one upstream call has said."""
 
     text: list[str] = field(default_factory=list)
-    reasoning: dict[str, list[str]] = field(default_factory=dict)
+    fields: Json = field(default_factory=dict)  # the provider's own, such as its reasoning
     calls: dict[int, Json] = field(default_factory=dict)
     shown: dict[int, int] = field(default_factory=dict)  # the client's calls: upstream's index to the client's
     finish: str | None = None
@@ -38,8 +37,7 @@ class Round:
         return [self.calls[index] for index in self.shown]
 
     def message(self, calls: list[Json], text: bool = True) -> Json:
-        message: Json = {"role": "assistant", "content": "".join(self.text) if text else ""}
-        message |= {name: "".join(parts) for name, parts in self.reasoning.items()}
+        message: Json = {"role": "assistant", "content": "".join(self.text) if text else "", **self.fields}
         return message | ({"tool_calls": calls} if calls else {})
 
 
@@ -163,9 +161,8 @@ class Relay:
                 self.earlier += "\n\n"  # two messages of the model's become two paragraphs of one
                 delta["content"] = f"\n\n{text}"
             current.text.append(text)
-        for name in _REASONING:
-            if (thought := delta.get(name)) and isinstance(thought, str):
-                current.reasoning.setdefault(name, []).append(thought)
+        if fields := fields_of(delta):
+            current.fields = merged(current.fields, fields)
         if not delta.get("tool_calls"):
             return
         shown = []
@@ -176,6 +173,8 @@ class Relay:
                 current.calls[index] = {"type": "function", **call, "function": {**function, "arguments": ""}}
                 if function.get("name") not in self.own:
                     current.shown[index] = len(current.shown)
+            elif fields := fields_of_call(part):
+                current.calls[index] = merged(current.calls[index], fields)
             current.calls[index]["function"]["arguments"] += function.get("arguments") or ""
             if index in current.shown:
                 shown.append({**part, "index": current.shown[index]})

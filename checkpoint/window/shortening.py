@@ -2,28 +2,37 @@
 
 import orjson
 
+from checkpoint.conversation.provider_fields import REASONING
 from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
 from checkpoint.prompts import render
 from checkpoint.window import tokens
-from checkpoint.window.meter import PER_ATTACHMENT, PER_CALL, PER_MESSAGE, message_tokens
+from checkpoint.window.meter import PER_ATTACHMENT, PER_CALL, PER_MESSAGE, message_tokens, reasoning_tokens
 from checkpoint.window.policy import SMALLEST_CUT
 
 
 def shortened(message: Json, size: int, number: int | None, can_recall: bool) -> Json:
     """`message` in about `size` tokens. `number` names it in the archive; None if it isn't there."""
-    if message_tokens(message) <= size:
+    if (whole := message_tokens(message)) <= size:
         return message
     if size < SMALLEST_CUT and message.get("role") == "tool":  # one of very many results
         return {**message, "content": f"[cut: #{number}]" if number else "[cut]"}
     size = max(size, SMALLEST_CUT)
+    if thought := reasoning_tokens(message):
+        # DeepSeek refuses a tool loop without it, so it is cut and never dropped. What is signed stays whole.
+        room = min(thought, max(size // 4, size - (whole - thought)))
+        named = (name for name in REASONING if isinstance(message.get(name), str))
+        message = message | {name: head_and_tail(message[name], room, "\n…\n") for name in named}
+        size -= room
+        if whole - thought <= size:
+            return message
     gap = "\n" + render("gap", number=number, can_recall=can_recall) + "\n"
     calls, content = calls_of(message), message.get("content")
     others = [p for p in content if not (isinstance(p, dict) and "text" in p)] if isinstance(content, list) else []
     kept = others[: size // 2 // PER_ATTACHMENT]
     text = text_of(message) + (gap if len(kept) < len(others) else "")
     share = (size - PER_MESSAGE - PER_ATTACHMENT * len(kept)) // (len(calls) + bool(text) or 1)
-    cut = {name: value for name, value in message.items() if name not in ("reasoning", "reasoning_content")}
+    cut = dict(message)
     if text:
         text = head_and_tail(text, share, gap)
         cut["content"] = [{"type": "text", "text": text}, *kept] if kept else text

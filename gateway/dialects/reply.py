@@ -11,14 +11,16 @@ from checkpoint.model import Json
 from gateway.codec import count, dig, string
 from gateway.dialects.base import Exchange
 from gateway.dialects.encoding import parse_arguments
+from gateway.dialects.seal import Seal
 
 # While a call is held back the model is at work, but the client hears nothing and would time out.
 _SILENT_CHUNKS = 32
+Kind = Literal["reasoning", "text", "call"]
 
 
 @dataclass
 class Block:
-    kind: Literal["reasoning", "text", "call"]
+    kind: Kind
     index: int
     call_id: str = ""
     name: str = ""
@@ -26,6 +28,7 @@ class Block:
     sent: int | None = None  # how many pieces went out; None until the block is opened
     closed: bool = False
     cut: bool = False  # the reply ended before this block did
+    seal: Seal = field(default_factory=Seal)  # a reasoning block carries the provider's fields, as far as they had come
 
     @property
     def text(self) -> str:
@@ -59,6 +62,7 @@ class BlockExchange(Exchange):
         self.finish: Json = {}  # the choice that carried the `finish_reason`
         self._waiting: deque[Block] = deque()  # the first is the open one
         self._calls: dict[int, Block] = {}
+        self._seal = self._sealed = Seal()  # what has come, and what a block carries
         self._started = False
         self._silent = 0
 
@@ -95,16 +99,17 @@ class BlockExchange(Exchange):
 
     def _drain(self) -> bytes:
         """All that is still held back, once the model has finished."""
-        self._mark_cut()
+        self._conclude()
         return self._begin() + self._advance(final=True)
 
     def _take_whole(self, completion: Json) -> None:
         self._take(completion, "message")
-        self._mark_cut()
+        self._conclude()
 
-    def _mark_cut(self) -> None:
+    def _conclude(self) -> None:
         for block in self._waiting if self.cut_short else ():
             block.cut = not _is_whole(block) if block.kind == "call" else block is self.blocks[-1]
+        self._carry_fields()
 
     def _take(self, chunk: Json, key: str) -> None:
         if isinstance(usage := chunk.get("usage"), dict):
@@ -116,32 +121,44 @@ class BlockExchange(Exchange):
             self.finish = choice
         if not isinstance(delta := choice.get(key), dict):
             return
-        # Ollama, vLLM and OpenRouter say `reasoning`; llama.cpp and LM Studio say `reasoning_content`.
+        self._seal = self._seal.with_delta(delta)
         self._write("reasoning", string(delta.get("reasoning_content")) or string(delta.get("reasoning")))
         self._write("text", text_of(delta) + string(delta.get("refusal")))
         for position, call in enumerate(calls_of(delta)):
             index = call.get("index") if key == "delta" else None
             self._call(index if isinstance(index, int) else position, call)
 
-    def _write(self, kind: Literal["reasoning", "text"], text: str) -> None:
+    def _write(self, kind: Kind, text: str) -> None:
         if text:
             if not self.blocks or self.blocks[-1].kind != kind:
-                self._add(Block(kind, len(self.blocks)))
+                self._add(kind)
             self.blocks[-1].pieces.append(text)
 
     def _call(self, index: int, call: Json) -> None:
-        if (block := self._calls.get(index)) is None:
-            call_id = string(call.get("id"))
-            if not call_id or any(other.call_id == call_id for other in self._calls.values()):
-                call_id = f"call_{secrets.token_hex(12)}"
-            block = self._calls[index] = Block("call", len(self.blocks), call_id, string(call["function"].get("name")))
-            self._add(block)
+        block = self._calls.get(index)
+        call_id = block.call_id if block else string(call.get("id"))
+        if not block and (not call_id or any(other.call_id == call_id for other in self._calls.values())):
+            call_id = f"call_{secrets.token_hex(12)}"
+        self._seal = self._seal.with_call(call_id, call)
+        if block is None:
+            block = self._calls[index] = self._add("call", call_id, string(call["function"].get("name")))
         if not block.closed and (text := string(call["function"].get("arguments"))):
             block.pieces.append(text)
 
-    def _add(self, block: Block) -> None:
+    def _add(self, kind: Kind, call_id: str = "", name: str = "") -> Block:
+        if kind != "reasoning":
+            self._carry_fields()
+        block = Block(kind, len(self.blocks), call_id, name)
         self.blocks.append(block)
         self._waiting.append(block)
+        return block
+
+    def _carry_fields(self) -> None:
+        """Put what is new of the provider's fields into the open reasoning block, or else into an empty one."""
+        if self._seal != self._sealed:
+            is_open = self.blocks and self.blocks[-1].kind == "reasoning"
+            block = self.blocks[-1] if is_open else self._add("reasoning")
+            block.seal = self._sealed = self._seal
 
     def _advance(self, final: bool) -> bytes:
         sent = []

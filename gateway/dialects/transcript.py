@@ -1,6 +1,7 @@
 """Builds the chat completion's messages and options, in the form that every server takes."""
 
 from checkpoint.model import Json
+from gateway.dialects.seal import Seal
 
 # Sampling options that local servers read beside the standard ones; an SDK sends them as `extra_body`.
 SAMPLING: dict[str, type] = {
@@ -44,6 +45,7 @@ class Transcript:
     def __init__(self) -> None:
         self._messages: list[Json] = []
         self._reply: Json | None = None  # the assistant message that is still taking pieces
+        self._sealed: dict[int, tuple[Json, Seal]] = {}
         self._unanswered: set[str] = set()
         self._attached: list[Json] = []
         self._held: list[Json] = []  # servers allow nothing between a call and its result
@@ -67,7 +69,10 @@ class Transcript:
         if text:
             reply["content"] = (reply["content"] or "") + text
 
-    def reasoning(self, text: str) -> None:
+    def reasoning(self, text: str, seal: Seal | None) -> None:
+        if seal:
+            reply = self._assistant()
+            self._sealed[id(reply)] = reply, seal  # a reply's last seal holds all of its fields
         if text:
             reply = self._assistant()
             reply["reasoning_content"] = reply.get("reasoning_content", "") + text
@@ -96,6 +101,8 @@ class Transcript:
 
     def messages(self) -> list[Json]:
         self._release()
+        for reply, seal in self._sealed.values():
+            seal.put_back(reply)
         return self._messages
 
     def _say(self, message: Json) -> None:

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from checkpoint.model import Json
-from gateway.codec import dumps, loads
+from gateway.codec import deeper_than, dumps, loads
 from gateway.config import Limits
 from gateway.errors import refusal
 
@@ -55,7 +55,7 @@ def parse_body(data: bytes, limits: Limits) -> Json:
     value = loads(data)
     if not isinstance(value, dict):
         raise refusal(400, "invalid_json", f"{_why_not_an_object(data)} Send one JSON object, in UTF-8.")
-    if _deeper_than(value, deepest):
+    if deeper_than(value, deepest):
         message = f"The request's JSON is nested deeper than {deepest} levels (`[limits] json_depth`). Flatten it."
         raise refusal(400, "json_too_deep", message)
     return value
@@ -71,18 +71,6 @@ def _plain_object(data: bytes, levels: int) -> Json | None:
     except ValueError:
         return None
     return value if isinstance(value, dict) else None
-
-
-def _deeper_than(value: Json, levels: int) -> bool:
-    """orjson refuses to write past a fixed depth. Wrapped up to that depth, `value` is measured at orjson's speed."""
-    wrapped: object = value
-    for _ in range(254 - levels):
-        wrapped = [wrapped]
-    try:
-        orjson.dumps(wrapped)
-    except orjson.JSONEncodeError:
-        return True
-    return False
 
 
 def _why_not_an_object(data: bytes) -> str:

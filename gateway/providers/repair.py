@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from string import ascii_letters, digits
 
+from checkpoint.conversation.provider_fields import merged
 from checkpoint.model import Json
 from gateway.codec import dig, dumps, loads, objects, string
 
@@ -86,15 +87,14 @@ class _Calls:
         name, arguments = string(function.get("name")), _arguments(function.get("arguments"))
         extra = {k: v for k, v in delta.items() if k not in ("index", "id", "type", "function")}
         function_extra = {k: v for k, v in function.items() if k not in ("name", "arguments")}
-        if not (name or arguments or extra or delta.get("id")):
+        if not (name or arguments or extra or function_extra or delta.get("id")):
             return []
         call = self._find(delta.get("index"), string(delta.get("id")), name, arguments)
         call.arguments.append(arguments)
         if call.opened:
             return [{"index": call.index, "function": {"arguments": arguments, **function_extra}, **extra}]
         call.name = name if self._restates(call.name, name) else call.name + name
-        call.extra |= extra
-        call.function_extra |= function_extra
+        call.extra, call.function_extra = merged(call.extra, extra), merged(call.function_extra, function_extra)
         if delta.get("type"):
             call.extra["type"] = delta["type"]
         return self.flush(call.index + 1) if self._is_named(call) else []

@@ -50,6 +50,7 @@ class Reply:
     text: str = ""
     calls: Sequence[Json] = ()
     reasoning: str = ""
+    fields: Json = field(default_factory=dict)  # more fields of the message; in a stream they follow its text
     finish: str | None = None  # default: "tool_calls" or "stop"
     extra: Json = field(default_factory=dict)  # more top-level fields of the completion and of each chunk
     usage: bool = True
@@ -276,6 +277,8 @@ class _Handler(BaseHTTPRequestHandler):
         for key, text in (("reasoning_content", reply.reasoning), ("content", reply.text)):
             for piece in pieces(text):
                 delta({key: piece})
+        if reply.fields:
+            delta(reply.fields)
         self._wait(reply.stall)
         if reply.drop:
             raise ConnectionError
@@ -294,7 +297,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _completion(request: Request, reply: Reply) -> Json:
-    message: Json = {"role": "assistant", "content": reply.text or (None if reply.calls else "")}
+    message: Json = {"role": "assistant", "content": reply.text or (None if reply.calls else ""), **reply.fields}
     if reply.calls:
         message["tool_calls"] = list(reply.calls)
     if reply.reasoning:

@@ -9,8 +9,6 @@ from gateway.dialects.fields import Fields
 from gateway.dialects.messages.request import translate
 from gateway.dialects.reply import Block, BlockExchange
 
-# Clients drop a thinking block that has no signature. Nothing checks this one.
-_SIGNATURE = "YmF0b24="
 _ERROR_TYPES = {
     401: "authentication_error",
     402: "billing_error",
@@ -72,7 +70,7 @@ class MessagesExchange(BlockExchange):
         if block.kind == "call":
             last = _delta(block, dumps(_input(block)).decode())
         elif block.kind == "reasoning":
-            signature = {"type": "signature_delta", "signature": _SIGNATURE}
+            signature = {"type": "signature_delta", "signature": block.seal.packed()}
             last = event("content_block_delta", index=block.index, delta=signature)
         return last + event("content_block_stop", index=block.index)
 
@@ -111,8 +109,8 @@ class MessagesExchange(BlockExchange):
 def _content(block: Block) -> Json:
     if block.kind == "call":
         return {"type": "tool_use", "id": block.call_id, "name": block.name, "input": _input(block)}
-    if block.kind == "reasoning":
-        return {"type": "thinking", "thinking": block.text, "signature": _SIGNATURE}
+    if block.kind == "reasoning":  # clients drop a thinking block without a signature, so even an empty seal is sent
+        return {"type": "thinking", "thinking": block.text, "signature": block.seal.packed()}
     return {"type": "text", "text": block.text}
 
 

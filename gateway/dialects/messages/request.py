@@ -3,6 +3,7 @@
 from checkpoint.model import Json
 from gateway.codec import dumps, object_in
 from gateway.dialects.fields import Fields, invalid, label
+from gateway.dialects.seal import Seal
 from gateway.dialects.transcript import SAMPLING, Transcript, file_part, function_tool, image_part, text_part
 
 _READ = {
@@ -106,7 +107,7 @@ def _assistant_turn(blocks: list[Fields], transcript: Transcript) -> None:
         if kind == "text":
             transcript.text(block.need("text", str))
         elif kind == "thinking":
-            transcript.reasoning(block.need("thinking", str))
+            transcript.reasoning(block.need("thinking", str), Seal.read(block.get("signature", str) or ""))
         elif kind == "tool_use":
             transcript.call(block.name("id"), block.name("name"), dumps(block.need("input", dict)).decode())
         elif kind in ("redacted_thinking", "server_tool_use", "mcp_tool_use") or kind.endswith("_tool_result"):

@@ -12,6 +12,7 @@ from gateway.dialects.fields import Fields, invalid, label
 from gateway.dialects.reply import Block, BlockExchange
 from gateway.dialects.responses.request import input_items, is_reference, translate
 from gateway.dialects.responses.store import ResponseStore
+from gateway.dialects.seal import Seal
 
 logger = logging.getLogger("baton")
 
@@ -102,7 +103,7 @@ class ResponsesExchange(BlockExchange):
     def _open(self, block: Block) -> bytes:
         empty = Block(block.kind, block.index, block.call_id, block.name)
         added = self._event("response.output_item.added", output_index=block.index, item=self._item(empty))
-        if block.kind == "call":
+        if block.kind == "call" or not block.pieces:
             return added
         part = "content_part" if block.kind == "text" else "reasoning_summary_part"
         return added + self._about(block, f"{part}.added", part=_part(empty))
@@ -121,7 +122,7 @@ class ResponsesExchange(BlockExchange):
         if block.kind == "text":
             sent += self._about(block, "output_text.done", text=block.text, logprobs=[])
             sent += self._about(block, "content_part.done", part=_part(block))
-        elif block.kind == "reasoning":
+        elif block.kind == "reasoning" and block.pieces:
             sent += self._about(block, "reasoning_summary_text.done", text=block.text)
             sent += self._about(block, "reasoning_summary_part.done", part=_part(block))
         elif item["type"] == "function_call":
@@ -147,7 +148,8 @@ class ResponsesExchange(BlockExchange):
         if block.kind == "text":
             return head | {"type": "message", "role": "assistant", "content": parts}
         # As a summary, because that is the field that clients show and send back.
-        return head | {"type": "reasoning", "summary": parts}
+        sealed = {} if block.seal == Seal() else {"encrypted_content": block.seal.packed()}
+        return head | {"type": "reasoning", "summary": parts} | sealed
 
     def _response(self, status: str) -> Json:
         request = self.request

@@ -3,6 +3,7 @@
 from checkpoint.model import Json
 from gateway.dialects.fields import Fields, invalid
 from gateway.dialects.responses.tools import CALLS, Tools, as_function
+from gateway.dialects.seal import Seal
 from gateway.dialects.transcript import SAMPLING, Transcript, file_part, image_part, text_part
 
 _PASSED = SAMPLING | {"stream": bool, "user": str, "prompt_cache_key": str}
@@ -63,7 +64,7 @@ def translate(request: Fields, items: list[Fields]) -> tuple[Json, Tools]:
         body["stream_options"] = {"include_usage": True}
     request.child("reasoning").omit_all_but(("effort", "summary"))
     for extra in request.strings("include"):
-        if extra != "reasoning.encrypted_content":  # its purpose is met: reasoning is sent in the clear, and read back
+        if extra != "reasoning.encrypted_content":  # sent unasked, wherever there is something to carry
             request.omit(f"include.{extra}")
     request.omit_all_but({*_READ, *_REFUSED})
     return body, tools
@@ -75,9 +76,11 @@ def _item(item: Fields, kind: str, transcript: Transcript, tools: Tools) -> None
     elif kind == "reasoning":
         text = "".join(part.need("text", str) for part in item.children("content"))
         text = text or "\n\n".join(part.need("text", str) for part in item.children("summary"))
-        if item.get("encrypted_content", str) and not text:
+        sealed = item.get("encrypted_content", str) or ""
+        seal = Seal.read(sealed)
+        if sealed and not (seal or text):
             item.omit("reasoning.encrypted_content")
-        transcript.reasoning(text)
+        transcript.reasoning(text, seal)
     elif kind in _OMITTED_ITEMS or (kind.startswith("tool_search_") and item.get("execution", str) == "server"):
         item.omit(kind)
     elif kind in CALLS:

@@ -9,7 +9,7 @@ import json
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from checkpoint.archive.store import FORGOTTEN
 from checkpoint.model import Json, ModelError
 from gateway.codec import dumps
 from gateway.dialects.fields import label
+from gateway.dialects.seal import within_seals
 from gateway.errors import refusal
 
 FILE = "responses.db"
@@ -139,9 +140,9 @@ class ResponseStore:
         with self._open(write=True) as db:
             for digest, data in db.execute("SELECT hash, json FROM texts").fetchall():
                 value = json.loads(self._original(digest, data))
-                if (rewritten := with_strings(value, without, _is_no_prose)) != value:
+                if (rewritten := _changed(value, without)) != value:
                     # A new hash would hide the text from the links; the old one only stops it from being stored again.
-                    stored = dumps(with_strings(rewritten, redact, _is_no_prose))
+                    stored = dumps(_changed(rewritten, redact))
                     db.execute("UPDATE texts SET json = ? WHERE hash = ?", (stored, digest))
                     changed += 1
         return changed
@@ -150,7 +151,7 @@ class ResponseStore:
         data = dumps(value)
         digest = _hash(data)
         if not db.execute("SELECT 1 FROM texts WHERE hash = ?", (digest,)).fetchone():
-            redacted = dumps(with_strings(value, redact, _is_no_prose))
+            redacted = dumps(_changed(value, redact))
             db.execute("INSERT INTO texts VALUES (?, ?)", (digest, redacted))
             if redacted != data and len(data) <= _originals.maxsize:
                 with _originals_lock:
@@ -212,6 +213,10 @@ def _sweep(db: sqlite3.Connection) -> None:
 
 def _hash(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:16]
+
+
+def _changed(value: object, change: Callable[[str], str]) -> object:
+    return with_strings(value, within_seals(change), _is_no_prose)
 
 
 def _is_no_prose(key: str, item: object) -> bool:
