@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from gateway.config.key_files import keys_in, place_of
 from gateway.config.schema import Key
 
 ReadFile = Callable[[Path], str]
@@ -14,7 +15,8 @@ def canonical(source: str, folder: Path) -> str:
     """A key's source in one spelling. A path is resolved, so that trust doesn't follow a changed symlink."""
     scheme, _, rest = source.partition(":")
     if scheme.lower() == "file":
-        return f"file:{os.path.realpath(folder / os.path.expanduser(rest.strip().replace(chr(0), '')))}"  # noqa: PTH111
+        path, name = place_of(str(folder / os.path.expanduser(rest.strip().replace(chr(0), ""))))  # noqa: PTH111
+        return f"file:{os.path.realpath(path)}{f'#{name}' if name else ''}"
     if scheme.lower() == "env":
         return f"env:{rest.strip()}"
     variable = re.fullmatch(r"\$(\w+)|\$\{(\w+)\}|%(\w+)%", source)
@@ -42,6 +44,8 @@ def resolve(sources: tuple[str, ...], read_file: ReadFile) -> tuple[tuple[Key, .
         for key in found:
             if re.fullmatch(r"[!-~]+", key.secret):
                 keys.setdefault(key.secret, key)
+            elif not key.secret:
+                problems.append(f"{key.label} is empty; write the key there")
             else:
                 problems.append(f"{key.label} has spaces or characters that no key has; copy it again")
     return tuple(keys.values()), problems
@@ -56,17 +60,15 @@ def _read(source: str, position: int, read_file: ReadFile) -> list[Key]:
         return [Key(source, _bare(secret))]
     if not source.startswith("file:"):
         return [Key(f"key {position}", _bare(source))]
-    path = Path(source[5:])
+    path, name = place_of(source[5:])
     try:
-        lines = [re.sub(r"(^|\s)#.*", "", line).strip() for line in read_file(path).split("\n")]
+        lines = keys_in(read_file(path), path, name)
     except OSError as error:
         raise ValueError(f"{path} can't be read ({error.strerror}); create it, with one key a line") from None
-    if not any(lines):
-        raise ValueError(f"{path} is empty; write one key a line")
-    return [Key(f"file:{path.name}#{number}", _bare(line)) for number, line in enumerate(lines, 1) if line]
+    return [Key(f"file:{path.name}#{name or line.number}", _bare(line.value)) for line in lines]
 
 
 def _bare(line: str) -> str:
     """A key without what gets copied along with it: `export NAME=`, quotes, `Bearer`."""
-    line = re.sub(r"^(export\s+)?[A-Z][A-Z0-9]*_[A-Z0-9_]+\s*=\s*(?=[^=\s])", "", line)
+    line = re.sub(r"^(export\s+)?[A-Z][A-Z0-9]*_[A-Z0-9_]+\s*=\s*(?!=)", "", line)
     return line.strip("\"'").removeprefix("Bearer ")
