@@ -14,7 +14,7 @@ def dumps(value: Any) -> bytes:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
 
 
-def loads(data: bytes | str) -> Any:
+def loads(data: bytes | bytearray | str) -> Any:
     """The value, which orjson can write again, or None if `data` isn't JSON."""
     try:
         return orjson.loads(data)
@@ -27,16 +27,14 @@ def loads(data: bytes | str) -> Any:
         return None
 
 
-def deeper_than(value: object, levels: int) -> bool:
-    """orjson refuses to write past a fixed depth. Wrapped up to that depth, `value` is measured at orjson's speed."""
-    wrapped = value
-    for _ in range(254 - levels):
-        wrapped = [wrapped]
-    try:
-        orjson.dumps(wrapped)
-    except orjson.JSONEncodeError:
-        return True
-    return False
+def deeper_than(value: Any, levels: int) -> bool:
+    """Whether an object or a list is nested deeper. It copies no text, however large."""
+    level = [value]
+    for _ in range(levels):
+        members = (each.values() if type(each) is dict else each for each in level)
+        if not (level := [member for each in members for member in each if type(member) in (dict, list)]):
+            return False
+    return True
 
 
 def parse_object(text: str) -> dict[str, Any] | None:

@@ -11,6 +11,7 @@ class Exchange(ABC):
 
     body: Json  # the request as a chat completion
     omitted: list[str]  # names of what could not be carried over; reported in `x-baton-omitted`
+    stores = False  # `whole` and `end` write to disk
 
     def __init__(self, request: Json) -> None:
         self.request = request

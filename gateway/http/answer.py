@@ -5,7 +5,8 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import aclosing
-from urllib.parse import quote
+from functools import partial
+from typing import TypeVar
 
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -16,8 +17,9 @@ from gateway.dialects.base import Exchange
 from gateway.disconnect import disconnect
 from gateway.errors import refusal
 from gateway.http.wire import json_response
-from gateway.providers.route import Route
+from gateway.providers.passthrough import Untouched
 
+T = TypeVar("T")
 logger = logging.getLogger("baton")
 HOLD_SECONDS = 10.0  # until then, an upstream error can still reach the client with its own status
 KEEP_ALIVE_SECONDS = 5.0
@@ -35,9 +37,15 @@ def unexpected(error: Exception) -> ModelError:
 
 
 class Answer(Response):
-    def __init__(self, turn: Reply, exchange: Exchange, route: Route, done: Callable[[int], None]) -> None:
+    def __init__(
+        self,
+        turn: Reply | Untouched,
+        exchange: Exchange,
+        headers: Callable[[], dict[str, str]],
+        done: Callable[[int], None],
+    ) -> None:
         super().__init__()
-        self.turn, self.exchange, self.route, self.done = turn, exchange, route, done
+        self.turn, self.exchange, self._headers_now, self.done = turn, exchange, headers, done
         self.status_code = 499  # stays so if the client leaves first
         self._started = self._over = False
         self._last_sent = time.monotonic()
@@ -67,10 +75,12 @@ class Answer(Response):
                 async for chunks in reply:
                     if chunks and turn.streaming:
                         await self._write(exchange.events(chunks))
+            self._over = True
             if turn.streaming:
                 self.status_code = 200
-                return await self._write(exchange.end(), last=True)
-            response = json_response(exchange.whole(turn.whole()), 200, self._own_headers())
+                return await self._write(await self._closing(exchange.end), last=True)
+            whole = await self._closing(partial(exchange.whole, turn.whole()))
+            response = json_response(whole, 200, self._own_headers())
         except Exception as raised:
             error = raised if isinstance(raised, ModelError) else unexpected(raised)
             if self._started:
@@ -79,6 +89,10 @@ class Answer(Response):
             response = json_response(exchange.error(error), error.status, self._own_headers() | error.headers)
         self.status_code, self._over = response.status_code, True
         return await response(scope, receive, self._send)
+
+    async def _closing(self, work: Callable[[], T]) -> T:
+        """Storing an exchange redacts all that is new in it, which must not hold up other chats."""
+        return await asyncio.to_thread(work) if self.exchange.stores else work()
 
     async def _write(self, data: bytes, last: bool = False) -> None:
         self._over = last
@@ -95,12 +109,5 @@ class Answer(Response):
             await self._send({"type": "http.response.body", "body": data, "more_body": not last})
 
     def _own_headers(self) -> dict[str, str]:
-        turn = self.turn
-        headers = self.route.reply_headers | {
-            "x-baton-chat": quote(turn.chat.id, safe=" !\"#$%&'()*+,/:;<=>?@[\\]^`{|}"),
-            "x-baton-session": str(turn.number),
-            "x-baton-fill": f"{turn.fill:.4f}",
-        }
-        if self.exchange.omitted:
-            headers["x-baton-omitted"] = ", ".join(self.exchange.omitted)
-        return headers
+        omitted = self.exchange.omitted
+        return self._headers_now() | ({"x-baton-omitted": ", ".join(omitted)} if omitted else {})

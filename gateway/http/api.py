@@ -3,14 +3,16 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection
-from dataclasses import replace
+from functools import partial
+from urllib.parse import quote
 
 from fastapi import APIRouter
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from checkpoint.model import Json, ModelError
+from checkpoint.model import ModelError
 from checkpoint.threads import unless
+from checkpoint.turn.reply import Reply
 from checkpoint.turn.turn import Turn
 from checkpoint.window.meter import fixed_tokens, message_tokens
 from gateway.clients import recognise
@@ -21,11 +23,10 @@ from gateway.dialects.responses import ResponsesExchange, ResponseStore
 from gateway.disconnect import disconnect
 from gateway.errors import refusal
 from gateway.http.answer import Answer, unexpected
-from gateway.http.wire import json_response, parse_body, read_body
+from gateway.http.wire import json_response, parse_body, read_body, unobtrusively
 from gateway.projects.hub import Hub, Served
 
 Handler = Callable[[Request], Awaitable[Response]]
-LARGE_BODY = 1 << 21  # bytes; above it a request is read in a thread, so that other chats aren't held up
 
 
 def hub_of(request: Request) -> Hub:
@@ -87,25 +88,33 @@ def turns(dialect: type[Exchange]) -> Handler:
     return in_dialect(dialect, take_turn)
 
 
+async def _read(request: Request, dialect: type[Exchange]) -> tuple[Exchange, int]:
+    """The request and its size. Its bytes are let go here, before the turn needs memory of its own."""
+    limits = hub_of(request).source.current().limits
+    data = await read_body(request, limits)
+    value, size = await unobtrusively(len(data), partial(parse_body, data, limits)), len(data)
+    data.clear()
+    return await unobtrusively(size, partial(dialect, value)), size
+
+
 async def _begin(request: Request, dialect: type[Exchange], done: Callable[[int], None]) -> Response:
     hub, headers, allowed = hub_of(request), dict(request.headers), allowed_projects(request)
     limits, named = hub.source.current().limits, request.path_params.get("project")
-    data = await read_body(request, limits)
     untouched = headers.get("x-baton", "").strip().lower() == "off"
     if untouched and dialect is ChatExchange:
-        return await _relay(request, data)
-    if len(data) > LARGE_BODY:
-        exchange = await asyncio.to_thread(lambda: dialect(parse_body(data, limits)))
-    else:
-        exchange = dialect(parse_body(data, limits))
+        return await _relay(request)
+    exchange, size = await _read(request, dialect)
     if dialect is ResponsesExchange:
-        exchange.recall(project_of(request).project.tree.logs)
+        await asyncio.to_thread(exchange.recall, project_of(request).project.tree.logs)
+    if untouched:
+        if named:
+            project_of(request)
+        passing = await hub.upstreams.pass_on(exchange.body, headers)
+        return Answer(passing, exchange, lambda: passing.headers, done)
     if len(exchange.body["messages"]) > limits.messages:
         message = f"The chat has more than {limits.messages:,} messages. Start a new one, or raise `[limits] messages`."
         raise refusal(413, "too_many_messages", message)
-    conversation = recognise(headers, exchange.body)
-    if untouched:
-        conversation = replace(conversation, kind="side")
+    conversation = await unobtrusively(size, partial(recognise, headers, exchange.body))
     served = hub.choose(named, conversation, allowed)
     route = await hub.upstreams.route(exchange.body["model"], headers)
     turn = await Turn.begin(served.project, conversation, route, served.idle)
@@ -117,14 +126,22 @@ async def _begin(request: Request, dialect: type[Exchange], done: Callable[[int]
         )
     if hub.source.problem:
         turn.remark(hub.source.problem)
-    return Answer(turn, exchange, route, done)
+    return Answer(turn, exchange, lambda: route.reply_headers | _headers_of(turn), done)
 
 
-async def _relay(request: Request, data: bytes | None = None) -> Response:
+def _headers_of(turn: Reply) -> dict[str, str]:
+    return {
+        "x-baton-chat": quote(turn.chat.id, safe=" !\"#$%&'()*+,/:;<=>?@[\\]^`{|}"),
+        "x-baton-session": str(turn.number),
+        "x-baton-fill": f"{turn.fill:.4f}",
+    }
+
+
+async def _relay(request: Request) -> Response:
     hub = hub_of(request)
     if "project" in request.path_params:
         project_of(request)
-    body = await read_body(request, hub.source.current().limits) if data is None else data
+    body = await read_body(request, hub.source.current().limits)
     asking = asyncio.create_task(hub.upstreams.relay(request.url.path, body, dict(request.headers)))
     if not await unless(asking, asyncio.create_task(disconnect(request.receive))):
         raise ClientDisconnect
@@ -144,8 +161,7 @@ async def _models(request: Request) -> Response:
 
 
 async def _count_tokens(request: Request) -> Response:
-    limits = hub_of(request).source.current().limits
-    body: Json = MessagesExchange(parse_body(await read_body(request, limits), limits)).body
+    body = (await _read(request, MessagesExchange))[0].body
     counted = await asyncio.to_thread(lambda: sum(map(message_tokens, body["messages"])))
     return json_response({"input_tokens": counted + fixed_tokens(body.get("tools") or [])})
 

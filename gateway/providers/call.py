@@ -36,7 +36,7 @@ class Call:
         self._serving = ExitStack()
         self._serving.enter_context(host.activity.serving(user))
 
-    async def send(self, path: str, payload: bytes, headers: Mapping[str, str]) -> None:
+    async def send(self, path: str, payload: bytes | bytearray, headers: Mapping[str, str]) -> None:
         """Return once the server has answered with a success."""
         if self._open:  # sent again, without a field that the server refused
             self.response.close()

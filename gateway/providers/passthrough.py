@@ -2,17 +2,20 @@
 
 import asyncio
 import json
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import closing, suppress
 
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from checkpoint.model import ModelError
+from checkpoint.model import Json, ModelError
 from checkpoint.threads import unless
 from gateway.codec import dumps
+from gateway.config import Limits
 from gateway.disconnect import disconnect
 from gateway.providers.call import Call
+from gateway.providers.reply import Stream, read_completion
+from gateway.providers.request import post
 from gateway.providers.target import Target
 
 
@@ -21,10 +24,46 @@ def error_response(error: ModelError) -> Response:
 
 
 async def pass_through(
-    target: Target, path: str, body: bytes, headers: Mapping[str, str], chat: str | None
+    target: Target, path: str, body: bytes | bytearray, headers: Mapping[str, str], chat: str | None
 ) -> Response:
     call, _ = await target.deliver(chat, True, lambda call: call.send(path, body, headers))
     return _Passed(call, lambda usage: target.account(call, usage, None, chat, None))
+
+
+class Untouched:
+    """A request of another API with `x-baton: off`: translated, and then sent as it is, whatever its size."""
+
+    def __init__(
+        self, target: Target, body: Json, headers: Mapping[str, str], chat: str | None, limits: Limits
+    ) -> None:
+        self.streaming = bool(body.get("stream"))
+        self.headers: dict[str, str] = {}  # of the reply
+        self._target, self._body, self._forwarded, self._chat, self._limits = target, body, headers, chat, limits
+        self._completion: Json = {}
+
+    async def run(self) -> AsyncGenerator[list[Json], None]:
+        target, body = self._target, self._body
+        call, _ = await target.deliver(
+            self._chat, True, lambda call: post(call, body, target.entry, self._forwarded, None, self.streaming)
+        )
+        with closing(call):
+            self.headers = call.headers()
+            if self.streaming:
+                stream = Stream(call, body, self._limits)
+                yield await stream.begin()
+                while chunks := await stream.more():
+                    yield chunks
+            else:
+                self._completion = await read_completion(call, self._limits)
+        target.account(
+            call, stream.repair.usage if self.streaming else self._completion.get("usage"), None, self._chat, None
+        )
+
+    def whole(self) -> Json:
+        return self._completion
+
+    def long_wait(self) -> list[Json]:
+        return []
 
 
 class _Passed(Response):

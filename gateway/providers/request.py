@@ -1,8 +1,11 @@
 """The body that goes to one host."""
 
+from collections.abc import Mapping
+
 from checkpoint.model import Json, ModelError, Purpose
 from gateway.codec import dumps
 from gateway.config import ModelEntry
+from gateway.providers.call import Call
 from gateway.providers.host import Host
 
 # Baton's own requests do without these where a server refuses them. A user's request is never changed so.
@@ -13,6 +16,19 @@ _NAMED_IN_ERRORS = {
     "chat_template_kwargs": ("enable_thinking",),
     "response_format": ("json_schema",),
 }
+
+
+async def post(
+    call: Call, body: Json, entry: ModelEntry, headers: Mapping[str, str], purpose: Purpose | None, stream: bool
+) -> None:
+    """Send a chat completion, and again without any addition of Baton's that the server refuses."""
+    while True:
+        request = Request(body, entry, call.host, purpose, stream)
+        try:
+            return await call.send("chat/completions", request.payload, headers)
+        except ModelError as error:
+            if not request.withdraw(error):
+                raise
 
 
 class Request:

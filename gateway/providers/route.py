@@ -16,7 +16,7 @@ from gateway.providers.faults import Crowded, Unavailable
 from gateway.providers.host import Host
 from gateway.providers.repair import says_something
 from gateway.providers.reply import Stream, read_completion
-from gateway.providers.request import Request
+from gateway.providers.request import post
 from gateway.providers.target import Target
 
 T = TypeVar("T")
@@ -152,19 +152,12 @@ class Route:
         async def attempt(call: Call) -> T:
             host = self._host = call.host
             loading, assumed = host.is_unloaded(model), self.window
-            while True:
-                request = Request(body, target.entry, host, purpose, stream)
-                try:
-                    await call.send("chat/completions", request.payload, headers)
-                    break
-                except ModelError as error:
-                    if not request.withdraw(error):
-                        raise
+            await post(call, body, target.entry, headers, purpose, stream)
             result = await read(call)
             if loading:
                 await host.rediscover()
                 # Ollama has cut the prompt by now, without a word, if it didn't fit. Few tokens are under three bytes.
-                if self.window < min(assumed, len(request.payload) // 3):
+                if self.window < min(assumed, call.size // 3):
                     raise Rerouted(f"{self.name} has been loaded with a window of {self.window:,} tokens.")
             host.note_use(model)
             self.reply_headers = call.headers()

@@ -45,7 +45,7 @@ class Transport:
         )
 
     async def request(
-        self, url: URL, headers: Mapping[str, str], silence: float, body: bytes | None = None
+        self, url: URL, headers: Mapping[str, str], silence: float, body: bytes | bytearray | None = None
     ) -> aiohttp.ClientResponse:
         """A POST with a body, else a GET. Closing the response before its end is what stops the server's work."""
         try:

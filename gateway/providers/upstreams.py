@@ -16,7 +16,7 @@ from gateway.providers import catalog
 from gateway.providers.host import Host
 from gateway.providers.keys import KeyRing
 from gateway.providers.metrics import Metrics
-from gateway.providers.passthrough import error_response, pass_through
+from gateway.providers.passthrough import Untouched, error_response, pass_through
 from gateway.providers.privacy import forwarded
 from gateway.providers.report import as_listed, describe_model, describe_provider
 from gateway.providers.route import Route
@@ -71,15 +71,14 @@ class Upstreams:
         self._compare_windows(target)
         return route
 
-    async def relay(self, path: str, body: bytes, headers: Mapping[str, str]) -> Response:
+    async def relay(self, path: str, body: bytes | bytearray, headers: Mapping[str, str]) -> Response:
         """Pass a request through. `path` is such as `/v1/embeddings`. A failure, too, is returned as a response."""
         try:
-            config, request = self._current(), loads(body)
-            model = dig(request, "model")
+            config, model = self._current(), await asyncio.to_thread(lambda: dig(loads(body), "model"))
             if isinstance(model, str):
                 target = await self._find(config, model)
                 if target.entry.id != model:
-                    body = dumps({**request, "model": target.entry.id})
+                    body = await asyncio.to_thread(lambda: dumps({**loads(body), "model": target.entry.id}))
             elif len(config.providers) == 1:
                 target = self._target(config, ModelEntry("", next(iter(config.providers)), ""))
             else:
@@ -88,6 +87,13 @@ class Upstreams:
             return await pass_through(target, path, body, forwarded(headers), headers.get("x-baton-chat"))
         except ModelError as error:
             return error_response(error)
+
+    async def pass_on(self, body: Json, headers: Mapping[str, str]) -> Untouched:
+        """As `relay`, for a chat completion that is another API's request in translation."""
+        config = self._current()
+        target = await self._find(config, body["model"])
+        await asyncio.gather(*(host.keep_current() for host in target.hosts))  # its kind decides on some fields' names
+        return Untouched(target, body, forwarded(headers), headers.get("x-baton-chat"), config.limits)
 
     async def models(self, patience: float | None = None) -> list[Json]:
         """The entries of /v1/models. `patience`: how long to wait for a slow provider."""

@@ -27,7 +27,7 @@ class ResponsesExchange(BlockExchange):
         super().__init__(request)
         self._fields = Fields(request, self.omitted)
         self._previous = self._fields.get("previous_response_id", str)
-        self._wants_storing = self._fields.get("store", bool) is not False
+        self.stores = self._fields.get("store", bool) is not False
         self._metadata = self._fields.child("metadata").raw
         self._items = input_items(self._fields)
         if not self._items and not self._previous:
@@ -40,7 +40,7 @@ class ResponsesExchange(BlockExchange):
 
     def recall(self, folder: Path) -> None:
         store = ResponseStore(folder)
-        if self._wants_storing:
+        if self.stores:
             self._store = store
         if not self._previous and not any(map(is_reference, self._items)):
             return
