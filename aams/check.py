@@ -1,10 +1,12 @@
-"""Finding leaks between workpapers and whitepapers, by ID and without a model."""
+"""Finding leaks without a model: decisions that went astray between the papers, and secrets that git can see."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
 
 from aams.documents import Documents
 from aams.log.events import Log
@@ -12,8 +14,17 @@ from aams.pages.indexes import MEMORY_ROW, memory_index
 from aams.pages.ledger import PROMOTE, unknown_statuses
 from aams.pages.page import Page
 from aams.records import Status
+from aams.secrets.doubt import NOISE, doubts
+from aams.secrets.known import DOUBT, Known
+from aams.secrets.redaction import RULES, known_values
+from aams.secrets.scan import search
+from aams.secrets.values import is_distinctive
+from aams.text.names import name_without
+from aams.tree import Tree
 
 LONG_INDEX = 90  # rows, from the AAMS standard
+ALLOWED = "pragma: allowlist secret"  # on a line, as for detect-secrets
+_ALLOWED_LINE = re.compile(f"^.*{ALLOWED}.*", re.MULTILINE)
 _BATONS_MARK = re.compile(r"^- \*\*Lasting:\*\* .*", re.MULTILINE)
 
 
@@ -23,6 +34,60 @@ class Finding:
     id: str
     path: str
     message: str  # the cause and the fix
+
+
+class _Secret(NamedTuple):
+    path: Path
+    line: int
+    value: str
+    kind: str
+
+
+def report(documents: Documents) -> tuple[list[Finding], list[Finding]]:
+    """All leaks and all warnings. None shows a secret, not even in a file's name."""
+    secrets = list(_secrets(documents.tree))
+    names: dict[str, str] = {}
+    for path, _, value, _ in secrets:
+        names[path.stem] = name_without(names.get(path.stem, path.stem), [value], "-…")
+    names = {name: shown for name, shown in names.items() if shown != name}
+
+    def unnamed(finding: Finding) -> Finding:
+        for name, shown in names.items():
+            finding = replace(finding, path=finding.path.replace(name, shown))
+            finding = replace(finding, message=finding.message.replace(name, shown))
+        return finding
+
+    errors, hints = list(leaks(documents)), list(warnings(documents))
+    by_certainty = sorted(secrets, key=lambda secret: (secret.kind != NOISE, secret.kind != DOUBT))
+    kinds = {(secret.path, secret.line): secret.kind for secret in by_certainty}
+    for (path, line), kind in sorted(kinds.items()):
+        finding = _about_secret(documents.tree.relative(path), line, kind, path.stem in names)
+        (hints if kind == NOISE else errors).append(finding)
+    return list(map(unnamed, errors)), list(map(unnamed, hints))
+
+
+def _secrets(tree: Tree) -> Iterator[_Secret]:
+    """What one line shows to be a secret is looked for in all."""
+    texts = {path: _ALLOWED_LINE.sub("", text) if ALLOWED in text else text for path, text in tree.tracked()}
+    finds = {path: search(text, *RULES, known_values) + search(text, doubts) for path, text in texts.items()}
+    seen = Known()
+    for path, text in texts.items():
+        for start, end, kind in finds[path]:
+            if kind != NOISE and is_distinctive(text[start:end]):
+                seen.add(text[start:end].rstrip("!?"), kind)
+    for path, text in texts.items():
+        for start, end, kind in finds[path] + search(text, seen.find):
+            yield _Secret(path, text.count("\n", 0, start) + 1, text[start:end], kind)
+
+
+def _about_secret(path: str, line: int, kind: str, in_name: bool) -> Finding:
+    what = "a value that may be a secret" if kind in (DOUBT, NOISE) else f"a secret ({kind})"
+    where = "the line and from the file's name" if in_name else "the line"
+    message = (
+        f"Line {line} holds {what}. Remove it from {where}, and replace it at its source if it was ever committed. "
+        f"If it is none, add `{ALLOWED}` to the line."
+    )
+    return Finding("possible secret" if kind == NOISE else "secret", "", path, message)
 
 
 def leaks(documents: Documents) -> Iterator[Finding]:

@@ -4,11 +4,12 @@ import errno
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from aams.disk.atomic import bytes_of, remove_drafts, replace_file
 from aams.disk.layout import FOLDERS, STATES, child, find_root, named_folders
+from aams.disk.screen import Screen
 from aams.records import FileError
 from aams.text.markdown import conflict_line
 from aams.text.plain import decode, encode
@@ -54,6 +55,7 @@ class Tree:
         self._writable = [self.root, *(path for path in named.values() if not path.is_relative_to(self.root))]
         self._threads = threading.RLock()
         self._locked = False
+        self.screen = Screen(self.logs, self.read_stored, self.edit)
 
     @property
     def epoch(self) -> tuple[int, int]:
@@ -86,35 +88,45 @@ class Tree:
         return [ignore] if before is None else []
 
     @contextmanager
-    def lock(self) -> Iterator[None]:
+    def lock(self, wait: bool = True) -> Iterator[None]:
         """Keep other threads and processes from changing the documents. Re-entrant."""
+        if not self._threads.acquire(wait):
+            raise FileError("The documents are being changed. Try again.")
+        try:
+            with nullcontext() if self._locked else self._lock_file(LOCK_SECONDS if wait else 0):
+                yield
+        finally:
+            self._threads.release()
+
+    @contextmanager
+    def _lock_file(self, seconds: float) -> Iterator[None]:
         from filelock import FileLock, Timeout
 
-        with self._threads:
-            if self._locked:
-                yield
-                return
-            self.hide_logs()
-            path = self.logs / "documents.lock"
-            with self.reporting("lock", path):
-                processes = FileLock(self.confine(path))
-                try:
-                    processes.acquire(LOCK_SECONDS, poll_interval=0.005)
-                except Timeout:
-                    raise FileError(
-                        f"Another process has held {self.relative(path)} for {LOCK_SECONDS:g} seconds. "
-                        "Stop the other Baton on this project if it hangs."
-                    ) from None
-            self._locked = True
-            self._locks += 1
+        self.hide_logs()
+        path = self.logs / "documents.lock"
+        with self.reporting("lock", path):
+            processes = FileLock(self.confine(path))
             try:
-                yield
-            finally:
-                self._locked = False
-                processes.release()
+                processes.acquire(seconds, poll_interval=0.005)
+            except Timeout:
+                raise FileError(
+                    f"Another process has held {self.relative(path)} for {seconds:g} seconds. "
+                    "Stop the other Baton on this project if it hangs."
+                ) from None
+        self._locked = True
+        self._locks += 1
+        try:
+            yield
+        finally:
+            self._locked = False
+            processes.release()
 
     def read(self, path: Path) -> str:
-        """A file's text, with `\\n` line ends. A link that leaves the project is not followed into a prompt."""
+        """A file's text, with `\\n` line ends, and with the values that are withheld from git."""
+        return self.screen.reveal(self.read_stored(path))
+
+    def read_stored(self, path: Path) -> str:
+        """A file's text as git sees it. A link that leaves the project is not followed into a prompt."""
         if not Path(os.path.realpath(path)).is_relative_to(self.project):
             raise FileError(f"{self.relative(path)} leads out of the project, so it is not read. Copy the file in.")
         return decode(path.read_bytes())
@@ -132,19 +144,20 @@ class Tree:
             target = self.confine(path)
             for _ in range(_EDIT_ATTEMPTS):
                 before = bytes_of(target)
-                old = decode(before or b"")
+                stored = decode(before or b"")
+                old = self.screen.reveal(stored)
                 new = change(old)
                 if new == old and before is not None:
                     return old
                 self._refuse_conflict(path, old)
-                data = encode(new, before or b"")
-                if self._replace(target, data, before):
-                    return decode(data)
+                data = encode(new if path.is_relative_to(self.logs) else self.screen.hide(new, stored), before or b"")
+                if data == before or self._replace(target, data, before):
+                    return self.screen.reveal(decode(data))
             raise FileError(f"{self.relative(path)} keeps changing, so it was left alone. Try again when it is saved.")
 
-    def move(self, path: Path, folder: Path) -> Path:
-        """Move a file into another folder of the tree, never over a file that is there."""
-        target = folder / path.name
+    def move(self, path: Path, folder: Path, name: str = "") -> Path:
+        """Move a file within the tree, never over a file that is there."""
+        target = folder / (name or path.name)
         with self.lock(), self.reporting("move", path):
             self._refuse_conflict(path, self.read(self.confine(path)))
             if os.path.lexists(self.confine(target)):
@@ -168,6 +181,14 @@ class Tree:
                 if folder != self.logs:
                     found.update(folder / file for file in files if file.lower().endswith(".md") and file[0] != ".")
         return sorted(found - {self.workpaper_index}, key=str)
+
+    def tracked(self) -> Iterator[tuple[Path, str]]:
+        """The readable files that may hold a chat's words, each with its text as git sees it."""
+        for path in (*self.documents(), self.workpaper_index, *sorted(self.memory.glob("*.json"))):
+            try:
+                yield path, self.read_stored(path)
+            except OSError:
+                continue
 
     def relative(self, path: Path) -> str:
         return (path.relative_to(self.project) if path.is_relative_to(self.project) else path).as_posix()

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from aams.records import DocumentError, Source
+from aams.secrets.redaction import is_masked
 from aams.text import markdown
 
 MAX_TEXT = 1200  # characters; more than this is a document, and belongs into one
@@ -70,7 +71,7 @@ class Entry:
     @cached_property
     def edited(self) -> bool:
         """Whether a person has changed the text: an ID is made from the text that the entry began with."""
-        return self.id != identify(self.kind, self.text)
+        return self.id != identify(self.kind, self.text) and not is_masked(self.text)
 
     @property
     def basis(self) -> Origin:

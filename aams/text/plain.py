@@ -14,6 +14,8 @@ _UNICODE = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 _EMPTY = {b"": b"\n"} | {"\ufeff".encode(name): "\ufeff\n".encode(name) for name in _UNICODE}
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_LONGEST_PASSWORD = 64  # characters
+_IN_A_WORD = "".join(map(chr, range(33, 127)))
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,2048}(?:\x07|\x1b\\))")
 _BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
 # C0 and C1 codes, the overrides that reorder a line on screen, and halves of surrogate pairs.
@@ -68,7 +70,10 @@ def shorten(text: str, limit: int) -> str:
         return text
     head = text[: limit - 1]
     space = max(head.rfind(" "), head.rfind("\n"))
-    return (head[:space] if space > limit * 0.7 else head).rstrip() + "…"
+    # Half a password is no longer known as one. So also in a script without spaces, no ASCII word is cut.
+    whole_words = head.rstrip(_IN_A_WORD) if text[limit - 1] in _IN_A_WORD else head
+    whole_words = whole_words if len(head) - len(whole_words) <= _LONGEST_PASSWORD else head
+    return (head[:space] if space > limit * 0.7 else whole_words or head).rstrip() + "…"
 
 
 def with_strings(

@@ -14,7 +14,7 @@ def register(app: typer.Typer) -> None:
 
 
 def check(project: ProjectFolder = None, as_json: AsJson = False) -> None:
-    """Look for decisions that leaked between workpapers and whitepapers. Exits with 1 if there is one.
+    """Look for decisions that leaked between the papers, and for secrets in tracked files. Exits with 1 on either.
 
     It needs no model and writes nothing, so it suits CI and pre-commit.
 
@@ -28,7 +28,7 @@ def check(project: ProjectFolder = None, as_json: AsJson = False) -> None:
     from aams.tree import Tree
 
     documents = Documents(Tree(folder_given(project)))
-    leaks, warnings = list(checks.leaks(documents)), list(checks.warnings(documents))
+    leaks, warnings = checks.report(documents)
     checked = len(documents.decisions())
     if as_json:
         found = {"leaks": list(map(asdict, leaks)), "warnings": list(map(asdict, warnings))}

@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import re
 import string
 import uuid
 
@@ -189,3 +190,30 @@ PIECES = [*list(KEYS.values())[::4], WORD, TOKEN, "password", "PASSWORD", "token
 @given(st.lists(st.sampled_from([*PIECES, *"=:\"'\\\n []<>é\ud800", " is ", "--", "-u a:"]), max_size=12).map("".join))
 def test_redacting_twice_is_redacting_once(text):
     assert redact(once := redact(text)) == once
+
+
+@pytest.mark.parametrize("value", ["Zq7(mVt56xk", "Summer.Vt58xk", "Zq7/mVt56xk", "hunter22!"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DB_PASSWORD={}",
+        "SECRET_KEY = '{}'",
+        "DB_PASSWORD_PROD={}",
+        "API_KEY_PROD={}",
+        "DB_PW={}",
+        "smtp://bob@example.com:{}@host",
+        "postgres://app:{}@${{DB_HOST}}",
+        "mysql -p{}",
+        "CREATE USER app WITH PASSWORD '{}';",
+        'password: str = "{}"',
+        "ENV DB_PASSWORD {}",
+    ],
+)
+def test_a_value_with_punctuation_goes_whole_and_nothing_else_does(text, value):
+    assert re.sub(r"\[redacted [^]]+]", "GONE", redact(text.format(value))) == text.format("GONE")
+
+
+@pytest.mark.parametrize("gap", range(-30, 30, 7))
+def test_a_secret_is_found_where_two_windows_of_a_long_text_meet(gap):
+    before = "x" * ((1 << 16) + gap) + " "
+    assert redact(f"{before}DB_PASSWORD={WORD} {before}") == f"{before}DB_PASSWORD=[redacted password] {before}"
