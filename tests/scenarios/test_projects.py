@@ -84,7 +84,7 @@ def test_past_five_open_workpapers_batons_oldest_move_and_a_persons_stays(gatewa
         Chat(gateway, tools=True).say(sentence)
 
     assert theirs.read_text() == "# My notes\n"
-    assert len(list(theirs.parent.glob("*.md"))) == 5
+    assert len([path for path in theirs.parent.glob("*.md") if path.name != "INDEX.md"]) == 5
     assert "service 0" in gateway.written("WORKPAPER/observe")
 
 
