@@ -12,6 +12,7 @@ from typing import Any, Literal
 from aams.records import DocumentError, Source
 from aams.secrets.redaction import is_masked
 from aams.text import markdown
+from aams.text.plain import shorten
 
 MAX_TEXT = 1200  # characters; more than this is a document, and belongs into one
 
@@ -118,8 +119,8 @@ def new_entry(kind: Kind, text: str, origin: Origin, now: str, **more: Any) -> E
     if len(text) > MAX_TEXT:
         raise DocumentError(f"The entry has {len(text)} characters and may have {MAX_TEXT}. Split or shorten it.")
     entry = replace(Entry(identify(kind, text), kind, text, origin, created=now, updated=now), **more)
-    quote = clean(entry.quote)[:MAX_TEXT]
-    return replace(entry, quote="" if quote == text else quote, topic=" ".join(clean(entry.topic).split())[:80])
+    quote = shorten(clean(entry.quote), MAX_TEXT)
+    return replace(entry, quote="" if quote == text else quote, topic=shorten(markdown.clean_line(entry.topic), 80))
 
 
 def stamp(moment: datetime) -> str:

@@ -20,7 +20,7 @@ _ASSIGNMENT = re.compile(
     (?:(?P<typed>(?:[ ]?:[ ]?|[ ]){_TYPE}[ ]?=[ ]?){_QUOTE_NEXT}
       |(?P<sign>[ \t]{{0,40}}+(?::=|\?=|=>|:-(?=[^\s}}]+\}})|=(?!=(?:=|[ ]))|:(?!:)(?:\*\*)?)[ \t]{{0,40}}+)
       |(?P<said>(?:[ ](?:for|of|für)(?:[ ][\w.@-]{{1,40}}){{1,4}})?[ ](?:is|ist|lautet):?[ ])
-      |(?P<paired>,?(?:\s|\\n){{1,40}}+\\?"?value\\?"?[ ]?[:=][ ]?|[ ]+\|[ ]+|>(?=\S{{1,256}}</)
+      |(?P<paired>,?(?:\s|\\n){{1,40}}+\\?"?[Vv]alue\\?"?[ ]?[:=][ ]?|[ ]+\|[ ]+|>(?=\S{{1,256}}</)
         |[ ]--(?:body|value)[ =]|(?:,[ ]?|\(|\)?[ ](?:\|\||\?\?|or|[=!]==?)[ ]){_QUOTE_NEXT})
       |(?P<space>[ \t]{{1,8}}+))
     {VALUE}""",
@@ -122,10 +122,10 @@ def _assigned(found: re.Match[str], name: str, lead: str, meaning: _Name) -> Fou
         secret = meaning.plain and is_password_like(value) and (is_random(value) or bool(found["quoted"]))
     elif meaning.kind != "password":
         secret = _is_token(value, meaning, variable)
-    elif meaning.plain and (found["sign"] or found["typed"] or flag or found["paired"] == ">"):
+    elif meaning.plain and (found["sign"] or found["typed"] or found["paired"] == ">" or (flag and found["quoted"])):
         secret = _is_literal(found, name, value)
     else:
-        secret = is_password_like(value)
+        secret = is_password_like(value) and (meaning.plain or bool(found["sign"]) or len(value) >= 8)
     if not secret:
         return None
     if meaning.kind == "key" and len(value) >= 12:

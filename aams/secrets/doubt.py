@@ -15,9 +15,13 @@ from aams.secrets.values import classes, is_code, is_jumbled, is_location, is_pa
 NOISE = "noise"  # in doubt by its form alone
 _NEAR = 100  # characters
 _SHORT_COMMIT = 12
-# Scripts that write no spaces end a token, and so do quotes and JSON's escapes.
-_TOKEN = re.compile(r"""\\(?:u[0-9a-f]{4}|[nrt"])|((?:[!#-&(-\[\]-_a-~À-ɏͰ-ԯ]|\\[!#-/:-@\[-^{-~]){6,}+)""")
-_LEAD = re.compile(r"[(\[{*_<]*(?:-{0,2}[A-Za-z][a-z_.-]+[=:](?!//)|[A-Z][A-Z_]{2,}=)?")
+# Scripts that write no spaces end a token, and so do quotes and escapes.
+_TOKEN = re.compile(
+    r"""\\++(?:x1b[\\\[\d;]*m?|u[0-9a-f]{4}|[nrt"])|((?:[!#-&(-\[\]-_a-~À-ɏͰ-ԯ]|\\[!#-/:-@\[-^{-~]){6,}+)"""
+)
+_OPENERS = "([{*_<"
+_NAME = re.compile(r"(?:-{0,2}[A-Za-z][a-z_.-]+|[A-Z][A-Z_]{2,}(?==))[=:](?!//)")
+_LINK = re.compile(r"://|\]\([#./a-z]{2}|![rs](?::|\Z)")  # or a field of a format string
 _END = ".,;:)]}*>"
 _MARK = re.compile(r"\[(?:redacted|withheld) [^\]\n]{0,40}\]")
 # What Baton writes around a chat's words: IDs, papers' names, and which message of which chat.
@@ -41,8 +45,8 @@ _KEY = re.compile(r"secret|token|api.?key|access.?key|\bkey\b|schlüssel|клю�
 # A plain word or a number shows nothing by its form, so only a sentence that sets one tells.
 _SET = re.compile(
     r"""(?:passw(?:ord|ort)|passphrase|\bpin\b(?:[ ]code)?)(?:[ ](?:for|of|für)(?:[ ][\w.@-]{1,40}){1,4}?)?
-    (?:[ ](?:to|auf|is|ist|lautet):?[ ](?:["'“„`](?P<quoted>[^"'“”`\\\n]{4,80})["'“”`]|(?P<digits>\d{4,20})\b(?![ -]\w))
-      |[ ](?:is|ist|lautet|to|auf):?[ ](?P<phrase>[a-z]{3,12}(?:-[a-z]{3,12}){3,7})\b
+    (?:[ ](?:to|auf|is|ist|lautet):?[ ](?:["'“„`](?P<quoted>[^"'“”`\\\n]{4,80})["'“”`]
+        |(?P<digits>\d{4,20})\b(?![ -]\w)|(?P<phrase>[a-z]{3,12}(?:-[a-z]{3,12}){3,7})\b)
       |[ ](?:to|auf)[ ](?P<word>[a-z]{6,40})(?=[.,!]?(?:$|[ ]\()|[.,!][ ]))""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
@@ -79,10 +83,9 @@ def doubts(scan: Scan) -> Iterator[Found]:
     for token in _TOKEN.finditer(text):
         if not token[1] or (token[1].isalpha() and token[1][1:].islower()):
             continue
-        lead = _LEAD.match(token[1])
-        start = token.start() + (lead.end() if lead else 0)
+        start = token.start() + _lead(token[1])
         value = text[start : token.end()].rstrip(_END)
-        if is_code(token[1].rstrip(".,;:")):
+        if _LINK.search(value) or is_code(text[start : token.end()].rstrip(".,;:")):
             continue
         if kind := _judged(value, _Near(text, start, start + len(value))):
             yield Found(start, start + len(value), kind)
@@ -94,6 +97,13 @@ def doubts(scan: Scan) -> Iterator[Found]:
             yield Found(*said.span(group), DOUBT)
 
 
+def _lead(token: str) -> int:
+    """How much of it stands before the value: brackets, emphasis, or a name that the value is given."""
+    start = len(token) - len(token.lstrip(_OPENERS))
+    name = _NAME.match(token, start)
+    return name.end() if name and is_term(name[0]) else start
+
+
 def _blank(found: re.Match[str]) -> str:
     return " " * len(found[0])
 
@@ -103,24 +113,25 @@ def _judged(value: str, near: _Near) -> str | None:
         return _judged_hash(value, near)
     if not is_password_like(value) or is_term(value.rstrip("!?")) or is_code(value) or _PUBLIC.match(value):
         return None
-    noise, numbered = is_random(value), _WORDS_AND_NUMBER.fullmatch(value)
     if near.has(words.PASSWORD):
         # `hunter2` and `Vue3` have one form, so only their place can tell.
-        is_far = not noise and _PRODUCT.fullmatch(value) and not words.PASSWORD.search(" ".join(near.closest(5)))
-        return None if is_far else DOUBT
-    if len(value) < 8 or is_location(value):
-        return None
-    chosen = numbered or _SPELLED.fullmatch(value)  # as people make one up
-    if (
-        near.has(words.ACCESS)
-        and not near.is_labelled
-        and (noise or ((chosen or is_jumbled(value)) and near.is_unnamed))
-    ):
-        return None if "://" in value else DOUBT
+        is_far = not words.PASSWORD.search(" ".join(near.closest(5)))
+        is_other = _is_composed(value) or (is_far and _PRODUCT.fullmatch(value))
+        return None if is_other and not is_random(value) else DOUBT
+    return None if len(value) < 8 or is_location(value) else _judged_by_form(value, near)
+
+
+def _judged_by_form(value: str, near: _Near) -> str | None:
+    """No word for a password stands near it, at least none that is listed."""
+    noise, numbered = is_random(value), _WORDS_AND_NUMBER.fullmatch(value)
+    made_up = numbered or _SPELLED.fullmatch(value)
+    signed = _NOT_IN_A_NAME.search(value.rstrip("?"))
+    odd = made_up or is_jumbled(value) or (signed and classes(value) >= 3)
+    if near.has(words.ACCESS) and not near.is_labelled and (noise or (odd and near.is_unnamed)):
+        return DOUBT
     if _is_composed(value):
         return None
-    signed = _NOT_IN_A_NAME.search(value.rstrip("?"))
-    if (classes(value) == 4 and chosen) or (signed and (noise or numbered)):
+    if (made_up and classes(value) == 4) or (signed and (noise or numbered)):
         return NOISE
     if near.has(words.LABEL):
         return None
@@ -146,6 +157,6 @@ def _judged_hash(value: str, near: _Near) -> str | None:
 
 
 def _is_composed(value: str) -> bool:
-    """A link, a pattern, a format or a line of a trace: punctuation is much of it, or it joins several words."""
+    """A pattern, a format or a line of a trace: punctuation is much of it, or it joins several words."""
     marks = sum(map(value.count, "\\/[]{}();$%"))
-    return "://" in value or marks >= max(3, len(value) / 4) or len(re.findall(r"[./(][a-z]{3,}[./(]?", value)) >= 3
+    return marks >= max(3, len(value) / 4) or len(re.findall(r"[./(][a-z]{3,}[./(]?", value)) >= 3

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from aams.secrets.assignments import VALUE, found_at, value_in
 from aams.secrets.scan import Cues, Found, Scan
 from aams.secrets.values import is_password_like, is_placeholder, is_random
+from aams.secrets.words import PASSWORD_NAMES
 
 # The user may be a mail address, the host a variable, and people leave / and @ in a password unescaped.
-_URL = re.compile(r"""://[^\s/:?#"'<>\[\]]{0,128}+:([^\s"'`]{1,256}?)@(?=[\w\[$%{<][^\s@"'`/,;]*+(?!@))""")
+_LOGIN = r"""://[^\s/:?#"'<>\[\]]{0,128}+:([^\s"'`]{1,256}?)@"""
+_URL = re.compile(_LOGIN + r"(?=[a-z\d._-]++(?![\w@])|\$[{(]?[A-Z_]{3})")
+_URL_TO_ANY_HOST = re.compile(_LOGIN + r"""(?=[\w\[$%{<][^\s@"'`/,;]*+(?!@))""")
 _URL_TOKEN = re.compile(r"://([\w-]{16,256})@")
 _BEFORE_TCP = re.compile(r"""[\w.-]:([^\s"'`]{4,})\Z""")  # as Go's MySQL driver writes it, without a scheme
-_PORT = re.compile(r"(?:\d{1,5}|\$\{?\w+\}?|\{\w*\})[/?#]")
+_PORT = re.compile(r"(?:\d{2,5}|\$\{?\w+\}?|\{\w*\})[/?#]")
 _HEADER = re.compile(
     rf"""(?:authorization[\\"' ]*[:=][\\"' ]*(?P<scheme>basic|bearer|token|bot)|bearer)[ \t]+{VALUE}""", re.I | re.X
 )
@@ -55,8 +58,8 @@ def places(scan: Scan) -> Iterator[Found]:
     text = scan.text
     for at, cue in _CUES.places(scan):
         if cue == "://":
-            url = _URL.match(text, at)
-            if url and not is_placeholder(url[1]) and not _is_port_and_path(url[1]):
+            url = _URL.match(text, at) or _URL_TO_ANY_HOST.match(text, at)
+            if url and not (is_placeholder(url[1]) or url[1] in PASSWORD_NAMES or _is_port_and_path(url[1])):
                 yield Found(*url.span(1), "password")
             elif (user := _URL_TOKEN.match(text, at)) and is_random(user[1]):
                 yield Found(*user.span(1), "token")

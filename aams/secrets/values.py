@@ -18,27 +18,29 @@ _LONGEST_WORD = 18
 
 _PLACEHOLDER = re.compile(
     r"""\$[{(].*|\{\{.*|<[%?].*|\#\{.*|\$(?:env:)?(?:(?-i:[A-Z_\d]+)|[a-z_]+\d?)
-    |%\w+%|%(?:\(\w+\))?[sdv]|\{[\w.:\[\]]*\}?|<[\w.| -]*>?
+    |%[\w():]+%|%(?:\(\w+\))?[sdv]|\{[\w.:\[\]]*\}?|<[\w.| -]*>?
     |env:.*|[*x.…•_#?-]+|.*(?:\.\.\.|…|\*\*\*|xxxx).*|(?:your|insert|enter)[-_ ].*|my[-_ ]\D*|.*[-_ ]here|change[-_]?me
     |true|false|none|null|nil|undefined
-    |(?:required|optional)(?:\|.*)?|yes|no|on|off|str|string|text|bytes|any|number|bool(?:ean)?""",
+    |(?:required|optional)(?:\|.*)?|yes|no|on|off|str|string[?!]?|text|bytes|any|number|bool(?:ean)?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _NAME = r"[A-Za-z_$][\w$]*+"
 _MEMBERS = rf"[!&*@:(\[{{.-]*{_NAME}(?:(?:[?!]?\.|::|->){_NAME})*+"
-_CALL = re.compile(rf"{_MEMBERS}!?(?:[(\[<{{].*[)\]>}}][\w.!?]*|[(\[<{{]\D*)")
+_CALL = re.compile(rf"{_MEMBERS}!?(?:[(\[<{{].*[)\]>}}][\w.!?]*|[(\[<{{](?:\D*|\d{{1,4}}))")
 _REFERENCE = re.compile(rf"{_MEMBERS}[!?]?|[\W\d]*[(\[{{].*|\W+")
 _LOCATION = re.compile(
     r"""[a-z][a-z0-9+]*://.*|(?:\.{1,2}|~|[A-Za-z]:)[/\\][\w./\\ @-]*|/?(?:[a-z_.@-]{2,}\d?[/\\]+)++[\w./\\:@*#-]*
     |/[A-Za-z][a-z_-]+(?:/[\w.@/:-]*)?|[\w./\\@-]+\.[a-z]{1,4}(?::\d+)*|[\w.+:-]+@[a-z][\w-]*(?:\.[a-z][\w-]*)+(?::[\w./-]+)?""",
     re.VERBOSE,
 )
+_ALGORITHM = r"""argon2(?:id|i|d)?|pbkdf2|(?:hmac)?sha\d+|md[45]|blake[23][bs]?|crc32|aes\d+|rsa\d+|(?:ed|x|curve)25519
+    |secp\d+[kr]1|(?:x?chacha|poly|pkcs|tlsv?|ssl|base|utf|latin|iso|rfc|fido|oauth|saml|socks|u?int|float)\d+
+    |x509|auth0|ipv[46]|v\d"""
+_IN_A_NAME = re.compile(_ALGORITHM, re.IGNORECASE | re.VERBOSE)
 _TERM = re.compile(
-    r"""argon2(?:id|i|d)?|pbkdf2|(?:hmac)?sha\d*(?:sum)?|md[45]|blake[23][bs]?|crc32|aes\d*|rsa\d*|[hrep]s\d{3}
-    |(?:ed|x|curve)25519|secp\d+[kr]1|(?:x?chacha|poly|pkcs|tlsv?|ssl|x|base|utf|latin|iso|rfc|fido|oauth|saml)\d+
-    |(?:u?int|float|bf|fp|[iuf])\d+|auth0|1password|[23m]fa|[a-z]\d{1,2}[a-z]|ipv[46]|s3|ec2|v\d+
-    |(?-i:\d{1,4}(?:[a-z]{1,7}|[A-Z]{1,3}|[KMGT]i?[Bb])|[A-Z]{1,3}\d{1,2}|\d+x\d+B?|password[12])
-    |utf8mb\d|(?:postgres(?:ql)?|mysql|redis|python|node|java|windows|ubuntu)\d\d?""",
+    rf"""{_ALGORITHM}|[hrep]s\d{{3}}|(?:bf|fp|[iufxv])\d+|1password|[23m]fa|[a-z]{{1,2}}\d{{1,3}}[a-z]|s3|ec2|utf8mb\d
+    |(?:postgres(?:ql)?|mysql|redis|python|node|java|windows|ubuntu)\d\d?
+    |(?-i:\d{{1,4}}(?:[a-z]{{1,7}}|[A-Z]{{1,3}}|[KMGT]i?[Bb])|[A-Z]{{1,3}}\d\d?|\d+x\d+B?|password[12])""",
     re.IGNORECASE | re.VERBOSE,
 )
 _NUMBERED = re.compile(r"[\^~<>=v]*\d[\d.:/_,xTZ%+-]*(?:-?[a-z]{1,6}\.?\d*)?|[A-Z]{2,}\d*(?:-\d+[A-Z]?)+")
@@ -122,14 +124,17 @@ def is_term(value: str) -> bool:
 
 
 def _is_plain(part: str) -> bool:
-    return part.isdigit() or bool(_TERM.fullmatch(part)) or (part.isalpha() and (len(part) <= 4 or _is_wordy(part)))
+    if part.isdigit() or _TERM.fullmatch(part) or (part.isalpha() and len(part) <= 4):
+        return True
+    return _IN_A_NAME.sub("", part).isalpha() and _is_wordy(_IN_A_NAME.sub(" ", part))
 
 
 def is_password_like(value: str) -> bool:
     """Whether it could be a password and no word: noise, or letters with digits or symbols."""
     if len(value) < 6 or " " in value or is_placeholder(value) or sum(map(str.isalpha, value[:_JUDGED])) < 2:
         return False
-    if is_location(value) and (not is_random(value) or "://" in value):
+    odd = is_random(value) or (is_jumbled(value) and classes(value) >= 3 and value.count("/") == 1)
+    if is_location(value) and (not odd or "://" in value):
         return False
     mixed = any(map(str.isdigit, value)) or not SYMBOLS.isdisjoint(value.strip("$@&*?"))
     return is_random(value) or (mixed and not is_term(value))

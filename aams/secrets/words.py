@@ -45,7 +45,8 @@ KNOWN_LANGUAGE = _any_of(
 # In those two, a value after these has no noun that says what it is.
 UNNAMED = re.compile(
     r"(?:^|\b(?:use|using|try|with|enter|type|here|it|it's|(?:it|that|one) (?:is|to)|and"
-    r"|nimm|nutze|verwende|probiere?|mit|hier|es (?:ist|lautet))|[:/]|\bpass)\W*\Z"
+    r"|nimm|nutze|verwende|probiere?|mit|hier|es (?:ist|lautet))"
+    r"|[:/]|\bpass|(?:token|secret)\b.* (?:is|ist|lautet))\W*\Z"
 )
 
 # The words of a variable's name.

@@ -8,141 +8,181 @@ import string
 from bench.secrets.shapes import ALNUM, HEX, Part, drawn, joined, lines, mixed
 
 NAMES = """
-MARIADB_ROOT_PASSWORD IMAP_PASS_WORK cache.password TWILIO_AUTH_TOKEN NEXTAUTH_SECRET servicePwd ADMIN_PW_STAGE
-ALGOLIA_API_KEY_ADMIN consumerSecret DEPLOY_TOKEN_US NEO4J_PASSWORD bind_passwd GPG_PASSPHRASE SECRET_KEY_BASE
-db_password_replica S3_ACCESS_KEY x-auth-token MASTER_KEY ORACLE_PWD userPasswort
+CLICKHOUSE_PASSWORD EMAIL_HOST_PASSWORD PAYPAL_CLIENT_SECRET_SANDBOX mqtt_pass REPL_PWD cookieSecret SONAR_TOKEN
+DD_API_KEY_EU keycloak.admin.password LDAP_BIND_PW FERNET_KEY sasl-password WEBHOOK_TOKEN_OLD dbpasswd GITEA_SECRET_2
+appSecret VNC_PASSWORD_VIEWER AZURE_SUBSCRIPTION_KEY WLAN_KENNWORT bearerToken
 """
 ASSIGNMENTS = r"""
-readonly NAME='VALUE'
-env NAME=VALUE npm start
-set -gx NAME VALUE
-val NAME = "VALUE"
-static const char *NAME = "VALUE";
-$NAME = 'VALUE';
-:NAME => "VALUE",
-NAME: "VALUE"  # from the vault
-[database]⏎NAME = VALUE⏎pool = 5
-settings['NAME'] = 'VALUE'
-ENV NAME="VALUE"
-ENV.fetch("NAME", "VALUE")
-map.put("NAME", "VALUE");
-fly secrets set NAME=VALUE
-echo "NAME=VALUE" >> .env
-> NAME: VALUE
-NAME: Final = "VALUE"
-./run.sh --NAME=VALUE
-curl -d 'NAME=VALUE' https://example.com/session
-{"Name": "NAME", "Value": "VALUE"}
+local NAME='VALUE'
+sudo NAME=VALUE make deploy
+setenv NAME VALUE
+my $NAME = "VALUE";
+NAME <- "VALUE"
+public const string NAME = "VALUE";
+cfg.NAME = `VALUE`
+NAME : VALUE
+environment:⏎  - "NAME=VALUE"
+conf[:NAME] = "VALUE"
+os.Setenv("NAME", "VALUE")
+process.env.NAME ?? "VALUE"
+docker build --build-arg NAME=VALUE .
+ansible-playbook site.yml -e NAME=VALUE
+     3→NAME=VALUE
+NAME: SecretStr = "VALUE"
+{ NAME: 'VALUE', retries: 3 }
+* NAME - VALUE
+<setting NAME="VALUE"/>
+npm config set NAME VALUE
 """
 PLACES = r"""
-DATABASE_URL=mysql://root:VALUE@127.0.0.1/shop
-imaps://ann@example.org:VALUE@imap.example.org
-pip install --index-url https://build:VALUE@pkgs.example.com/simple shop
-clickhouse://default:VALUE@{host}:9000
-ftp://up-load:VALUE@files.example.com
-mysqladmin --host db -u root -pVALUE status
-create role ro login password 'VALUE';
-GRANT ALL ON shop.* TO app IDENTIFIED BY "VALUE";
-curl --user 'ann:VALUE' https://example.com/api
-Data Source=db;Password=VALUE;Encrypt=true
-ldapsearch -x -D cn=admin -w VALUE -b dc=example
-ssh-keygen -t ed25519 -N 'VALUE'
-ftp.login('ann', 'VALUE')
-vault login VALUE
-influx -username admin -password VALUE
+postgresql+asyncpg://shop:VALUE@pg.internal/shop
+smtps://no-reply@example.net:VALUE@smtp.example.net:465
+BROKER=amqps://worker:VALUE@%BROKER_HOST%/jobs
+rtsp://admin:VALUE@192.168.1.20/stream
+git remote set-url origin https://oauth2:VALUE@git.example.com/a/b.git
+mysql shop -u app -pVALUE -e 'select 1'
+SET PASSWORD FOR app = 'VALUE';
+CREATE USER ro IDENTIFIED WITH mysql_native_password BY 'VALUE';
+curl -sS -X POST -u ci:VALUE https://example.com/build
+Host=db;Username=app;Password=VALUE
+7z a backup.7z data -pVALUE
+smbclient //nas/share -U ann%VALUE
+new NetworkCredential("ann", "VALUE")
+podman login --password VALUE quay.example.com
+Proxy-Authorization: Basic VALUE
 """
 PROSE = """
-Make the postgres password VALUE for now.
-The password on the NAS was changed to VALUE this morning.
-VALUE is the new admin password.
-If it asks for a password, type VALUE
-Our token for the payment sandbox is VALUE, keep it out of the repo.
-Credentials for Jenkins: ci, VALUE
-Ändere das Passwort vom Admin in VALUE.
-Mets VALUE comme mot de passe pour Redis.
-Cambia la contraseña de la base a VALUE, por favor.
-Troque a senha do Redis para VALUE.
-Zmień hasło administratora na VALUE.
-Adgangskoden til serveren er VALUE.
-Поставь пароль VALUE для пользователя app.
-管理者のパスワードをVALUEに変更して。
-관리자 암호를 VALUE로 바꿔 주세요.
-Sunucunun parolası VALUE.
-رمز عبور پایگاه داده VALUE است.
-Ang hudyat ng database ay VALUE.
-Iphasiwedi yesizindalwazi ithi VALUE.
-தரவுத்தள கடவுச்சொல் VALUE ஆகும்.
+From now on the Redis password should be VALUE.
+I've reset your password; the temporary one is VALUE
+Put VALUE in as the SMTP password, please.
+The vault opens with the passphrase VALUE.
+Test user: ann@example.com, password VALUE
+We got a new API token from them, VALUE, valid for a year.
+Als Passwort für die Datenbank nehmen wir VALUE.
+Pour se connecter, le mot de passe c'est VALUE
+Pon VALUE de contraseña al usuario admin.
+A palavra-passe nova é VALUE.
+La password di root è VALUE, non condividerla.
+Zet het wachtwoord op VALUE.
+Passordet til databasen er VALUE.
+Новый пароль для сервера — VALUE
+请把Redis的密码设置为VALUE。
+DBのパスワード：VALUE
+گذرواژه جدید VALUE است
+Lozinka za bazu je VALUE.
+Kalmar sirri ta uwar garke ita ce VALUE.
+Գաղտնաբառը VALUE է։
 """
 HARMLESS = r"""
-fun signIn(email: String, password: CharArray): Result<User>
-password: constr(min_length=12)
-password: { type: String, required: true },
-<TextField password={password} onChange={onPasswordChange} />
-password = kwargs.pop("password", None)
-self._password = password or ""
-hashedPassword := sha256.Sum256([]byte(password))
-if not password: raise ValueError("empty")
-pub password: Secret<String>,
-attr_accessor :password, :password_digest
-ALTER TABLE users ADD COLUMN password_v2 TEXT;
-SET_PASSWORD: "/v2/password/set"
-MIN_PASSWORD_SCORE = 3
-"forgotPassword": "Forgot it?"
-password: "%env(DB_PASSWORD)%"
-PGPASSWORD="$PGPASS" psql shop
-SECRET_KEY=<generate one>
-apiKey: import.meta.env.VITE_API_KEY,
-token: Token = lexer.peek()
-access_token_expires_in: 7200
-const secret = crypto.randomBytes(32);
-tokenizer: cl100k_base
-ROUTING_KEY=orders.created.v1
-JWT_PUBLIC_KEY_PATH=certs/rs256.pub
-compass = "north2east"
-authors: ["A. Example"]
-mysql --defaults-file=my.cnf -p < dump.sql
-rsync -avP data/ backup@nas:/volume1/shop
-http://127.0.0.1:3000/invite?to=ann@example.org&role=2
-postgresql://localhost:5432/shop?sslmode=require
-FROM python:3.12-slim-bookworm
-The password is PBKDF2 derived, with a 16-byte salt.
-Password tests pass on Python3.11 and PyPy3.
-The password policy is in docs/adr/0007.md, since <short>.
-API keys are shown once and stored as SHA256 digests.
-The secret store is Vault <version>, behind mTLS.
-Login goes through Auth0 and falls back to LDAPv3.
-The root partition is /dev/nvme0n1p2.
-The user table gets a UUIDv7 primary key.
-We keep Redis7 for sessions and drop Memcached.
-The migration is named <random>.
-The demo workspace is <random>, in the second region.
-The correlation value <random> appears in both logs.
-Tag the images with <lower> until Friday.
-The project's code name is <code>.
-Use device <uuid> for the smoke test.
-The regression came with <commit>.
-Serve the docs on port <number>, not 8080.
-Compile with -O2 -march=armv8.2-a and CUDA12.4.
-Take Phi-3.5-mini or gemma-3-12b-it-Q5_K_S.
-Retry after 250ms, 1s and 4s, at most 3x.
-Dates look like 2026-W09-7 or 01.03.2026.
-Der Dienst läuft auf Debian12, Port <number>.
-Das Passwort-Formular kommt in Version <version>.
-La contraseña se guarda con bcrypt y coste 12.
-Le ticket <code> passe en version <version>.
-De build heet <random>.
-Sürüm <version> için port <number> kullanılacak.
-提交<short>修复了登录页面。
-비밀번호는 bcrypt로 저장하고 포트는 <number>입니다.
+async def register(email: EmailStr, password: SecretStr) -> UserOut:
+password: t.String({ minLength: 8 }),
+password: Joi.string().pattern(rule),
+const { password, ...rest } = user;
+password = bytes(password, "utf-8")
+$password = $_POST['password'];
+password: NonEmptyString
+password = attr.ib(repr=False)
+var password: String by remember { mutableStateOf("") }
+passwordVisible = !passwordVisible
+:password => params[:user][:password],
+password TEXT COLLATE "C",
+err = bcrypt.CompareHashAndPassword(hash, password)
+VERIFY_PASSWORD: "/api/v1/verify"
+PASSWORD_BCRYPT_COST=12
+"password.placeholder": "••••••••"
+"confirmPassword": "Repeat it"
+password: ENC[...]
+DB_PASSWORD=$(cat /run/secrets/db)
+password: {{ .Values.db.password | quote }}
+api_key = None if offline else api_key
+API_KEY=TODO
+secret = load_secret(name)
+token: &'a Token<'a>,
+nextToken = page.NextToken
+completion_tokens=<number>
+TOKEN_HEADER=X-Auth-Token
+SECRETS_BACKEND=vault
+SORT_KEY=created_at
+<li key={item.id}>
+hotkey: "Ctrl+Shift+F5"
+AUTH_PROVIDER=auth0
+passthrough: true
+GPG_TTY=/dev/pts/3
+mysql -u app -p --ssl-mode=REQUIRED
+scp -P 2222 dist.tgz deploy@host2:/srv
+grep -rn -P 'password\s*=' src/
+docker login registry.example.com:5000
+http://localhost:4200/#/reset?mail=ann@example.com
+redis://cache:6379/0
+https://cdn.example.com:443/npm/vue@3.4.1/dist/vue.js
+golang.org/x/crypto v<version>
+The password is hashed on the server with Argon2.
+The password is never logged, not even at level DEBUG2.
+A password needs 10+ characters and a zxcvbn score of 3.
+Passwords expire after 180d, tokens after 15m.
+The password dialog broke in iOS17.4, see #<number>.
+The token is a JWT, signed with ES256.
+Rotate the signing key every 90 days, starting 2026-04-01.
+The API key goes into the header, not the URL.
+Secrets are mounted at /var/run/secrets/app1.
+The login test is flaky on Firefox128.
+The admin account is created by migration 0042_seed_admin.
+Connect to db-replica-02.internal on port <number>.
+SSH runs on <number>, with ed25519 keys only.
+Each user has at most 5 sessions, stored in DynamoDB.
+Access logs go to s3://shop-logs-2026/alb/.
+We use Tailwind4, Vite6 and TypeScript5.7.
+The service is named <random> in the registry.
+Our sandbox is <random> until the end of the month.
+The build ID <random> passed all checks.
+The idempotency value for that call was <random>.
+The canary group is <lower>.
+The volume <lower> is full, so prune it first.
+We decided on the marker <code> for test rows.
+The customer's licence plan is <code>.
+The session <uuid> hung for 40s.
+Roll back to <short> tonight.
+The lock file's digest changed to <commit>.
+Use port <number> for the websocket and keep 443 for HTTPS.
+The timeout is <number>ms, with 3 retries.
+Store amounts as NUMERIC(12,2), never as FLOAT8.
+Use m7g.16xlarge with gp3 volumes in ap-southeast-2.
+Quantise DeepSeek-R1-0528 to IQ4_XS.
+The camera sends H.265 over RTSP at 4K60.
+Keep wasm32-wasip1 and aarch64-apple-darwin in the matrix.
+Split the file at UTF-16LE BOMs, as in RFC2781.
+Rename getUserById2 to findUserV2.
+The regex is ^[a-z0-9_-]{3,16}$ for handles.
+The cron line is */15 2-4 * * 1-5.
+Die Anmeldung läuft über Keycloak26 auf Port <number>.
+Der Commit <short> behebt das Passwort-Problem.
+Wir bleiben bei Angular19 und RxJS7.
+Der Cluster heißt <random>.
+El token caduca a los 3600s y se firma con HS512.
+Usamos el puerto <number> y Nginx <version>.
+La branche s'appelle fix/<number>-login.
+Le jeton expire après 24h, voir la v<version>.
+A imagem é node:22-alpine3.20.
+Il ticket <code> è chiuso nel commit <short>.
+We draaien Django5 op poort <number>.
+Hasła hashujemy przez Argon2id w wersji <version>.
+Релиз <version> собран из коммита <commit>.
+Порт <number>, база PostgreSQL17.
+我们用Vue3和TypeScript5，端口<number>。
+订单号是<uuid>。
+バージョンは<version>、ポートは<number>です。
+서버는 Ubuntu22.04, 포트는 <number>입니다.
+Cổng là <number>, phiên bản <version>.
+Versi <version> memakai port <number>.
 """
 VALUES = {
-    "ten to sixteen": mixed("", 10, 16),
-    "a few signs": mixed("!?#%+-", 9, 16),
-    "many signs": mixed("!#$%&()*+,-.:;<=>?@[]^_{}~", 16, 32),
-    "a token": joined("tk_ live- v1.", drawn(ALNUM, 24, 40)),
-    "hex": drawn(HEX, 32, 32),
-    "lower case and digits": joined(drawn(string.ascii_lowercase + string.digits, 14, 20), "9z 2k"),
-    "a word, a year, a sign": joined("Welcome Frühling Monkey Liverpool", "2023 1999 123", "! ? $ *"),
-    "a word, a sign, noise": joined("Maple Ocean river", ". ( / +", mixed("", 6, 9)),
+    "nine to fourteen": mixed("", 9, 14),
+    "common signs": mixed("!@#$&*_-", 10, 18),
+    "rare signs": mixed("^~+=.,;()/", 12, 20),
+    "a long token": drawn(ALNUM, 40, 80),
+    "hex": drawn(HEX, 48, 48),
+    "lower case and digits": joined(drawn(string.ascii_lowercase + string.digits, 12, 24), "5r 8m"),
+    "a word, a number, a sign": joined("Autumn Chelsea Kaffee sunflower", drawn(string.digits, 2, 4), "! @ $ !!"),
+    "noise, a sign, a word": joined(mixed("", 6, 9), "- . ! (", "Cedar north Blau"),
 }
 HELD_OUT = Part(NAMES.split(), lines(ASSIGNMENTS), lines(PLACES), lines(PROSE), VALUES, lines(HARMLESS))
