@@ -1,12 +1,12 @@
 """A chat's current window on a model: its view, its fill, and the room that is left."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.request import Reader
-from checkpoint.habits import Habits
+from checkpoint.habits import Habits, Thinking
 from checkpoint.model import Json, Model
 from checkpoint.project import Project
 from checkpoint.threads import in_thread
@@ -14,7 +14,7 @@ from checkpoint.tools.own import OWN_TOOLS
 from checkpoint.window import life
 from checkpoint.window.frame import Frame
 from checkpoint.window.meter import Meter, fixed_tokens
-from checkpoint.window.policy import Marks
+from checkpoint.window.policy import SMALLEST_ROOM, Marks
 from checkpoint.window.view import View, build_view
 
 T = TypeVar("T")
@@ -43,6 +43,7 @@ class Session:
         self.project, self.chat, self.model = project, chat, model
         self.gauge = chat.part(Gauge)
         self.meter = self.gauge.meter
+        self.thinking = chat.part(Thinking)
         self.extra = 0
 
     @property
@@ -55,6 +56,25 @@ class Session:
 
     @property
     def marks(self) -> Marks:
+        """For a model that thinks they come early enough for a ritual on the whole of the last prompt."""
+        usual, thinking = self._usual_marks, self.thinking_room
+        reserve = thinking + _beside_thinking(usual.window)
+        if not thinking or reserve <= usual.window - usual.handoff:
+            return usual
+        settings = replace(self.project.settings(), answer_reserve=reserve)
+        return Marks.of(settings, usual.window, usual.fixed)
+
+    @property
+    def thinking_room(self) -> int:
+        """What the model has been seen to need, as far as that leaves half of the room to work in."""
+        if not (need := self.thinking.need(self.habits)):
+            return 0
+        usual = self._usual_marks
+        spare = max(0, min(usual.room // 2, usual.room - 2 * SMALLEST_ROOM))
+        return max(0, min(need, usual.window - usual.handoff + spare - _beside_thinking(usual.window)))
+
+    @property
+    def _usual_marks(self) -> Marks:
         fixed = self.frame.tokens
         return Marks.of(self.project.settings(), self.model.window, self.meter.predict(fixed) if fixed else 0)
 
@@ -104,3 +124,8 @@ class Session:
         marks = self.marks
         room = marks.room if marks.room > 0 else marks.window - marks.fixed
         return max(0, (self.meter.in_estimates(room) - fixed_tokens(self.own_tools)) // 3)
+
+
+def _beside_thinking(window: int) -> int:
+    """The tokens of a ritual's short answer and of its instruction, which shows more entries in a larger window."""
+    return 400 + min(1200, window // 25)

@@ -17,7 +17,7 @@ class Settings:
     idle_seconds: float = 20.0
     recall: bool = True  # attach matching passages to the person's newest message
     ritual_rounds: int = 4
-    ritual_tokens: int = 1024  # the most that one ritual call may write
+    ritual_tokens: int = 1024  # the most that one ritual call may write, beside its thinking
     ritual_seconds: float = 300.0
     tool_rounds: int = 8  # hidden exchanges with Baton's tools in one turn
     retention_days: int = 0  # how long the archive keeps an idle chat; 0 keeps it for good

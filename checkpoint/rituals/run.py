@@ -20,6 +20,7 @@ from checkpoint.window.meter import fixed_tokens
 @dataclass
 class _Read:
     covered: int = 0  # the person's newest message that a capture or a ritual has read
+    captured: int = 0  # and the newest that a capture has tried to
 
 
 async def run_rituals(session: Session, fill: float, idle: bool = False) -> list[Ritual]:
@@ -38,6 +39,8 @@ async def run_rituals(session: Session, fill: float, idle: bool = False) -> list
             if outcome.failure:
                 project.fail(chat, f"the {ritual.upper()} ritual", f"{outcome.failure}. Baton wrote the floor itself")
                 can_ask = False  # don't make the user wait for the same failure again
+            elif outcome.rounds:
+                _watch_floors(session, outcome)
         follows = life.served(move.follows, ritual, outcome.level)
         await in_thread(partial(_finish, session, ritual, follows, scribe, facts | _report(scribe, outcome, started)))
         ran.append(ritual)
@@ -67,10 +70,12 @@ def log_unlogged(session: Session) -> None:
 async def capture(session: Session) -> None:
     """Pick up the decisions of the person's unread messages, and check the work against those in force."""
     project, chat = session.project, session.chat
-    if chat.state.parent or chat.seen.asked <= chat.part(_Read).covered:
+    read = chat.part(_Read)
+    if chat.state.parent or chat.seen.asked <= max(read.covered, read.captured):
         return
     started, scribe = time.monotonic(), Scribe(project, chat)
     outcome = await _ask(session, "capture", scribe)
+    read.captured = chat.seen.asked if outcome.rounds else read.captured
 
     def finish() -> None:
         if floor.current_workpaper(project, chat):
@@ -88,6 +93,8 @@ def _report(scribe: Scribe, outcome: Outcome, started: float) -> dict[str, objec
         "seconds": round(time.monotonic() - started, 2),
         "rounds": outcome.rounds,
         "tokens": outcome.completion_tokens,
+        "thinking": outcome.thinking,
+        "cached": outcome.cached,
         "wrote": scribe.wrote,  # the floor adds to this list
         "refused": len(outcome.refused),
         "covered": scribe.chat.part(_Read).covered,
@@ -113,19 +120,46 @@ def _lay_floor(session: Session, ritual: Ritual, scribe: Scribe) -> None:
 
 
 async def _ask(session: Session, purpose: Purpose, scribe: Scribe, ending: bool = False) -> Outcome:
-    outcome, read = Outcome(), session.chat.part(_Read)
-    for share in (1.0, 0.75):  # an overflow corrects the window, and a shorter prefix may fit
+    """A second try follows where the first has corrected the window, or shown that the model thinks for longer."""
+    outcome, read, habits, share = Outcome(), session.chat.part(_Read), session.habits, 1.0
+    for _ in range(2):
         planned = await in_thread(partial(plan, session, purpose, scribe, read.covered, ending, share))
         if planned is None:
             break
         errand, covered = planned
         session.gauge.side_turn_since_reply = True
-        outcome = await run_errand(session.model, errand)
-        if not isinstance(outcome.error, Overflow):
-            if outcome.rounds:
-                read.covered = max(read.covered, covered)
+        outcome = await run_errand(session.model, errand, after=outcome)
+        _note_thinking(session, purpose, outcome)
+        if outcome.level != "floor" or (outcome.declined and errand.ask_text is None):
+            read.covered = max(read.covered, covered)
+        if isinstance(outcome.error, Overflow):
+            estimate, share = (errand.estimate or 0) + fixed_tokens(errand.offered or []), 0.75
+            session.meter.overflowed(estimate, outcome.error.prompt_tokens)
+        elif not outcome.starved or outcome.level != "floor" or habits.keeps_failing or purpose == "capture":
             break
-        estimate = (errand.estimate or 0) + fixed_tokens(errand.offered or [])
-        session.meter.overflowed(estimate, outcome.error.prompt_tokens)
-    session.habits.learn(outcome.called_tools, outcome.level)
+    habits.learn(outcome.called_tools, outcome.level)
+    habits.schema_in_prompt |= outcome.schema_in_prompt
     return outcome
+
+
+def _note_thinking(session: Session, purpose: Purpose, outcome: Outcome) -> None:
+    if purpose == "capture":
+        session.thinking.in_turn(outcome.thinking)
+    elif outcome.rounds:
+        # Of thinking that was cut off, only the beginning has been seen.
+        session.thinking.in_ritual(outcome.thinking * (2 if outcome.starved else 1), session.habits)
+
+
+def _watch_floors(session: Session, outcome: Outcome) -> None:
+    habits, name = session.habits, session.model.name
+    habits.fruitless = habits.fruitless + 1 if outcome.level == "floor" else 0
+    if not habits.keeps_failing:
+        return
+    cause = (
+        f"{name} is still thinking when its room is used up. Lower the reasoning effort, load the model with a larger "
+        'window, or set ritual_thinking = "off" for it in models.toml'
+        if outcome.starved
+        else f"{name} gives nothing usable. A larger instruct model would, and `baton doctor` tries one out"
+    )
+    notice = f"The rituals record only your own words and the working state: {cause}."
+    session.project.notify(session.chat, notice, once=True)

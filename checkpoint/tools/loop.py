@@ -8,17 +8,19 @@ from typing import Literal
 import orjson
 
 from checkpoint.conversation.message import appended
-from checkpoint.conversation.request import calls_of, text_of
+from checkpoint.conversation.request import calls_of
 from checkpoint.model import Json, Model, ModelError, Overflow, Purpose, Rerouted, ToolsUnsupported
 from checkpoint.prompts import render
 from checkpoint.threads import in_thread
-from checkpoint.tools.text_calls import Form, form_of_calls, read_calls
+from checkpoint.tools.answer import Answer, usage_of
+from checkpoint.tools.text_calls import Form, answer_in, form_of_calls, read_calls
 from checkpoint.tools.toolbox import Call, Result, Toolbox
 from checkpoint.window.meter import Meter, fixed_tokens, message_tokens
 
 Level = Literal["tools", "text", "floor"]
 MOST_CALLS = 32  # in one reply
 SMALLEST_REPLY = 48  # tokens; with less room than this a round isn't worth asking for
+LEAST_THINKING = 2048  # tokens that a model which thinks at all may spend on it, where the window has them
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Errand:
     rounds: int = 4
     text_rounds: int = 2  # at the `text` level
     tokens: int = 1024  # for each reply
+    thinking: int = 0  # what the model is expected to think before a reply
+    constrained: bool = True  # the `text` level sends its form as a JSON schema
     seconds: float = 300.0
     # Whether to stop after a round that did something. The default stops once no call failed.
     finished: Callable[[], bool] | None = None
@@ -49,6 +53,11 @@ class Outcome:
     rounds: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    thinking: int = 0  # the most tokens that it thought before one reply
+    starved: bool = False  # a reply ended before its thinking did
+    declined: bool = False  # it answered in words, and made no call
+    cached: list[int | None] = field(default_factory=list)  # of each prompt's tokens, where the server tells
+    schema_in_prompt: bool = False  # the cache was kept until a JSON schema was sent
     called_tools: bool | None = None  # whether the model made real tool calls; None if it wasn't asked to
     failure: str | None = None  # what ended the errand early
     error: ModelError | None = None
@@ -61,23 +70,19 @@ def with_instruction(messages: list[Json], instruction: str) -> list[Json]:
     return [*messages[:-1], appended(messages[-1], instruction)]
 
 
-def answer_of(completion: Json) -> tuple[Json, bool]:
-    """A completion's first message, and whether the token limit cut it off."""
-    choices = completion.get("choices")
-    choice = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
-    message = choice.get("message")
-    return message if isinstance(message, dict) else {}, choice.get("finish_reason") == "length"
+async def run_errand(model: Model, errand: Errand, after: Outcome | None = None) -> Outcome:
+    """Ask at the `tools` level, then at the `text` level. A model's or a server's failure is in the outcome.
 
-
-def usage_of(completion: Json, name: str) -> int:
-    usage = completion.get("usage")
-    value = usage.get(name) if isinstance(usage, dict) else None
-    return value if isinstance(value, int) else 0
-
-
-async def run_errand(model: Model, errand: Errand) -> Outcome:
-    """Ask at the `tools` level, then at the `text` level. A model's or a server's failure is in the outcome."""
+    `after` is an earlier try, whose costs the outcome includes.
+    """
     loop = _Loop(model, errand)
+    if after:
+        loop.outcome = Outcome(
+            rounds=after.rounds,
+            prompt_tokens=after.prompt_tokens,
+            completion_tokens=after.completion_tokens,
+            cached=after.cached,
+        )
     try:
         async with asyncio.timeout(errand.seconds):
             if errand.ask_tools is not None:
@@ -95,7 +100,7 @@ class _Loop:
     def __init__(self, model: Model, errand: Errand) -> None:
         self.model, self.errand, self.outcome = model, errand, Outcome()
         self.form = errand.form or form_of_calls(errand.toolbox)
-        self.constrained = True
+        self.constrained = errand.constrained
         self.prefix = sum(map(message_tokens, errand.messages)) if errand.estimate is None else errand.estimate
 
     async def converse(self, level: Level, instruction: str) -> None:
@@ -104,20 +109,22 @@ class _Loop:
         estimate = self.prefix + message_tokens({"content": instruction})
         seen: set[str] = set()
         for _ in range(errand.rounds if level == "tools" else errand.text_rounds):
-            completion = await self._ask(level, messages, estimate)
-            if completion is None:
+            answer = await self._ask(level, messages, estimate)
+            if answer is None:
                 return
-            message, cut_off = answer_of(completion)
-            made = calls_of(message)[: -1 if cut_off else None][:MOST_CALLS]
+            made = calls_of(answer.message)[: -1 if answer.cut_off else None][:MOST_CALLS]
+            text = answer.text or answer_in(answer.thoughts, answer.cut_off)
             if made:
-                calls, understood = (
-                    [Call(str(c["function"].get("name")), c["function"].get("arguments")) for c in made],
-                    False,
-                )
+                calls = [Call(str(c["function"].get("name")), c["function"].get("arguments")) for c in made]
+                understood = False
             else:
-                calls, understood = read_calls(text_of(message), errand.toolbox, self.form, cut_off)
+                calls, understood = read_calls(text, errand.toolbox, self.form, answer.cut_off)
+            if answer.only_thought and not understood:
+                outcome.starved = True
+                return
             if level == "tools":
                 outcome.called_tools = outcome.called_tools or bool(made)
+            outcome.declined = bool(answer.text) and not (calls or answer.cut_off or seen)
             if understood and not calls and outcome.level == "floor":
                 outcome.level = "text"
             if seen >= set(map(repr, calls)):
@@ -127,9 +134,11 @@ class _Loop:
             complete = len(made) != 1 and all(result.ok for result in results)
             if errand.finished() if errand.finished else complete:
                 return
-            exchange = _exchange(message, made, results)
+            exchange = _exchange(answer.message, text, made, results)
             messages = [*messages, *exchange]
             estimate += sum(map(message_tokens, exchange))
+            if self._room(estimate, level) < answer.thinking_tokens:
+                return  # another round would end in mid-thought
 
     async def _run(self, call: Call, level: Level, seen: set[str]) -> Result:
         if repr(call) in seen:
@@ -141,17 +150,26 @@ class _Loop:
             self.outcome.level = level
         return result
 
-    async def _ask(self, level: Level, messages: list[Json], estimate: int) -> Json | None:
+    def _tools(self, level: Level) -> list[Json]:
+        errand = self.errand
+        return errand.offered if errand.offered is not None else errand.toolbox.schemas if level == "tools" else []
+
+    def _room(self, estimate: int, level: Level) -> int:
+        return self.errand.meter.longest_answer(estimate + fixed_tokens(self._tools(level)), self.model.window)
+
+    async def _ask(self, level: Level, messages: list[Json], estimate: int) -> Answer | None:
         """One call, or None where this level can't go on."""
-        errand, outcome = self.errand, self.outcome
-        tools = errand.offered if errand.offered is not None else errand.toolbox.schemas if level == "tools" else []
+        errand, outcome, tools = self.errand, self.outcome, self._tools(level)
+        limit = errand.tokens + (max(2 * errand.thinking, LEAST_THINKING) if errand.thinking else 0)
         while True:
-            room = errand.meter.longest_answer(estimate + fixed_tokens(tools), self.model.window)
+            room = self._room(estimate, level)
             if room < SMALLEST_REPLY:
                 return None
-            body = {**errand.extra, "messages": messages, "max_tokens": min(errand.tokens, room), "temperature": 0}
-            if tools:
-                body |= {"tools": tools, "tool_choice": "auto" if level == "tools" else "none"}
+            body = {**errand.extra, "messages": messages, "max_tokens": min(limit, room)}
+            if not errand.thinking:  # greedy thinking runs in circles
+                body["temperature"] = 0
+            if tools:  # and no `tool_choice`: for "none", some servers leave the tools out of the prompt
+                body["tools"] = tools
             if level == "text" and self.constrained:
                 schema = {"name": errand.purpose, "schema": self.form.schema}
                 body["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -169,13 +187,21 @@ class _Loop:
                     raise
                 self.constrained = False  # not every server knows json_schema
             else:
-                outcome.rounds += 1
-                outcome.prompt_tokens += usage_of(completion, "prompt_tokens")
-                outcome.completion_tokens += usage_of(completion, "completion_tokens")
-                return completion
+                return self._note(Answer.of(completion), constrained="response_format" in body)
+
+    def _note(self, answer: Answer, constrained: bool) -> Answer:
+        outcome, prompt, cached = self.outcome, usage_of(answer.facts, "prompt_tokens"), answer.cached_tokens
+        if constrained and cached is not None and outcome.cached and 2 * cached < (outcome.cached[0] or 0):
+            outcome.schema_in_prompt = True
+        outcome.rounds += 1
+        outcome.prompt_tokens += prompt
+        outcome.completion_tokens += usage_of(answer.facts, "completion_tokens")
+        outcome.thinking = max(outcome.thinking, answer.thinking_tokens)
+        outcome.cached.append(cached)
+        return answer
 
 
-def _exchange(message: Json, made: list[Json], results: list[Result]) -> list[Json]:
+def _exchange(message: Json, text: str, made: list[Json], results: list[Result]) -> list[Json]:
     """The model's reply and what came of it, for the next round."""
     if made:
         return [{**message, "role": "assistant", "tool_calls": [resendable(call) for call in made]}] + [
@@ -183,7 +209,7 @@ def _exchange(message: Json, made: list[Json], results: list[Result]) -> list[Js
             for call, result in zip(made, results, strict=True)
         ]
     return [
-        {"role": "assistant", "content": text_of(message)},
+        {"role": "assistant", "content": text},
         {"role": "user", "content": render("results", results=results)},
     ]
 

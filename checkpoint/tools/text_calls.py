@@ -10,6 +10,7 @@ from checkpoint.tools.arguments import LONGEST_ARGUMENTS
 from checkpoint.tools.toolbox import Call, Toolbox
 
 _THOUGHTS = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
+_LAST_CALLS = re.compile(r"(?:<tool_call>(?:(?!</?tool_call>).)*</tool_call>\s*)+\Z", re.DOTALL)
 _XML_CALL = re.compile(r"<function=([\w-]+)>(.*?)</function>", re.DOTALL)  # Qwen's coder models
 _XML_PARAMETER = re.compile(r"<parameter=([\w-]+)>(.*?)</parameter>", re.DOTALL)
 _NAME_BEFORE = re.compile(r"([\w-]+)(?:\[ARGS\])?[\s(:]*\Z")
@@ -55,6 +56,25 @@ def read_calls(text: str, toolbox: Toolbox, form: Form | None, cut_off: bool) ->
             understood = True
             calls += form.calls(value)
     return calls, understood or bool(calls)
+
+
+def answer_in(thoughts: str, cut_off: bool) -> str:
+    """The answer that a server left in the reasoning: all of it, or what ends it. What stands between is a draft."""
+    thoughts = thoughts.strip()[-LONGEST_ARGUMENTS:]
+    if cut_off:  # under a JSON schema the model can write nothing but the form
+        return thoughts if _OPENING.match(thoughts) else ""
+    if calls := _LAST_CALLS.search(thoughts):
+        return calls[0]
+    thoughts = thoughts.removesuffix("```").rstrip()
+    return next((rest for at in _OPENING.finditer(thoughts) if _is_json(rest := thoughts[at.start() :])), "")
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return False
+    return True
 
 
 def _shaped_like_calls(value: object) -> Iterator[Call]:

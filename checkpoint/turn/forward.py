@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
+from time import monotonic
 
 import orjson
 
@@ -16,6 +17,7 @@ from checkpoint.tools.loop import MOST_CALLS, resendable
 from checkpoint.tools.toolbox import Call, Result
 from checkpoint.turn import usage
 from checkpoint.turn.relay import Relay
+from checkpoint.window import policy
 from checkpoint.window.meter import message_tokens
 
 Chunks = AsyncGenerator[list[Json], None]
@@ -57,6 +59,8 @@ class Forward:
         self.project, self.chat, self.model = session.project, session.chat, session.model
         self.hidden: list[Json] = []
         self._shortened = False  # the answer's limit, after an overflow
+        self._thought_again = False
+        self._waited = 0.0  # seconds until the last call's first output
         self._take_view()
 
     async def run(self, make_room: MakeRoom, notices: Callable[[], list[Json]]) -> Chunks:
@@ -64,8 +68,9 @@ class Forward:
         rounds, recovered = 0, False
         while True:
             overflowed, body = False, self._body(last=rounds >= project.settings().tool_rounds)
+            before = self._timing(list if relay.text else notices)
             try:
-                async with aclosing(ask(self.model, body, relay, list if relay.text else notices)) as reply:
+                async with aclosing(ask(self.model, body, relay, before)) as reply:
                     async for chunks in reply:
                         yield chunks
             except Rerouted as fallback:
@@ -85,10 +90,11 @@ class Forward:
                     recovered = overflowed = True
                     await usage.believe_overflow(session, self.sent, overflow)
             else:
-                if not await usage.learn_from(session, self.sent, relay.round) and not (
-                    body.get("stream") or recovered
-                ):
+                read_whole = await usage.learn_from(session, self.sent, relay.round, self._waited)
+                if not (read_whole or body.get("stream") or recovered):
                     recovered = overflowed = True
+                    relay.discard_round()
+                elif self._thinks_again():
                     relay.discard_round()
                 elif not await self._run_own_calls():
                     return
@@ -107,6 +113,34 @@ class Forward:
                 yield relay.say(str(answer))
                 return
 
+    def _timing(self, before: Callable[[], list[Json]]) -> Callable[[], list[Json]]:
+        """`before`, which now also notes how long a call that starts now takes to its first output."""
+        started = monotonic()
+
+        def on_first_output() -> list[Json]:
+            self._waited = monotonic() - started
+            return before()
+
+        return on_first_output
+
+    def _thinks_again(self) -> bool:
+        """Whether the window ended the answer in mid-thought, and a fresh one would leave it more room."""
+        session, marks, chat = self.session, self.session.marks, self.chat
+        if not (session.gauge.cut_short and usage.said_in(self.relay.round).only_thought) or self.relay.several:
+            return False
+        view = self._view
+        # A fresh window keeps the request and the pending calls, and gains a brief.
+        earlier = sum(piece.tokens for piece in view.pieces[: policy.carry(view.shapes(), 0).start])
+        if self._thought_again or earlier < marks.window // 20 or chat.live[-1].number <= chat.session.opened:
+            self.project.notify(
+                chat,
+                f"{self.model.name} was still thinking when its window of {marks.window:,} tokens was full. "
+                "Lower the reasoning effort, or load the model with a larger window.",
+            )
+            return False
+        self._thought_again = True
+        return True
+
     def _take_view(self) -> None:
         self._view, self._number = self.session.view(), self.chat.session.number
         self.relay.own = [] if self.relay.several else [tool["function"]["name"] for tool in self.session.own_tools]
@@ -118,8 +152,8 @@ class Forward:
             body |= {"tools": view.tools, "tool_choice": "none"} if last else {"tools": view.tools}
         body = within(body, session.room_for_answer(view) // (2 if self._shortened else 1))
         limit, wanted = (max(each.get(name) or 0 for name in _LIMITS) for each in (body, asked))
-        estimate = view.tokens + session.extra
-        self.sent = usage.Sent(view, self._number, estimate, session.predict(view), limit, limit < wanted)
+        estimate, streamed = view.tokens + session.extra, bool(body.get("stream"))
+        self.sent = usage.Sent(view, self._number, estimate, session.predict(view), limit, limit < wanted, streamed)
         return body
 
     async def _run_own_calls(self) -> bool:

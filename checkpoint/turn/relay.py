@@ -12,7 +12,7 @@ from checkpoint.conversation.notices import notice_line
 from checkpoint.conversation.provider_fields import fields_of, fields_of_call, merged
 from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
-from checkpoint.tools.loop import answer_of
+from checkpoint.tools.answer import answer_of
 from checkpoint.window.tokens import count
 
 

@@ -1,14 +1,17 @@
-"""What a server's answer reveals: the true size of the prompt, a smaller window, a lost cache."""
+"""What a server's answer reveals: the true size of the prompt, a smaller window, the room that thinking takes."""
 
 from dataclasses import dataclass
 
-from checkpoint.model import Json, Overflow
+from checkpoint.model import Overflow
 from checkpoint.session import Session
-from checkpoint.tools.loop import usage_of
+from checkpoint.tools.answer import Answer, usage_of
+from checkpoint.turn.cache import watch_cache
 from checkpoint.turn.relay import Round
 from checkpoint.window.meter import SMALLEST_WINDOW
 from checkpoint.window.policy import SMALLEST_ANSWER
 from checkpoint.window.view import View
+
+FEW_TOKENS = 16  # a whole reply that is no longer has taken little more time than its first token
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class Sent:
     predicted: int
     limit: int  # on the answer; 0 if there was none
     lowered: bool  # Baton made that limit smaller than the client's
+    streamed: bool
 
 
 def limit_was_the_cause(session: Session, sent: Sent, overflow: Overflow) -> bool:
@@ -37,10 +41,17 @@ async def believe_overflow(session: Session, sent: Sent, overflow: Overflow) -> 
     session.project.event(session.chat, "overflow", tokens=sent.predicted, window=model.window, cause=str(overflow))
 
 
-async def learn_from(session: Session, sent: Sent, answer: Round) -> bool:
+def said_in(answer: Round) -> Answer:
+    """As the client gets it: without the calls to Baton's tools."""
+    return Answer(answer.message(answer.client_calls), answer.finish == "length", answer.facts)
+
+
+async def learn_from(session: Session, sent: Sent, answer: Round, waited: float) -> bool:
     """Correct the meter from an answer's usage. False if it shows that the server dropped part of the prompt."""
     project, chat, model, meter = session.project, session.chat, session.model, session.meter
-    reported, written = usage_of(answer.facts, "prompt_tokens"), usage_of(answer.facts, "completion_tokens")
+    said, reported = said_in(answer), usage_of(answer.facts, "prompt_tokens")
+    session.thinking.in_turn(thought := said.thinking_tokens)
+    written = usage_of(answer.facts, "completion_tokens") or thought
     if chat.session.number != sent.session:
         return True  # a parallel request has handed off meanwhile
     if answer.finish == "length":
@@ -56,7 +67,7 @@ async def learn_from(session: Session, sent: Sent, answer: Round) -> bool:
         project.event(chat, "overflow", tokens=sent.predicted, window=model.window, cause=cause)
         project.notify(chat, f"The prompt was cut: {cause}. Baton now keeps to {model.window:,}.")
         return False
-    _watch_cache(session, sent, answer.facts)
+    watch_cache(session, said, waited if sent.streamed or written <= FEW_TOKENS else None)
     meter.learn(sent.estimate, reported, tools)
     return True
 
@@ -74,18 +85,3 @@ def log_turn(session: Session, sent: Sent, answer: Round, said: int) -> None:
         parts={name: round(size * sent.predicted / sent.estimate) for name, size in sent.view.parts.items()},
         said=said,
     )
-
-
-def _watch_cache(session: Session, sent: Sent, facts: Json) -> None:
-    """Some models can't roll their cache back after a side turn, so that each costs the whole prompt again."""
-    project, chat, gauge, meter, name = session.project, session.chat, session.gauge, session.meter, session.model.name
-    details = facts["usage"].get("prompt_tokens_details") or {}
-    cached = (facts.get("timings") or {}).get("cache_n", details.get("cached_tokens"))
-    after_side_turn, gauge.side_turn_since_reply = gauge.side_turn_since_reply, False
-    if not isinstance(cached, int) or meter.fresh or meter.anchor[1] < 1024 or sent.estimate < meter.anchor[0]:
-        return
-    warm = cached >= meter.anchor[1] // 2
-    if after_side_turn and gauge.cache_was_warm and not warm and not session.habits.cold:
-        session.habits.cold = True
-        project.notify(chat, f"{name} loses its prompt cache to a side turn, so Baton makes no more idle calls to it.")
-    gauge.cache_was_warm = warm
