@@ -28,12 +28,14 @@ TARGETS = (
     ("chunks per CPU s, burst", "litellm", 8, None),
     ("memory MB", "litellm", None, 1 / 3),
     ("beside 6 MB: ms late", None, None, 100),
-    ("largest request: memory over its size", None, None, 5),
+    ("largest, ASCII: memory over its size", None, None, 5),
+    ("largest, emoji: memory over its size", None, None, 5),
 )
 
 
 async def measure(arms, chat, options, start):
-    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=3)) as http:
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=3)
+    async with aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout(1800)) as http:
         run = Run(http, arms, chat, options, start)
         for name, section in SECTIONS.items():
             if name in options.only:

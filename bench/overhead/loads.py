@@ -136,9 +136,11 @@ def unseen_chat(messages, mark):
     return next(growing_chat([marked(message) for message in messages], 1))
 
 
-def tool_result(messages, size, mark):
+def tool_result(messages, size, mark, ascii_only=False):
     """A request of just under `size` bytes, nearly all in one tool result: the chat's own, with numbered lines."""
     lines = [line for message in messages if message["role"] == "tool" for line in message["content"].splitlines()]
+    if ascii_only:
+        lines = [line.encode("ascii", "replace").decode() for line in lines]
     numbered, room = [], size - 1000
     for number, line in enumerate(itertools.cycle(lines)):
         numbered.append(f"{mark}:{number} {line}")

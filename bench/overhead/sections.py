@@ -76,16 +76,17 @@ async def big(run):
 
 
 async def largest(run):
-    """In a gateway of its own, which has no freed memory to use again."""
-    arm, row = run.start("baton", run.direct.url), run.rows["baton"]
-    data = loads.tool_result(run.chat, Limits().body_bytes, "largest")
-    await loads.ask(run.http, arm, loads.tool_result(run.chat, 20_000, "warm-up"), "warm-up")
-    await arm.settled()
-    before, started = arm.megabytes(), time.perf_counter()
-    row["beside the largest request: ms late"] = await loads.lateness(run.http, arm, data, "largest")
-    row["largest request: s"] = time.perf_counter() - started
-    row["largest request: MB"] = len(data) / 1e6
-    row["largest request: memory over its size"] = (arm.peak_megabytes() - before) / (len(data) / 1e6)
+    """Python keeps a text with one emoji in four bytes a character, so that is measured apart from ASCII."""
+    row = run.rows["baton"]
+    for name, mark in (("ASCII", "largest"), ("emoji", "🙂")):
+        arm = run.start("baton", run.direct.url)  # one of its own, which has no freed memory to use again
+        data = loads.tool_result(run.chat, Limits().body_bytes, mark, ascii_only=True)
+        await loads.ask(run.http, arm, loads.tool_result(run.chat, 20_000, "warm-up"), "warm-up")
+        await arm.settled()
+        before, started = arm.megabytes(), time.perf_counter()
+        row[f"largest, {name}: ms late beside it"] = await loads.lateness(run.http, arm, data, "largest")
+        row[f"largest, {name}: s until at rest"] = time.perf_counter() - started
+        row[f"largest, {name}: memory over its size"] = (arm.peak_megabytes() - before) / (len(data) / 1e6)
 
 
 SECTIONS = {section.__name__: section for section in (small, long, chunks, load, memory, cold, big, largest)}
