@@ -1,5 +1,6 @@
 """`baton keys`: the state and use of each provider's keys."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,7 +28,7 @@ def keys(context: typer.Context, config: ConfigFile = None, as_json: AsJson = Fa
 
 
 def reset(context: typer.Context, provider: ProviderName = None, config: ConfigFile = None) -> None:
-    """Put dead, parked and cooling keys back in use. A running gateway follows within seconds."""
+    """Put dead, refused, parked and cooling keys back in use. A running gateway follows within seconds."""
     _show(_standings(config or context.obj, provider, revive=True), as_json=False)
 
 
@@ -46,9 +47,7 @@ def _standings(config_file: Path | None, only: str | None = None, revive: bool =
         (name, key) for name, provider in config.providers.items() if only in (None, name) for key in provider.keys
     ]
     ring = KeyRing()
-    for _, key in found if revive else ():
-        ring.of(key).become("ready")
-    if not asyncio.run(ring.sync()):
+    if not asyncio.run(ring.revive([key for _, key in found if revive])):
         raise typer.Exit(2)
     return [{"provider": name, **ring.describe(key)} for name, key in found]
 
@@ -59,11 +58,18 @@ def _show(standings: list[dict[str, Any]], as_json: bool) -> None:
     elif standings:
         counts = ("requests", "failures", "tokens", "own_tokens")
         rows = [
-            (s["provider"], s["source"], s["key"], _state(s), *(f"{s[name]:,}" for name in counts)) for s in standings
+            (s["provider"], s["source"], s["key"], _state(s), *(f"{s[name]:,}" for name in counts), _since(s))
+            for s in standings
         ]
-        table(("provider", "from", "key", "state", "requests", "refused", "your tokens", "Baton's tokens"), rows)
+        table(
+            ("provider", "from", "key", "state", "requests", "failures", "your tokens", "Baton's tokens", "since"), rows
+        )
     else:
         say('No provider has a key. To give it one, add keys = ["env:NAME"] to its table in models.toml.')
+
+
+def _since(standing: dict[str, Any]) -> str:
+    return f"{datetime.fromisoformat(standing['since']).astimezone():%Y-%m-%d %H:%M}" if standing["since"] else ""
 
 
 def _state(standing: dict[str, Any]) -> str:

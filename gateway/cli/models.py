@@ -122,5 +122,9 @@ def _exit_unless_reached(report: dict[str, Any]) -> None:
     hosts = [host for provider in report["providers"] for host in provider["hosts"]]
     for line in (*report["warnings"], *(host["advice"] for host in hosts if host["advice"])):
         warn(line)
+    for provider in report["providers"]:
+        for key in provider["keys"]:
+            if key["state"] != "ready":
+                warn(f"{key['source']} of provider {provider['name']} is {key['state']}: see `baton keys`.")
     if not any(host["up"] for host in hosts):
         raise typer.Exit(1)

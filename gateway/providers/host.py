@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
@@ -15,6 +16,7 @@ from gateway.config import Key, Provider
 from gateway.config.source import UPSTREAM_KEY
 from gateway.providers.activity import Activity
 from gateway.providers.faults import Unavailable
+from gateway.providers.health import Health, Sighting
 from gateway.providers.keys import KeyRing
 from gateway.providers.kinds import BY_HOSTNAME, COMPATIBLE, DETECTABLE, KINDS, Catalog, Kind, Listing, read_catalog
 from gateway.providers.transport import Broken, Silent, Transport, Unreachable, read_body
@@ -24,6 +26,7 @@ PROBE_BYTES = 32 << 20
 PATIENCE = 1.5  # the longest that a request waits for a survey, which then goes on without it
 RELOAD_SECONDS = 5.0  # a pause in which a model may have been reloaded
 LEARNED_SECONDS = 3600.0  # a window learned from an overflow is tested again after this: it may have been raised
+_ABOUT_THE_KEY = (401, 402, 403, 429)
 
 
 class Host:
@@ -31,6 +34,7 @@ class Host:
         self.url = url
         self.provider = provider
         self.activity = Activity()
+        self.health = Health()
         self.catalog: Catalog = {}
         self.down: str | None = None  # why it can't be reached
         self.locked = False  # it wants a key that we don't have
@@ -113,11 +117,17 @@ class Host:
     def locked_out(self) -> str:
         keys = "the keys that Baton has" if self.provider.keys else "a request without a key"
         where = UPSTREAM_KEY if self.provider.name == "upstream" else "the provider's `keys` in models.toml"
-        return f"The server at {self.url} refuses its model list to {keys}. Set {where}."
+        what = "its model list to " if self.locked else ""
+        return f"The server at {self.url} refuses {what}{keys}. Set {where}."
 
     def advice(self) -> str | None:
         """What is known to be wrong with it, and the fix."""
-        return str(self.unreachable()) if self.down else self.locked_out() if self.locked else None
+        seen = self.health.verdict
+        if seen and seen.state in ("failing", "hanging"):
+            return f"The model server at {self.url} {seen.what}. Look at its log, or restart it."
+        if self.down:
+            return str(self.unreachable())
+        return self.locked_out() if seen and seen.state == "locked" else None
 
     async def keep_current(self) -> None:
         """Before a request: wait only for a first survey, or for one after a pause long enough to reload a model."""
@@ -127,13 +137,13 @@ class Host:
         elif age > (2 if self.kind.reloads else 30 if self.provider.local else 300):
             self.start_survey()
 
-    async def refresh(self, max_age: float = 0.0, patience: float | None = None) -> None:
+    async def refresh(self, max_age: float = 0.0) -> None:
         """Survey the server, unless that was just done. A server that hangs is waited for once, not every time."""
         if time.monotonic() - self._surveyed <= max_age:
             return
         survey = self.start_survey()
-        if patience or not self._slow:
-            await asyncio.wait([survey], timeout=patience or PATIENCE)
+        if not self._slow:
+            await asyncio.wait([survey], timeout=PATIENCE)
             self._slow = not survey.done()
 
     async def rediscover(self) -> None:
@@ -142,9 +152,15 @@ class Host:
             await self.refresh()
         await self.refresh()
 
-    def start_survey(self) -> asyncio.Task[None]:
+    async def ask_now(self) -> None:
+        """For a person who asks: a fresh survey, however recent the last, and with each of the keys."""
+        while self._survey and not self._survey.done():
+            await asyncio.wait([self._survey])
+        await asyncio.wait([self.start_survey(every_key=True)])
+
+    def start_survey(self, every_key: bool = False) -> asyncio.Task[None]:
         if self._survey is None or self._survey.done():
-            self._survey = asyncio.create_task(self._run_survey())
+            self._survey = asyncio.create_task(self._run_survey(every_key))
         return self._survey
 
     async def close(self) -> None:
@@ -152,21 +168,27 @@ class Host:
             self._survey.cancel()
             await asyncio.wait([self._survey])
 
-    async def _run_survey(self) -> None:
+    async def _run_survey(self, every_key: bool) -> None:
         started = time.monotonic()
+        keys = self.provider.keys if every_key else self._keys.usable(self.provider)
         try:
-            if not self.provider.blocked:
-                await self._ask()
+            # A routine survey is no reason to wake a key that is resting.
+            if not self.provider.blocked and (keys or not self.provider.keys):
+                await self._ask(keys, every_key)
         except Unreachable as error:
             self.down = str(error)
-        except (Broken, TimeoutError):
-            pass  # a server that is busy or has no model list may still answer chats
+            self.health.listed(Sighting("down", f"can't be reached: {error}"))
+        except (Silent, TimeoutError):  # it may be busy, and still answer chats
+            self.health.listed(Sighting("hanging", f"sent no model list within {PROBE_SECONDS:g} s"))
+        except Broken as error:
+            self.health.listed(Sighting("failing", f"sent no model list: {error}"))
         self._surveyed = time.monotonic()
         self._slow = self._surveyed - started > PATIENCE
 
-    async def _ask(self) -> None:
-        status, reply, key = await self._list_models()
+    async def _ask(self, keys: Sequence[Key], every_key: bool) -> None:
+        status, reply, key = await self._list_models(keys, every_key)
         self.reached()
+        self.health.listed(_sighting(status, len(read_catalog(reply))))
         self.locked = status in (401, 403)
         if self.locked or ((status == 429 or status >= 500) and self.catalog):
             return
@@ -211,24 +233,33 @@ class Host:
                 self._guessed.pop((model, chat), None)
         self.catalog = catalog
 
-    async def _list_models(self) -> tuple[int, Any, Key | None]:
-        keys: list[Key | None] = [*self._keys.ready(self.provider)]
-        if self.provider.keys and not keys:
-            raise TimeoutError  # every key is resting, and a probe is no reason to wake one
-        for key in keys or [None]:
+    async def _list_models(self, keys: Sequence[Key], every_key: bool) -> tuple[int, Any, Key | None]:
+        """The answer to the first key that isn't refused, or else to the last."""
+        tries: Sequence[Key | None] = keys or [None]
+        answers = []
+        for key in tries:
             try:
                 status, reply = await self._get(f"{self.url}/models", key)
             except (Unreachable, Silent):
                 raise
             except Broken:  # a kept-alive connection that the server had dropped
                 status, reply = await self._get(f"{self.url}/models", key)
-            if key is None or status not in (401, 402, 429):
+            if key:
+                self._keys.listed(key, status, asked=every_key)
+            answers.append((status, reply if status == 200 else None, key))
+            if status not in _ABOUT_THE_KEY and not every_key:
                 break
-            self._keys.of(key).doubted = True
-        return status, reply if status == 200 else None, key
+        return next((answer for answer in answers if answer[0] not in _ABOUT_THE_KEY), answers[-1])
 
     async def _get(self, url: str, key: Key | None) -> tuple[int, Any]:
         headers = {"authorization": f"Bearer {key.secret}"} if key else {}
         async with asyncio.timeout(PROBE_SECONDS):
             with closing(await self.transport.request(URL(url, encoded=True), headers, PROBE_SECONDS)) as response:
                 return response.status, loads(await read_body(response, PROBE_BYTES))
+
+
+def _sighting(status: int, models: int) -> Sighting:
+    if status == 200 and models:
+        return Sighting("up", f"listed {models:,} model{'' if models == 1 else 's'}")
+    what = "listed no model" if status == 200 else f"answered {status} when asked for its models"
+    return Sighting("locked" if status in (401, 402, 403) else "failing" if status >= 500 else "no model list", what)

@@ -14,6 +14,7 @@ from checkpoint.model import Json, ModelError
 from gateway.config import Key, Provider
 from gateway.home import home
 from gateway.providers.faults import Unavailable, is_out_of_credit, retry_after
+from gateway.providers.health import moment
 
 logger = logging.getLogger("baton")
 
@@ -36,16 +37,18 @@ _Row = tuple[Any, ...]
 class Standing:
     """One key's state. Times are the wall clock's, since they outlive the process."""
 
-    state: str = "ready"  # or cooling, parked, dead
+    # Or cooling, parked, dead; or refused: for the model list, which a restricted key may be and still answer chats.
+    state: str = "ready"
     until: float = 0.0
     changed: float = 0.0
     strikes: int = 0  # rate limits in a row
-    doubted: bool = False  # refused for the model list, which a restricted key may be and still answer chats
+    answered: bool = False  # a chat, since the gateway started
+    seen: tuple[str, float] | None = None  # what a server last made of it, and when
     stored: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_USE, 0))
     unsaved: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_USE, 0))
 
     def now(self) -> str:
-        return self.state if self.state == "dead" or time.time() < self.until else "ready"
+        return self.state if self.state in ("dead", "refused") or time.time() < self.until else "ready"
 
     def become(self, state: str, seconds: float = 0.0) -> None:
         self.changed = max(time.time(), self.changed + 1e-6)
@@ -65,15 +68,15 @@ class KeyRing:
     def of(self, key: Key) -> Standing:
         return self._standings.get(key.id) or self._standings.setdefault(key.id, Standing())
 
-    def ready(self, provider: Provider) -> list[Key]:
-        keys = [key for key in provider.keys if self.of(key).now() == "ready"]
-        return [key for key in keys if not self.of(key).doubted] or keys
+    def usable(self, provider: Provider) -> list[Key]:
+        """The ready keys, then those that were refused the model list."""
+        return [key for state in ("ready", "refused") for key in provider.keys if self.of(key).now() == state]
 
     def choose(self, provider: Provider, preferred: str | None, tried: Collection[str]) -> Key | None:
         """The chat's own key while it works, else the least used. None: there is none left to try."""
         untried = [key for key in provider.keys if key.id not in tried]
-        if ready := [key for key in untried if self.of(key).now() == "ready"]:
-            key = min(ready, key=lambda k: (k.id != preferred, self.of(k).doubted, self._use(k, "requests")))
+        if usable := [key for key in self.usable(provider) if key.id not in tried]:
+            key = min(usable, key=lambda k: (k.id != preferred, self.of(k).now() != "ready", self._use(k, "requests")))
             self.of(key).unsaved["requests"] += 1
             return key
         if all(self.of(key).now() in ("dead", "parked") for key in provider.keys):
@@ -86,11 +89,29 @@ class KeyRing:
 
     def worked(self, key: Key, sent: float) -> None:
         standing = self.of(key)
-        standing.doubted = False
+        standing.answered, standing.seen = True, ("answered a chat", time.time())
         if standing.changed <= sent:  # else this reply is older news than the refusal
             standing.strikes = 0
             if standing.state != "ready":
                 standing.become("ready")
+
+    def listed(self, key: Key, status: int, asked: bool) -> None:
+        """Take note of the answer to a request for the model list. `asked`: a person wanted to know."""
+        standing = self.of(key)
+        if status in (401, 402, 403) and (asked or not standing.answered):
+            standing.seen = f"{status} for the model list", time.time()
+            if standing.now() == "ready":
+                standing.become("refused")
+        elif status == 200 and standing.now() in ("ready", "refused"):  # some lists are public, so it revives no other
+            standing.seen = "got the model list", time.time()
+            if standing.state == "refused":
+                standing.become("ready")
+
+    async def revive(self, keys: Collection[Key]) -> bool:
+        """Put keys back in use, for every gateway. False: that can't be saved."""
+        for key in keys:
+            self.of(key).become("ready")
+        return await self.sync()
 
     async def failed(self, provider: Provider, key: Key, error: ModelError) -> bool:
         """Take note of an error. True: it was about the key, so the next one is worth a try."""
@@ -99,12 +120,13 @@ class KeyRing:
         standing = self.of(key)
         before = standing.now()
         standing.unsaved["failures"] += 1
+        standing.seen = f"{error.status} for a chat", time.time()
         if error.status == 401:
             standing.become("dead")
         elif is_out_of_credit(error):
             standing.become("parked", PARKED_SECONDS)
-        elif before in ("ready", "cooling"):
-            standing.strikes += before == "ready"
+        elif before in ("ready", "refused", "cooling"):
+            standing.strikes += before != "cooling"
             wait = retry_after(error.headers)
             wait = 2.0 ** min(standing.strikes, 6) if wait is None else min(wait, 7 * 86400.0)
             standing.become("cooling", max(wait, standing.until - time.time()))
@@ -120,7 +142,7 @@ class KeyRing:
     def exhausted(self, provider: Provider, last: ModelError | None) -> ModelError:
         """The error for a pool with no key left. `last` is what the server said to this request, if it was asked."""
         standings = [self.of(key) for key in provider.keys]
-        if waits := [s.until - time.time() for s in standings if s.now() in ("cooling", "ready")]:
+        if waits := [s.until - time.time() for s in standings if s.now() in ("cooling", "ready", "refused")]:
             seconds = max(math.ceil(min(waits)), 1)
             headers = {"retry-after": str(seconds)}
             if last and last.status == 429 and not is_out_of_credit(last):
@@ -140,7 +162,15 @@ class KeyRing:
         state = standing.now()
         wait = math.ceil(standing.until - time.time()) if state in ("cooling", "parked") else None
         use = {name: self._use(key, name) for name in _USE}
-        return {"source": key.label, "key": key.masked, "state": state, "ready_in": wait, **use}
+        return {
+            "source": key.label,
+            "key": key.masked,
+            "state": state,
+            "ready_in": wait,
+            **use,
+            "since": moment(standing.changed) if state != "ready" else None,
+            "seen": standing.seen and {"what": standing.seen[0], "when": moment(standing.seen[1])},
+        }
 
     def _use(self, key: Key, name: str) -> int:
         standing = self.of(key)

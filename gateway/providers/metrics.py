@@ -39,7 +39,9 @@ class _Standing(Collector):
         self._providers = providers
 
     def collect(self) -> Iterator[Metric]:
-        up = GaugeMetricFamily("baton_host_up", "Whether a host answered last.", labels=("provider", "host"))
+        up = GaugeMetricFamily(
+            "baton_host_up", "Whether a host worked when it was last seen.", labels=("provider", "host")
+        )
         busy = GaugeMetricFamily("baton_host_calls", "Calls in flight.", labels=("provider", "host"))
         keys = GaugeMetricFamily("baton_key_state", "1 for each key's state.", labels=("provider", "key", "state"))
         for provider in self._providers():

@@ -17,8 +17,14 @@ def as_listed(name: str, target: Target) -> Json:
 
 def describe_model(target: Target) -> Json:
     listing = target.serving()[0].listing(target.entry.id)
-    if target.provider.blocked or all(host.down for host in target.hosts):
-        state = "blocked" if target.provider.blocked else "down"
+    verdicts = [host.health.verdict for host in target.hosts]
+    troubles = [seen.state for seen in verdicts if seen and not seen.fine]
+    if target.provider.blocked:
+        state = "blocked"
+    elif len(troubles) == len(verdicts):
+        state = troubles[0]
+    elif target.provider.keys and all(target.keys.of(key).now() in ("dead", "parked") for key in target.provider.keys):
+        state = "no working key"
     elif listing is None:
         state = "not listed"
     else:
@@ -38,9 +44,18 @@ def describe_model(target: Target) -> Json:
 
 
 def _describe_host(host: Host) -> Json:
-    asked = host.down or (host.surveyed and not host.provider.blocked)
-    up = not host.down if asked else None
-    return {"url": host.url, "up": up, "error": host.down, "advice": host.advice(), "busy": host.activity.busy}
+    health = host.health
+    seen = None if host.provider.blocked else health.verdict
+    return {
+        "url": host.url,
+        "up": seen and seen.fine,
+        "state": seen and seen.state,
+        "error": (host.down or seen.what) if seen and not seen.fine else None,
+        "advice": host.advice(),
+        "busy": host.activity.busy,
+        "last_listing": health.listing and health.listing.describe(),
+        "last_chat": health.chat and health.chat.describe(),
+    }
 
 
 def describe_provider(provider: Provider, hosts: list[Host], keys: KeyRing) -> Json:

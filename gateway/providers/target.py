@@ -11,10 +11,12 @@ from cachetools import LRUCache
 from checkpoint.model import ModelError
 from gateway.config import Key, ModelEntry, Provider
 from gateway.providers.call import Call
-from gateway.providers.faults import Futile, Unavailable, retry_after
+from gateway.providers.faults import Crowded, Futile, Unavailable, retry_after
+from gateway.providers.health import Sighting
 from gateway.providers.host import Host
 from gateway.providers.keys import KeyRing
 from gateway.providers.metrics import Metrics
+from gateway.providers.transport import Silent, Unreachable
 
 T = TypeVar("T")
 
@@ -126,12 +128,14 @@ class Target:
                 if not isinstance(error, ModelError):
                     raise
                 self.metrics.upstream(self.provider.name, call.key_label, error.status)
+                host.health.chatted(_sighting(call, error))
                 if not key or not await self.keys.failed(self.provider, key, error):
                     raise
                 tried.add(key.id)
                 refusal = error
                 continue
             self.metrics.upstream(self.provider.name, call.key_label, 200)
+            host.health.chatted(Sighting("up", "answered a chat"))
             seat.host, seat.key = host.url, key.id if key else None
             if key:
                 self.keys.worked(key, call.sent)
@@ -141,3 +145,13 @@ class Target:
         tokens = self.metrics.usage(usage, project, chat, self.provider.name, self.entry.name, call.key_label, purpose)
         if call.key:
             self.keys.spent(call.key, tokens, own=purpose is not None)
+
+
+def _sighting(call: Call, error: ModelError) -> Sighting:
+    if isinstance(error.__cause__, Unreachable):
+        return Sighting("down", f"can't be reached: {error.__cause__}")
+    if isinstance(error.__cause__, Silent):
+        return Sighting("hanging", f"left a chat unanswered for {call.host.provider.timeout:g} s")
+    if isinstance(error, Unavailable) and not isinstance(error, Crowded) and error.status >= 500:
+        return Sighting("failing", f"failed a chat with {error.status}")
+    return Sighting("locked" if error.status == 401 else "up", f"refused a chat with {error.status}")

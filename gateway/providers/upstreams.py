@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Self
 
 from starlette.responses import Response
@@ -96,14 +97,21 @@ class Upstreams:
         return Untouched(target, body, forwarded(headers), headers.get("x-baton-chat"), config.limits)
 
     async def models(self, patience: float | None = None) -> list[Json]:
-        """The entries of /v1/models. `patience`: how long to wait for a slow provider."""
-        await self.survey(patience)
+        """The entries of /v1/models. With `patience`, after a `survey`; without, a recent list will do."""
+        self._current()
+        if patience:
+            await self.survey(patience)
+        else:
+            await asyncio.gather(*(host.refresh(0.05 if host.provider.local else 60.0) for host in self._all_hosts()))
         return [as_listed(name, target) for name, target in self.targets().items()]
 
-    async def survey(self, patience: float | None = None) -> None:
+    async def survey(self, patience: float) -> None:
+        """Ask every server now, with every key, and wait up to `patience` seconds."""
         self._current()
-        hosts = self._all_hosts()
-        await asyncio.gather(*(host.refresh(0.05 if host.provider.local else 60.0, patience) for host in hosts))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                await asyncio.gather(*(host.ask_now() for host in self._all_hosts()))
+        await self.keys.sync()
 
     def targets(self) -> dict[str, Target]:
         """Every model that is configured or listed, under each name that reaches it."""
