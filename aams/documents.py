@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from aams.pages import entries, indexes, ledger, whitepaper, workpaper
+from aams.pages import entries, indexes, ledger, progress, whitepaper, workpaper
 from aams.pages.page import Page, Part, usual
 from aams.papers.shelf import Papers
 from aams.records import (
@@ -16,6 +16,7 @@ from aams.records import (
     DocumentError,
     Draft,
     FileError,
+    Item,
     Note,
     Passage,
     Source,
@@ -196,13 +197,25 @@ class Documents:
     def set_resume(self, name: str, text: str) -> None:
         self._papers.edit(name, lambda page: workpaper.set_resume(page, _entry_text(text)))
 
-    def lay_floor(self, name: str, words: Sequence[Passage], touches: Sequence[Touch], pointer: str) -> None:
-        """`pointer` is the chat under which the archive has all the rest."""
+    def lay_floor(
+        self,
+        name: str,
+        words: Sequence[Passage],
+        touches: Sequence[Touch],
+        pointer: str,
+        items: Sequence[Item] | None = None,
+        resume: str | None = None,
+    ) -> None:
+        """`pointer` is the chat under which the archive has all the rest. What is None stays as it is."""
 
         def lay(page: Page) -> None:
             workpaper.add_chat(page, pointer)
             workpaper.add_words(page, words, self._papers.verbatim)
             workpaper.add_touches(page, touches)
+            if items is not None:
+                progress.write(page, items, self._papers.verbatim)
+            if resume is not None:
+                workpaper.set_resume(page, resume and _entry_text(resume))
 
         self._papers.edit(name, lay)
 

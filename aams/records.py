@@ -97,6 +97,18 @@ class Note:
     text: str
 
 
+ItemKind = Literal["open", "active", "done", "failing", "tried", "ran", "report", "skill", "mode", "reply"]
+
+
+@dataclass(frozen=True)
+class Item:
+    """A line of a task's working state: a todo, a command, or what else the agent had at hand."""
+
+    kind: ItemKind
+    text: str
+    source: Source | None = None  # the message that has the whole output or text
+
+
 @dataclass(frozen=True)
 class Workpaper:
     name: str  # the file's stem, which a move between folders keeps
@@ -110,6 +122,7 @@ class Workpaper:
     notes: tuple[Note, ...]
     words: tuple[Passage, ...]  # the user's own words, oldest first
     files: tuple[Touch, ...]  # one per path, the most recently touched last
+    progress: tuple[Item, ...] = ()  # the working state
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 Json = dict[str, Any]
-Purpose = Literal["soft", "hard", "handoff", "capture", "curate"]
+Purpose = Literal["soft", "hard", "handoff", "capture", "curate", "warm"]
 
 
 class Model(Protocol):

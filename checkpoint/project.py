@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from math import inf
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from aams.documents import Documents
 from aams.log.events import Log
@@ -52,6 +52,10 @@ class Project:
 
     def close(self) -> None:
         self.db.close()
+
+    def shown(self, path: PurePath) -> str:
+        """From the project's folder, if it lies in there."""
+        return (path.relative_to(self.tree.project) if path.is_relative_to(self.tree.project) else path).as_posix()
 
     def problems(self) -> list[str]:
         known = [self._set_up_problem, self.db.problem, *self.documents.problems(), *self.memory.problems()]

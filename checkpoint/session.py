@@ -119,11 +119,15 @@ class Session:
     def next_step(self, fill: float) -> life.Move:
         return life.next_step(self.chat.phase, fill, self.marks)
 
-    def share(self) -> int:
-        """What the brief, memory and carried turns may take together, in estimated tokens."""
+    def room(self) -> int:
+        """Between the fixed prompt and HANDOFF, in estimated tokens."""
         marks = self.marks
         room = marks.room if marks.room > 0 else marks.window - marks.fixed
-        return max(0, (self.meter.in_estimates(room) - fixed_tokens(self.own_tools)) // 3)
+        return max(0, self.meter.in_estimates(room) - fixed_tokens(self.own_tools))
+
+    def share(self) -> int:
+        """The most that a brief may take."""
+        return self.room() // 3
 
 
 def _beside_thinking(window: int) -> int:

@@ -19,6 +19,7 @@ class Part(Enum):
     RESULTS = "Results", "Ergebnisse", r"results?$|ergebnis(se)?$"
     FILES = "File protocol", "Dateiprotokoll", r"(file|datei).?proto[ck]ol"
     NEXT = "Next steps", "Nächste Schritte", r"next.steps?|n(ä|ae|a\u0308)chster?.(schritt|step)"
+    STATE = "Working state", "Arbeitsstand", r"working state|arbeitsstand"
     FACTS = "Current state", "Aktueller Stand", r"current state|aktueller stand"
 
     def __init__(self, english: str, german: str, pattern: str) -> None:
@@ -27,7 +28,7 @@ class Part(Enum):
 
 
 Headings = Mapping[Part, str]
-_GERMAN = re.compile(r"[äöüß]|ziel|ung(en)?\b|worte|notiz|verlauf|ergebnis|datei|protokoll|chste|aktuell", re.I)
+_GERMAN = re.compile(r"[äöüß]|ziel|ung(en)?\b|worte|notiz|verlauf|ergebnis|datei|protokoll|chste|aktuell|arbeits", re.I)
 
 
 def usual(documents: Iterable[Headings], german: bool | None = None) -> dict[Part, str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
 
-from aams.pages import entries
+from aams.pages import entries, progress
 from aams.pages.entries import Reveal
 from aams.pages.page import Headings, Page, Part
 from aams.records import Passage, Source, Touch, Workpaper
@@ -71,6 +71,7 @@ def read(page: Page, path: Path, state: State, updated: str, reveal: Reveal) -> 
         notes=entries.read_notes(page),
         words=entries.words_in(page, reveal),
         files=tuple(files.values()),
+        progress=progress.read(page, reveal),
     )
 
 
@@ -103,7 +104,7 @@ def set_resume(page: Page, text: str) -> None:
         if entry and entry[0] == entries.note_for(unescape(entry[1]), "R").id:
             page.splice(number, number + 1 + (page.lines[number - 1 : number + 2 : 2] == ["", ""]), [])
     note = entries.note_for(text, "R")
-    page.add(Part.NEXT, [entries.entry_line(note.id, escape(note.text))])
+    page.add(Part.NEXT, [entries.entry_line(note.id, escape(note.text))] if text else [])
 
 
 def add_words(page: Page, words: Sequence[Passage], keep: Callable[[str], str]) -> None:
@@ -131,8 +132,20 @@ def mark_words(page: Page, sources: Collection[Source], undone: bool) -> None:
 
 
 def add_touches(page: Page, touches: Sequence[Touch]) -> None:
-    present = {entries.touch_line(touch) for touch in entries.touches_in(page)}
-    page.add(Part.FILES, [line for line in dict.fromkeys(map(entries.touch_line, touches)) if line not in present])
+    """Each line stands once, and a file's last line tells its state: one that comes back after a deletion moves."""
+    known = entries.touches_in(page)
+    present = set(map(entries.touch_line, known))
+    gone = {touch.path: touch.action == "deleted" for touch in known if touch.action != "read"}
+    new: dict[str, None] = {}
+    for touch in touches:
+        line, deletes = entries.touch_line(touch), touch.action == "deleted"
+        if line not in present or (touch.action != "read" and gone.get(touch.path, deletes) != deletes):
+            new[line] = None
+        gone |= {} if touch.action == "read" else {touch.path: deletes}
+    for number in reversed(page.body(Part.FILES)):
+        if page.lines[number] in new:
+            page.splice(number, number + 1, [])
+    page.add(Part.FILES, list(new))
 
 
 def _listed(chat: str) -> str:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from checkpoint.addons.addon import Addon, Note, Outgoing
+from checkpoint.addons.file_trail import FileTrail
 from checkpoint.addons.guard import Guard
 from checkpoint.addons.recall import Recall
 from checkpoint.addons.rereading import Rereading
+from checkpoint.addons.working_state import WorkingState
 from checkpoint.brief import Section
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.step import Step
@@ -14,6 +16,8 @@ from checkpoint.project import Project
 __all__ = ["ADDONS", "Addons", "Outgoing"]
 
 ADDONS: tuple[type[Addon], ...] = (
+    WorkingState,
+    FileTrail,
     Recall,
     Guard,
     Rereading,

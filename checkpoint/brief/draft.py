@@ -81,17 +81,25 @@ class Draft:
                 if in_a_row or misses >= _MISSES:
                     return
 
-    def add(self, name: str, items: Iterable[str], share: float, in_a_row: bool = False) -> None:
-        """Add the lines that fit. A `name` that the template doesn't place itself is the heading of its own part."""
-        room = self.limit(share) - self.said.used - 6
+    def tokens(self, share: float) -> int:
+        """What a list that gets `share` of the budget can still take."""
+        return self.limit(share) - self.said.used - 6
+
+    def fits(self, items: Iterable[str], share: float) -> bool:
+        return sum(tokens.count(item) + 2 for item in items) <= self.tokens(share)
+
+    def add(self, name: str, items: Iterable[str], share: float, in_a_row: bool = False) -> int:
+        """Add the lines that fit, and return their tokens. A `name` that the template doesn't place is a heading."""
+        before, room = self._listed, self.tokens(share)
         for item in items:
             cost = tokens.count(item) + 2
             if cost <= room:
-                self._listed += cost + 6 * (not self.lists[name])
+                self._listed += cost + (0 if self.lists[name] else 4 + tokens.count(name))
                 self.lists[name].append(item)
                 room -= cost
             elif in_a_row or room < 10:
-                return
+                break
+        return self._listed - before
 
     def shrink(self) -> bool:
         """Take back what matters least."""

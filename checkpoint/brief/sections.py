@@ -1,6 +1,6 @@
 """The brief's sections, in the order of what is worst to lose. Each gets a share first; then the rest is given out."""
 
-from checkpoint.brief import listed, said
+from checkpoint.brief import listed, said, unfinished
 from checkpoint.brief.draft import Section, Shares
 
 ALL = Shares(1, 1, 1)
@@ -8,6 +8,7 @@ SECTIONS = (
     # priority, shares (continuing, new, subagent), renderer
     Section(10, Shares(0.06, 0.06, 0.06), listed.workpaper),
     Section(20, Shares(0.3, 0.3), listed.next_step),
+    Section(25, Shares(0.1, 0.4), unfinished.working_state),
     Section(30, Shares(0.6, 0.6, 0.6), said.unstored_words),
     Section(40, Shares(0.4, 0, 0.4), said.orders),
     Section(50, Shares(0.35, 0.35, 0.35), said.first_words),

@@ -224,5 +224,6 @@ class Chat:
             texts = [(self.speaker, message.words), (Voice.CLIENT, wrapping.strip())]
         else:
             texts = [(Voice(message.role), text) for text in transcribed(message.clean)]
+            texts.insert(0, (Voice.USER, message.words))  # also in a subagent's chat, it is the person who answers
         session = max(1, self.session.number)
         self.unstored += [Said(self.source(entry), session, voice, text, now()) for voice, text in texts if text]

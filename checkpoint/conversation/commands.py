@@ -3,7 +3,8 @@
 import re
 
 _COMMAND = re.compile(
-    r"baton:\s*(?:(status|brief|decisions|checkpoint|handoff|close|help|log)[.!]?|(remember|why)\b:?\s*(.*))",
+    r"baton:\s*(?:(status|brief|decisions|checkpoint|handoff|close|help|log)[.!]?|(remember|why)\b:?\s*(.*)"
+    r"|(close):?\s+(\S+))",
     re.IGNORECASE | re.DOTALL,
 )
 

@@ -21,6 +21,7 @@ class Dress:
     cut: int | None = None  # the tokens that it is shortened to
     hidden: tuple[Json, ...] = ()  # Baton's tool exchanges that came before this reply
     spoken: int = 0  # how many characters of the reply's text were said in those
+    left_out: bool = False  # a fresh window carries messages from before it, but not this one
 
 
 @dataclass(frozen=True)

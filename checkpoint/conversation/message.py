@@ -16,13 +16,17 @@ class Message:
     raw: Json  # as the client sent it
     clean: Json  # as it goes upstream
     role: str
-    words: str  # what the person, or a subagent's parent, wrote in it
+    words: str  # what the person, or a subagent's parent, wrote in it; in a tool result, the person's answer
     key: int  # stays the same when a client prunes a tool's output or drops reasoning
     chain: int  # of this key and all before it
 
     @property
     def text(self) -> str:
         return text_of(self.clean)
+
+    @property
+    def is_request(self) -> bool:
+        return self.role == "user" and bool(self.words)
 
 
 def digest(*parts: object) -> int:
@@ -66,7 +70,8 @@ def _identity_of(call: Json) -> object:
     return call.get("id"), "".join(filter(str.isalnum, arguments))[:60]
 
 
-def parse(raw: Json, reader: Reader, chain: int) -> Message:
+def parse(raw: Json, reader: Reader, chain: int, reply: Json | None = None) -> Message:
+    """`reply` is the last one before it, whose calls a tool result answers."""
     role, clean, words = str(raw.get("role")), raw, ""
     identity: object
     if role == "assistant":
@@ -74,6 +79,8 @@ def parse(raw: Json, reader: Reader, chain: int) -> Message:
         identity = ("".join(text_of(clean).split()), list(map(_identity_of, calls_of(raw))))
     elif role in ("tool", "function"):
         role, identity = "tool", raw.get("tool_call_id")
+        call = next((call for call in calls_of(reply or {}) if call.get("id") == identity), None)
+        words = reader.answer(call, raw).strip() if call else ""
     elif role == "user":
         words = "" if summarised_chat(text_of(raw)) else reader.words(raw).strip()
         identity = words or text_of(raw)
@@ -87,9 +94,11 @@ def parse_history(raws: Sequence[Json], reader: Reader, known: Sequence[Message]
     """Parse only what differs from the `known` history, so that a turn's work follows what is new in it."""
     history: list[Message] = []
     chain = known_chain = 0
+    reply = None
     for position, raw in enumerate(raws):
         old = known[position] if position < len(known) else None
-        message = old if old and chain == known_chain and old.raw == raw else parse(raw, reader, chain)
+        message = old if old and chain == known_chain and old.raw == raw else parse(raw, reader, chain, reply)
         history.append(message)
+        reply = raw if message.role == "assistant" else reply
         chain, known_chain = message.chain, old.chain if old else 0
     return history

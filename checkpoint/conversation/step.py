@@ -6,7 +6,8 @@ from typing import Literal
 from aams.records import Touch
 from checkpoint.model import Json
 
-Kind = Literal["files", "command", "plan", "question", "skill", "subagent", "mode", "other"]
+# `undo` is the core's own: the steps from that message on are about to be told again, less those taken back.
+Kind = Literal["files", "command", "plan", "question", "skill", "subagent", "mode", "other", "undo"]
 Status = Literal["open", "active", "done", "dropped"]
 
 

@@ -1,108 +1,76 @@
 """The floor: what code alone writes to a chat's workpaper, whatever the model adds."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from pathlib import PurePath, PureWindowsPath
-from typing import cast
+from collections.abc import Collection
+from dataclasses import dataclass
 
-from aams.records import Action, Passage, Status, Touch, Voice
+from aams.records import Item, Passage, Status, Voice
 from aams.secrets import redact
+from checkpoint.addons.file_trail import FileTrail
+from checkpoint.addons.working_state import WorkingState
 from checkpoint.chat.chat import Chat
+from checkpoint.conversation.commands import command_in
+from checkpoint.conversation.history import Entry
+from checkpoint.conversation.message import digest
 from checkpoint.project import Project
+from checkpoint.prompts import render
+from checkpoint.rituals import task
+from checkpoint.window.life import Ritual
 
-MOST_FILES = 200  # in a chat's state; the workpaper keeps them all
+_REPLY_END = 300  # characters; a reply says at its end what is left to do
 
 
 @dataclass
 class _Laid:
     floored: int = 0  # the person's newest message that is in the workpaper
-    files: dict[str, str] = field(default_factory=dict)  # path: action, the latest last
-    unlaid: list[tuple[str, str]] = field(default_factory=list)  # touches that the workpaper doesn't have yet
-
-
-def owner(project: Project, chat: Chat) -> Chat:
-    """The chat whose workpaper this one writes to: a subagent's is its parent's."""
-    for _ in range(8):  # the parent header comes from outside, and may loop
-        parent = project.chats.get(chat.state.parent) if chat.state.parent else None
-        if parent is None:
-            break
-        chat = parent
-    return chat
-
-
-def current_workpaper(project: Project, chat: Chat) -> str | None:
-    """None where there is none yet, or it was closed, or a git checkout took it away."""
-    name = owner(project, chat).state.workpaper
-    paper = project.documents.workpaper(name) if name else None
-    return paper.name if paper and paper.state != "closed" else None
-
-
-def workpaper(project: Project, chat: Chat, topic: str = "") -> str:
-    """The chat's workpaper, created now if it has none. `topic` may name an open one, which the chat then joins."""
-    if name := current_workpaper(project, chat):
-        return name
-    holder = owner(project, chat)
-    paper = project.documents.workpaper(topic.removesuffix(".md")) if topic else None
-    if paper and paper.state != "closed":
-        project.documents.join(paper.name, holder.id)
-    else:
-        paper = project.documents.open_workpaper(
-            holder.state.title or topic or "Task", topic, holder.id, salt=holder.state.workpaper or ""
-        )
-        project.event(holder, "document", doc="workpaper", path=shown_path(project, paper.path), text=paper.title)
-    holder.state.workpaper = paper.name
-    return paper.name
-
-
-def shown_path(project: Project, path: PurePath) -> str:
-    return (path.relative_to(project.tree.project) if path.is_relative_to(project.tree.project) else path).as_posix()
-
-
-def note_touches(project: Project, chat: Chat, touched: Iterable[Touch]) -> None:
-    laid = chat.part(_Laid)
-    for touch in touched:
-        path = PureWindowsPath(touch.path) if "\\" in touch.path else PurePath(touch.path)
-        name = redact(shown_path(project, path))
-        earlier = laid.files.pop(name, None)
-        laid.files[name] = earlier if earlier and touch.action == "read" else touch.action
-        if (name, touch.action) not in laid.unlaid:
-            laid.unlaid.append((name, touch.action))
-    if len(laid.files) > MOST_FILES:
-        laid.files = dict(list(laid.files.items())[-MOST_FILES:])
-        reads = [touch for touch in laid.unlaid if touch[1] == "read"][:-MOST_FILES]
-        laid.unlaid = [touch for touch in laid.unlaid if touch not in reads]
-
-
-def trail(chat: Chat) -> list[Touch]:
-    return _touches(chat.part(_Laid).files.items())
-
-
-def _touches(pairs: Iterable[tuple[str, str]]) -> list[Touch]:
-    return [Touch(path, cast(Action, action)) for path, action in pairs]
-
-
-def changed_files(chat: Chat) -> bool:
-    return any(action != "read" for _, action in chat.part(_Laid).unlaid)
+    laid_state: int = 0  # a hash of the working state and the next step that it has
+    resumed: int = 0  # the newest message when the model last noted the next step
 
 
 def lay_floor(project: Project, chat: Chat) -> str:
-    """Write the user's own words, the file trail and the way into the archive. Returns the workpaper's name."""
-    laid, name = chat.part(_Laid), workpaper(project, chat)
-    said = [*project.archive.words(chat.id, laid.floored), *chat.unstored]
-    words = [Passage(s.text, s.voice, s.source) for s in said if s.voice is Voice.USER]
-    project.documents.lay_floor(name, words, _touches(laid.unlaid), owner(project, chat).id)
-    laid.floored = max([laid.floored, *(s.source.number for s in said if s.voice is Voice.USER)])
-    laid.unlaid = []
+    """Write the user's own words, the working state and the way into the archive. Returns the workpaper's name."""
+    laid, trail, name = chat.part(_Laid), FileTrail(project, chat), task.workpaper(project, chat)
+    said = [s for s in (*project.archive.words(chat.id, laid.floored), *chat.unstored) if s.voice is Voice.USER]
+    words = [Passage(s.text, s.voice, s.source) for s in said]
+    trail.touches()
+    state = _state(project, chat)
+    project.documents.lay_floor(name, words, trail.unlaid(), task.owner(project, chat).id, *state)
+    laid.floored, laid.laid_state = max([laid.floored, *(s.source.number for s in said)]), digest(state)
+    trail.mark_laid()
     return name
 
 
+def keep_current(project: Project, chat: Chat) -> None:
+    """After each turn, so that the workpaper is true whenever the chat goes quiet. A chat that only talks gets none."""
+    unlaid, work = FileTrail(project, chat).unlaid(), WorkingState(project, chat).work
+    changed = any(touch.action != "read" for touch in unlaid)
+    if not task.current_workpaper(project, chat):
+        # After a task is closed, the list that it leaves behind starts no other.
+        if changed or (work.todos and not chat.state.workpaper and not chat.state.parent):
+            lay_floor(project, chat)
+    elif changed or digest(_state(project, chat)) != chat.part(_Laid).laid_state:
+        lay_floor(project, chat)
+
+
+def under_ritual(project: Project, chat: Chat, ritual: Ritual, written: Collection[str]) -> list[str]:
+    """`written` are the kinds of entry that the model wrote. Returns the promotions that code made."""
+    if "closed" in written:
+        return []
+    name = lay_floor(project, chat)
+    promoted = promote_lasting(project, chat, name) if ritual != "soft" else []
+    if ritual == "hard" and "diary" not in written:
+        project.documents.diary(name, "")
+    return promoted
+
+
+def note_next_step(project: Project, chat: Chat, name: str, text: str) -> None:
+    """The model's own. It stands until the work has moved on."""
+    project.documents.set_resume(name, text)
+    chat.part(_Laid).resumed = chat.seen.numbered
+
+
 def settle(project: Project) -> None:
-    """Before the gateway stops: the latest words of the chats that have a workpaper, which no capture will reach."""
+    """Before the gateway stops."""
     for chat in project.chats.in_memory():
-        with project.guarded(chat, "writing the documents"):
-            if chat.seen.asked > chat.part(_Laid).floored and current_workpaper(project, chat):
-                lay_floor(project, chat)
-                project.store(chat)
         if chat.unstored:
             project.store(chat)
 
@@ -119,7 +87,38 @@ def promote_lasting(project: Project, chat: Chat, name: str) -> list[str]:
             and not decision.whitepapers
         ):
             whitepaper = project.documents.promote(decision.id, paper.title if paper else name)
-            path = shown_path(project, whitepaper.path)
-            project.event(chat, "document", doc="whitepaper", path=path, text=decision.text)
+            project.event(chat, "document", doc="whitepaper", path=project.shown(whitepaper.path), text=decision.text)
             promoted.append(f"{decision.id} in {whitepaper.id}")
     return promoted
+
+
+def _state(project: Project, chat: Chat) -> tuple[list[Item] | None, str | None]:
+    """The working state and the next step; None for what stays as it is. A subagent's are not the task's."""
+    if chat.state.parent or not chat.in_memory:
+        return None, None
+    state, answer = WorkingState(project, chat), _answer(chat)
+    items, work, resumed = list(state.items()), state.work, chat.part(_Laid).resumed
+    if answer and answer.message:
+        text = redact(answer.message.text[-4 * _REPLY_END :]).strip()
+        items.append(Item("reply", text if len(text) <= _REPLY_END else f"…{text[-_REPLY_END:]}", chat.source(answer)))
+    if resumed and work.progressed <= resumed and (answer or chat.phase.ended or chat.seen.asked <= resumed):
+        return items, None
+    todos = [todo.text for status in ("active", "open") for todo in work.todos if todo.status == status]
+    request = None if answer or not chat.seen.asked else f"{chat.id}#{chat.seen.asked}"
+    return items, render("resume_floor", request=request, todos=todos, failing=work.failure is not None)
+
+
+def _answer(chat: Chat) -> Entry | None:
+    """The reply that ended the work on the person's latest request, if there is one yet."""
+    assert chat.frame
+    answer = None
+    for entry in reversed(chat.live):
+        if entry.number <= chat.seen.asked or not (message := entry.message):
+            break
+        if command_in(message.words):
+            answer = None  # that was Baton's own
+        elif message.role == "assistant" and not answer:
+            if message.clean.get("tool_calls"):
+                break
+            answer = entry
+    return answer

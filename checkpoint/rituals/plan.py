@@ -6,7 +6,7 @@ from aams.records import Decision
 from checkpoint.conversation.request import text_of
 from checkpoint.model import Json, Purpose
 from checkpoint.prompts import render
-from checkpoint.rituals import floor
+from checkpoint.rituals import task
 from checkpoint.rituals.forms import form_for
 from checkpoint.rituals.scribe import Scribe
 from checkpoint.search import decisions
@@ -48,7 +48,7 @@ def plan(
     most = max(budget, budget_with(likely + SHORT_ANSWER + model.window // 100))
     if ending and shapes and shapes[-1].role == "tool" and view.entries[-1].number > session.gauge.sent:
         # The fresh window carries the pending calls, and the server would otherwise read their results twice.
-        shapes = shapes[: policy.carry(shapes, 0).start]
+        shapes = shapes[: policy.pending(shapes)]
     cached = sum(entry.number <= session.gauge.sent for entry in view.entries)
     cached += any(shape.role == "assistant" for shape in shapes[cached : cached + 1])  # the reply to it
     length = max(policy.last_prefix(shapes, budget), policy.last_prefix(view.shapes()[:cached], most))
@@ -111,7 +111,7 @@ def _unseen(session: Session, length: int, covered: int) -> list[str]:
 
 def _candidates(session: Session, purpose: Purpose) -> list[Decision]:
     """The newest decisions that the model may replace, promote or find violated, within a share of the window."""
-    name = floor.current_workpaper(session.project, session.chat)
+    name = task.current_workpaper(session.project, session.chat)
     current = decisions.current(session.project.documents)
     if purpose == "hard":
         current = [d for d in current if d.workpaper == name and not d.whitepapers]

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from checkpoint.model import Overflow, Purpose
-from checkpoint.prompts import render
-from checkpoint.rituals import floor
+from checkpoint.rituals import floor, task
 from checkpoint.rituals.plan import plan
 from checkpoint.rituals.scribe import Scribe
 from checkpoint.session import Session
@@ -50,7 +49,7 @@ async def run_rituals(session: Session, fill: float, idle: bool = False) -> list
 def _finish(session: Session, ritual: Ritual, follows: life.Phase, scribe: Scribe, facts: dict[str, object]) -> None:
     project, chat = session.project, session.chat
     with project.guarded(chat, "writing the documents"):
-        _lay_floor(session, ritual, scribe)
+        scribe.wrote += floor.under_ritual(project, chat, ritual, scribe.kinds)
     chat.update_session(phase=follows)
     project.store(chat)
     project.event(chat, "ritual", ritual=ritual, **facts)
@@ -78,7 +77,7 @@ async def capture(session: Session) -> None:
     read.captured = chat.seen.asked if outcome.rounds else read.captured
 
     def finish() -> None:
-        if floor.current_workpaper(project, chat):
+        if task.current_workpaper(project, chat):
             floor.lay_floor(project, chat)
         project.store(chat)
         project.event(chat, "capture", failure=outcome.failure, **_report(scribe, outcome, started))
@@ -104,19 +103,6 @@ def _report(scribe: Scribe, outcome: Outcome, started: float) -> dict[str, objec
 def _tell_curator(session: Session) -> None:
     with session.project.guarded(session.chat, "queueing the curator"):
         session.project.memory.chat_moved(session.chat.id, session.model.name)
-
-
-def _lay_floor(session: Session, ritual: Ritual, scribe: Scribe) -> None:
-    project, chat = session.project, session.chat
-    if "closed" in scribe.kinds:
-        return
-    name = floor.lay_floor(project, chat)
-    if ritual != "soft":
-        scribe.wrote += floor.promote_lasting(project, chat, name)
-    if ritual == "hard" and "diary" not in scribe.kinds:
-        project.documents.diary(name, "")
-    if ritual == "handoff" and "resume" not in scribe.kinds and not chat.state.parent:
-        project.documents.set_resume(name, render("resume_floor", chat=chat.id, number=chat.seen.asked))
 
 
 async def _ask(session: Session, purpose: Purpose, scribe: Scribe, ending: bool = False) -> Outcome:

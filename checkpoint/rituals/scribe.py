@@ -12,7 +12,7 @@ from aams.secrets import redact
 from checkpoint.addons.guard import Guard
 from checkpoint.chat.chat import Chat
 from checkpoint.project import Project
-from checkpoint.rituals import floor
+from checkpoint.rituals import floor, task
 from checkpoint.search import decisions
 from checkpoint.search.evidence import find_passage
 from checkpoint.search.recall import recall
@@ -61,7 +61,9 @@ class Scribe:
             passage = self._passage(given.quote or text, text)
             entry = self.project.memory.remember(topic, text, passage, given.replaces or None)
             return self._written("memory", self.project.tree.memory, text, entry)
-        name = floor.workpaper(self.project, self.chat, topic)
+        if kind in ("done", "resume") and self.chat.state.parent:
+            kind = "note"  # the task is its parent's, and goes on
+        name = task.workpaper(self.project, self.chat, topic, text if kind != "resume" else "")
         if kind == "done":
             return self.close(name, text)
         if doc == "whitepaper":
@@ -72,7 +74,7 @@ class Scribe:
         if kind == "open" and (passage := self._passage(given.quote or text, text)):
             return f"Recorded as {self.record(Draft(text, '', passage, open=True)).id}."
         if kind == "resume":
-            self.documents.set_resume(name, text)
+            floor.note_next_step(self.project, self.chat, name, text)
             return self._written("resume", self._path(name), text)
         note = self.documents.note(name, f"Open: {text}" if kind == "open" else text, given.replaces or None)
         return self._written("workpaper", self._path(name), text, note.id)
@@ -85,7 +87,7 @@ class Scribe:
 
     def record(self, draft: Draft) -> Decision:
         known = len(self.documents.decisions())
-        entry = self.documents.decide(floor.workpaper(self.project, self.chat), draft)
+        entry = self.documents.decide(task.workpaper(self.project, self.chat, about=draft.text), draft)
         if len(self.documents.decisions()) > known:
             self.wrote.append(entry.id)
             self.project.event(
@@ -103,11 +105,12 @@ class Scribe:
         return entry
 
     def close(self, name: str, result: str) -> str:
-        floor.lay_floor(self.project, self.chat)
+        if name == task.current_workpaper(self.project, self.chat):
+            floor.lay_floor(self.project, self.chat)
         self.wrote += floor.promote_lasting(self.project, self.chat, name)
         closed = self.documents.close(name, result)
         self._written("closed", closed.path, result)
-        return f"The task is closed: {floor.shown_path(self.project, closed.path)}."
+        return f"The task is closed: {self.project.shown(closed.path)}."
 
     def _state(self, given: Write) -> str:
         """A whitepaper entry that names decisions promotes them, so that `baton check` can follow them by ID."""
@@ -171,7 +174,7 @@ class Scribe:
     def _written(self, doc: str, path: Path, text: str, entry: str = "") -> str:
         self.kinds.add(doc)
         self.wrote.append(f"{doc} {entry}".strip())
-        self.project.event(self.chat, "document", doc=doc, path=floor.shown_path(self.project, path), text=text)
+        self.project.event(self.chat, "document", doc=doc, path=self.project.shown(path), text=text)
         return f"Written as {entry}." if entry else "Written."
 
 

@@ -1,9 +1,11 @@
 """What a person can ask of Baton itself: in a chat as `baton: status`, or from the command line."""
 
 from aams.records import DocumentError, Draft, Passage, Source, Voice
+from checkpoint.chat.chat import Chat
 from checkpoint.conversation.commands import command_in
 from checkpoint.model import Json
-from checkpoint.rituals import floor
+from checkpoint.project import Project
+from checkpoint.rituals import floor, task
 from checkpoint.rituals.run import run_rituals
 from checkpoint.rituals.scribe import Scribe
 from checkpoint.search import decisions
@@ -15,7 +17,7 @@ from checkpoint.window.life import FULL
 
 HELP = (
     "Send one of these as a whole message: `baton: status`, `baton: brief`, `baton: decisions`, `baton: log`, "
-    "`baton: why QUERY`, `baton: remember TEXT`, `baton: checkpoint`, `baton: handoff`, `baton: close`."
+    "`baton: why QUERY`, `baton: remember TEXT`, `baton: checkpoint`, `baton: handoff`, `baton: close [TASK]`."
 )
 
 
@@ -60,7 +62,7 @@ def _answer(session: Session, name: str, argument: str) -> str:
     current = decisions.current(project.documents)
     if name == "status":
         rituals = ", ".join(f"{ritual.upper()} ({level})" for ritual, level in chat.phase.rituals.items())
-        paper = floor.current_workpaper(project, chat)
+        paper = task.current_workpaper(project, chat)
         return f"Rituals: {rituals or 'none yet'}. Decisions: {len(current)}. Workpaper: {paper or 'none yet'}."
     if name == "brief":
         return chat.session.brief or "This session began without a brief: there was nothing to carry."
@@ -81,6 +83,15 @@ def _answer(session: Session, name: str, argument: str) -> str:
         entry = Scribe(project, chat).record(Draft(argument, "The user asked Baton to remember it.", passage))
         return f"Remembered as {entry.id}."
     if name == "close":
-        paper = floor.current_workpaper(project, chat)
-        return Scribe(project, chat).close(paper, argument or "Closed by the user.") if paper else "No task is open."
+        return close(project, chat, argument)
     return HELP
+
+
+def close(project: Project, chat: Chat, argument: str) -> str:
+    """`argument` is a task's name or title, what came of the task, or the name and then that."""
+    paper, result = task.named(project.documents, argument)
+    name = paper.name if paper else task.current_workpaper(project, chat)
+    if name:
+        return Scribe(project, chat).close(name, result or "Closed by the user.")
+    others = ", ".join(paper.name for paper in project.documents.workpapers("open"))
+    return f"This chat has no open task. Name the one to close: {others}." if others else "No task is open."

@@ -7,7 +7,7 @@ from functools import partial
 
 from checkpoint.chat.notices import Notices
 from checkpoint.model import ModelError
-from checkpoint.rituals import floor
+from checkpoint.rituals import floor, task
 from checkpoint.rituals.run import run_rituals
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
@@ -54,7 +54,7 @@ def _open_next(session: Session, overflowed: bool) -> None:
             return
         project.event(chat, "handoff", mode="continue", fill=session.fill(session.view()))
         if not session.marks.cramped:  # there it happens on nearly every turn, and the user has been told
-            paper = floor.current_workpaper(project, chat) or "the archive"
+            paper = task.current_workpaper(project, chat) or "the archive"
             project.notify(chat, f"Handoff: session {chat.session.number + 1} starts from {paper}.")
     open_session(session, move)
 
@@ -72,7 +72,7 @@ def _stop_answer(session: Session) -> str:
     with project.guarded(chat, "writing the documents"):
         if paper := project.documents.workpaper(floor.lay_floor(project, chat)):
             lines += [
-                f"The task is documented in {floor.shown_path(project, paper.path)}.",
+                f"The task is documented in {project.shown(paper.path)}.",
                 f"Next step: {paper.resume}",
             ]
     if chat.part(Notices).add(f"Session {chat.session.number} ended with a handoff.", once=True):

@@ -1,4 +1,4 @@
-"""Work done while a chat is idle, on its warm prefix: due rituals and the capture. It gives way to any user."""
+"""Work done while a chat is idle, on its warm prefix: the capture, due rituals, a handoff. It gives way to any user."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -8,37 +8,42 @@ from checkpoint.chat.chat import Chat
 from checkpoint.model import Model
 from checkpoint.rituals.run import capture, run_rituals
 from checkpoint.session import Session
-from checkpoint.threads import unless
+from checkpoint.threads import in_thread, unless
+from checkpoint.turn import handoff
+from checkpoint.turn.ahead import fill_ahead, send_ahead
 from checkpoint.turn.record import archive_backlog
 
 MOST_WAITING = 32  # chats; the server's cache has long forgotten older ones
 
 
 class Idle:
-    """One for each project. It works on one chat at a time, the latest first: its prompt is the one in the cache."""
+    """It works on one chat at a time, the latest first: its prompt is the one in the server's cache."""
 
     def __init__(self) -> None:
-        self._waiting: dict[str, Session] = {}
-        self._archiving: dict[str, asyncio.Task[None]] = {}
+        self._waiting: dict[Chat, Session] = {}
+        self._latest: dict[str, Chat] = {}  # by model
+        self._archiving: dict[Chat, asyncio.Task[None]] = {}
         self._worker: asyncio.Task[None] | None = None
         self._working: tuple[Chat, asyncio.Task[Any]] | None = None
 
-    def follow(self, session: Session, quiet: bool) -> None:
-        """After a turn. It is `quiet` if the reply called none of the client's tools."""
-        if session.chat.unstored and session.chat.id not in self._archiving:
-            self._archiving[session.chat.id] = task = asyncio.create_task(archive_backlog(session))
-            task.add_done_callback(lambda _: self._archiving.pop(session.chat.id))
-        if not (quiet and session.project.settings().capture):
+    def follow(self, session: Session, answered: bool) -> None:
+        """After a turn. Whether the person now reads or the client's tool runs, the server may be idle."""
+        chat = session.chat
+        if chat.unstored and chat not in self._archiving:
+            self._archiving[chat] = task = asyncio.create_task(archive_backlog(session))
+            task.add_done_callback(lambda _: self._archiving.pop(chat))
+        self._latest[session.model.name] = chat
+        if not (answered and session.project.settings().capture):
             return
-        self._waiting.pop(session.chat.id, None)
-        self._waiting[session.chat.id] = Session(session.project, session.chat, session.model)  # with no `extra`
+        self._waiting.pop(chat, None)
+        self._waiting[chat] = Session(session.project, chat, session.model)  # with no `extra`
         if len(self._waiting) > MOST_WAITING:
             del self._waiting[next(iter(self._waiting))]
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
 
     def give_way(self, chat: Chat) -> None:
-        self._waiting.pop(chat.id, None)
+        self._waiting.pop(chat, None)
         if self._working and self._working[0] is chat:
             self._working[1].cancel()
 
@@ -48,18 +53,26 @@ class Idle:
             await asyncio.wait([task])
 
     async def _work(self) -> None:
-        while self._waiting:
-            session = next(reversed(self._waiting.values()))
+        while session := self._next():
             chat, project = session.chat, session.project
             finished = True
             with project.guarded(chat, "the capture"):
                 loaded = await session.model.wait_idle(project.settings().idle_seconds)
-                if next(reversed(self._waiting.values()), None) is not session:
+                if self._next() is not session:
                     continue
                 if loaded and project.chats.get(chat.id) is chat:
-                    finished = await self._unless_wanted(chat, session.model, _tend(session))
-            if finished and self._waiting.get(chat.id) is session:
-                del self._waiting[chat.id]
+                    tending = _tend(session, in_cache=self._latest[session.model.name] is chat)
+                    finished = await self._unless_wanted(chat, session.model, tending)
+            if finished and self._waiting.get(chat) is session:
+                del self._waiting[chat]
+
+    def _next(self) -> Session | None:
+        """An older chat waits for as long as its side turn would push out a window that is about to be used."""
+        for session in reversed(self._waiting.values()):
+            latest = self._latest[session.model.name]
+            if latest is session.chat or not _is_awaited(latest):
+                return session
+        return None
 
     async def _unless_wanted(self, chat: Chat, model: Model, work: Coroutine[Any, Any, None]) -> bool:
         working = asyncio.create_task(work)
@@ -72,12 +85,32 @@ class Idle:
             self._working = None
 
 
-async def _tend(session: Session) -> None:
+def _is_awaited(chat: Chat) -> bool:
+    """Its client is running a tool, or its window was sent ahead."""
+    return _is_unused(chat) or _is_in_a_tool(chat)
+
+
+def _is_in_a_tool(chat: Chat) -> bool:
+    return any(entry.message and entry.message.clean.get("tool_calls") for entry in chat.live[-1:])
+
+
+def _is_unused(chat: Chat) -> bool:
+    return chat.session.number > 1 and bool(chat.live) and chat.live[-1].number <= chat.session.opened
+
+
+async def _tend(session: Session, in_cache: bool) -> None:
     chat = session.chat
     async with chat.lock:
-        if chat.phase.ended or session.marks.cramped or session.habits.cold:
+        if chat.phase.ended not in (None, "handoff") or session.marks.cramped or session.habits.cold:
             return
-        fill = session.pressure(session.view())
-        if session.next_step(fill).ritual != "soft":  # which asks the same
-            await capture(session)
-        await run_rituals(session, fill, idle=True)
+        may_hand_off = in_cache and not handoff.stops(session)
+        if not (chat.phase.ended or _is_unused(chat)):
+            fill = fill_ahead(session) if may_hand_off else session.pressure(session.view())
+            if session.next_step(fill).ritual != "soft" and not _is_in_a_tool(chat):  # SOFT asks the same
+                await capture(session)
+            await run_rituals(session, fill, idle=True)
+        if may_hand_off:
+            await handoff.move_on(session)
+            if _is_unused(chat):
+                await send_ahead(session)
+                await in_thread(lambda: session.project.store(chat))

@@ -13,9 +13,9 @@ from checkpoint.conversation.commands import command_in
 from checkpoint.conversation.history import SHORT_CHAT, Change, Entry, shared_prefix
 from checkpoint.conversation.message import Message, digest
 from checkpoint.conversation.request import Conversation
+from checkpoint.conversation.step import Step
 from checkpoint.conversation.steps import steps_in
 from checkpoint.project import Project
-from checkpoint.rituals import floor
 from checkpoint.rituals.run import log_unlogged, run_rituals
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
@@ -96,13 +96,12 @@ async def catch_up(session: Session, request: Request) -> None:
         await _take_in(session, request.conversation, request.history)
 
 
-def observe(session: Session, entries: list[Entry]) -> None:
-    """Show the steps in these new messages to the file trail and the add-ons."""
+def observe(session: Session, entries: list[Entry], anew: bool = False) -> None:
+    """Show the steps in these messages to the add-ons; `anew` if they have seen those, and others since undone."""
     project, chat = session.project, session.chat
     with project.guarded(chat, "reading the steps"):
-        steps = list(steps_in(chat.live, entries, session.frame.reader))
-        floor.note_touches(project, chat, (touch for _, step in steps if not step.outcome for touch in step.files))
-        Addons(project, chat).observe(steps)
+        steps = [(entries[0].number, Step({}, "undo"))] if anew else []
+        Addons(project, chat).observe([*steps, *steps_in(chat.live, entries, session.frame.reader)])
 
 
 def _introduce(session: Session, request: Request) -> None:
@@ -145,7 +144,8 @@ async def _take_in(session: Session, conversation: Conversation, history: list[M
         chat.seen.asked = asked[-1].number
         if not chat.state.title or asked[0] is chat.live[0]:
             chat.state.title = title_of(message_of(asked[0]).words)
-    observe(session, new)
+    anew = any(not entry.message or entry.message.role != "assistant" for entry in (*change.undone, *revived))
+    observe(session, chat.live if anew else new, anew)
     if change.undone or revived:
         with project.guarded(chat, "withdrawing undone decisions"):
             _undo(session, change.undone, revived)
@@ -174,12 +174,12 @@ def _cut_off(chat: Chat, reason: Literal["compaction", "undo"]) -> None:
 
 def _is_compaction(chat: Chat, change: Change) -> bool:
     """A client that sheds a message or two at a time doesn't end a session each time; recall covers those."""
-    lost = sum(entry.number > chat.session.after for entry in change.gone)
+    lost = sum(entry.number > chat.session.after and not entry.dress.left_out for entry in change.gone)
     return lost > 2 and 3 * lost >= len(in_session(chat.live, chat.session))
 
 
 def _lost_its_start(chat: Chat, change: Change) -> bool:
-    return any(entry.number <= chat.session.after for entry in change.undone)
+    return any(entry.number <= chat.session.after or entry.dress.left_out for entry in change.undone)
 
 
 def _undo(session: Session, undone: list[Entry], revived: list[Entry]) -> None:

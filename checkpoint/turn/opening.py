@@ -1,21 +1,21 @@
-"""Opening a session: what its window carries over, its brief, and the cuts that make it fit."""
+"""Opening a session: its brief, and the cuts that make it fit."""
 
 from aams.records import Voice
 from aams.secrets import redact
 from checkpoint.addons import Addons
+from checkpoint.addons.file_trail import FileTrail
 from checkpoint.brief import Brief, Situation, build_brief, check_receipt
 from checkpoint.chat.state import now
-from checkpoint.conversation.history import Dress, Entry
-from checkpoint.conversation.notices import summarised_chat
 from checkpoint.prompts import render
-from checkpoint.rituals import floor
+from checkpoint.rituals import task
 from checkpoint.session import Session
 from checkpoint.tools.own import Recall
+from checkpoint.turn.tail import carry_over
 from checkpoint.window import policy, tokens
 from checkpoint.window.life import Move, SessionState
-from checkpoint.window.meter import message_tokens
-from checkpoint.window.view import message_of, piece_of, shape_of
+from checkpoint.window.view import message_of
 
+FRESH = 0.42  # of the room below HANDOFF: the most that the brief and the carried messages take together
 LONGEST_BRIEF = 12_000  # tokens; a very large window gains nothing from a longer one
 
 
@@ -29,7 +29,7 @@ def open_session(session: Session, move: Move) -> None:
     chat.begin(SessionState(chat.id, number, now(), move.open, offers_tools=offers_tools, phase=move.follows))
     budget = session.share()
     if number > 1:
-        budget -= _carry_over(session, budget // 4)
+        budget = min(budget, int(FRESH * session.room()) - carry_over(session))
     brief = None
     with project.guarded(chat, "building the brief"):
         brief = brief_for(session, budget, session.view().whole)
@@ -46,50 +46,24 @@ def open_session(session: Session, move: Move) -> None:
 def brief_for(session: Session, budget: int, in_view: set[int]) -> Brief:
     project, chat = session.project, session.chat
     budget = min(budget - 8, LONGEST_BRIEF)
-    task = next((message.words for message in reversed(chat.history) if message.words), "")
+    request = next((message.words for message in reversed(chat.history) if message.words), "")
     memory = ""
     with project.guarded(chat, "reading the memory"):
-        memory = project.memory.injection(task, session.model.window, budget // 5)
+        memory = project.memory.injection(request, session.model.window, budget // 5)
     situation = Situation(
         chat=chat.id,
         session=chat.session.number,
-        workpaper=floor.current_workpaper(project, chat),
+        workpaper=task.current_workpaper(project, chat),
         in_view=in_view,
         budget=budget,
         can_recall=Recall.offer() in session.own_tools,
         foreign=project.tree.foreign,
         memory=memory,
-        files=floor.trail(chat),
+        files=FileTrail(project, chat).touches(),
         unstored=chat.unstored,
         parent=chat.state.parent,
     )
     return build_brief(project.archive, project.documents, situation, Addons(project, chat).sections())
-
-
-def _carry_over(session: Session, budget: int) -> int:
-    """Choose the messages that stay in view. Returns the tokens of those that the next answer could do without."""
-    chat, live = session.chat, session.chat.live
-    since_request = next((back for back, entry in enumerate(reversed(live), 1) if message_of(entry).words), 0)
-    recent = live[-max(200, since_request) :]
-    kept = policy.carry([_bare_shape(session, entry) for entry in recent], budget)
-    start = len(live) - len(recent) + kept.start
-    chat.update_session(
-        after=live[start - 1].number if start else 0,
-        pinned=None if kept.pinned is None else recent[kept.pinned].number,
-        opened=live[-1].number,
-    )
-    for entry in live[:start]:
-        entry.piece = None
-    for entry in session.view().entries:
-        chat.redress(entry, Dress())
-    return kept.tokens
-
-
-def _bare_shape(session: Session, entry: Entry) -> policy.Shape:
-    message = message_of(entry)
-    if entry.piece and entry.dress == Dress():
-        return shape_of(message, piece_of(entry, session.chat.session).tokens)
-    return shape_of(message, 30 if summarised_chat(message.text) else message_tokens(message.clean))
 
 
 def _trim(session: Session) -> None:
@@ -98,7 +72,7 @@ def _trim(session: Session) -> None:
     answered = any(message_of(entry).role == "tool" for entry in view.entries[-1:])
     for entry, piece in zip(view.entries, view.pieces, strict=True):
         # A long request that has been read once mustn't fill every later window too.
-        if answered and message_of(entry).words and piece.tokens > share:
+        if answered and message_of(entry).is_request and piece.tokens > share:
             chat.redress(entry, cut=max(policy.SMALLEST_CUT, share))
     view = session.view()
     history = view.parts["history"]

@@ -48,7 +48,6 @@ def _record(session: Session, request: Request, answer: Relay | None, forward: F
             if forward:
                 said = chat.seen.asked if request.words and not chat.state.parent else 0
                 usage.log_turn(session, forward.sent, answer.round, said)
-    if floor.changed_files(chat):
-        with project.guarded(chat, "writing the file protocol"):
-            floor.lay_floor(project, chat)
+    with project.guarded(chat, "writing the documents"):
+        floor.keep_current(project, chat)
     project.store(chat, AT_ONCE if chat.backlog <= AT_ONCE else 0)

@@ -49,7 +49,7 @@ class Turn(Reply):
                 answer = self.relay
             finally:
                 await record(session, request, answer, self._forward)  # 7. Record
-                self._idle.follow(session, quiet=bool(answer) and request.kind == "turn" and not self.relay.round.shown)
+                self._idle.follow(session, answered=bool(answer) and request.kind == "turn")
         yield self.notices() + self.relay.end()
 
     async def _make_room(self, overflowed: bool = False) -> None:

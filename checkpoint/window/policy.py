@@ -1,4 +1,4 @@
-"""Where the thresholds lie, what a fresh window carries, and what must be cut. Pure."""
+"""Where the thresholds lie, what a side turn can be shown, and what must be cut. Pure."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,32 +57,9 @@ class Shape:
     calls: bool = False
 
 
-@dataclass(frozen=True)
-class Carry:
-    start: int  # the fresh window holds the messages from this position on
-    pinned: int | None  # and this one
-    tokens: int  # of the earlier exchanges among them, which the next answer could do without
-
-
-def carry(shapes: Sequence[Shape], budget: int) -> Carry:
-    """The person's last request and the pending calls with their results, then earlier exchanges within `budget`."""
-    last = len(shapes) - 1
-    reply = max((n for n, shape in enumerate(shapes) if shape.role == "assistant"), default=-1)
-    request = max((n for n, shape in enumerate(shapes) if shape.request), default=None)
-    if reply >= 0 and (shapes[reply].calls or reply == last):
-        start = reply
-    else:
-        start = request if request is not None and request > reply else last
-    spent = tokens = 0
-    for position in range(start - 1, -1, -1):
-        shape = shapes[position]
-        spent += 0 if position == request else shape.tokens
-        if spent > budget:
-            break
-        # A window opens with a user message, or with a reply that follows the pinned request.
-        if shape.role == "user" or (shape.role == "assistant" and request is not None and request < position):
-            start, tokens = position, spent
-    return Carry(start, request if request is not None and request < start else None, tokens)
+def pending(shapes: Sequence[Shape]) -> int:
+    """The position of the last reply, whose calls the messages after it answer."""
+    return max((position for position, shape in enumerate(shapes) if shape.role == "assistant"), default=0)
 
 
 def cap(sizes: Sequence[int], allowance: int) -> int | None:

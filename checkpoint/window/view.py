@@ -56,7 +56,7 @@ def shape_of(message: Message, tokens: int) -> Shape:
     return Shape(
         message.role,
         tokens,
-        bool(message.words),
+        message.is_request,
         bool(message.clean.get("tool_calls") or message.clean.get("function_call")),
     )
 
@@ -73,7 +73,9 @@ def in_session(live: Sequence[Entry], session: SessionState) -> list[Entry]:
 
     start = position(session.after)
     pinned = live[: position(session.pinned)][-1:] if session.pinned else []
-    return [entry for entry in pinned if entry.number == session.pinned] + list(live[start:])
+    return [entry for entry in pinned if entry.number == session.pinned] + [
+        entry for entry in live[start:] if not entry.dress.left_out
+    ]
 
 
 def build_view(frame: Frame, session: SessionState, live: Sequence[Entry], own_tools: list[Json]) -> View:
@@ -86,7 +88,9 @@ def build_view(frame: Frame, session: SessionState, live: Sequence[Entry], own_t
         and message_of(entries[0]).role != "user"
         and (session.number > 1 or all(message_of(entry).role != "user" for entry in entries))
     ):
-        opening = [{"role": "user", "content": render("go_on")}]  # Qwen's template needs a user message
+        opening = [
+            {"role": "user", "content": render("carried" if session.number > 1 else "go_on")}
+        ]  # Qwen's template needs a user message
     parts = {
         "system": fixed_tokens(frame.preamble),
         "tools": fixed_tokens(frame.tools) + fixed_tokens(own_tools),

@@ -38,18 +38,33 @@ def handoff(project: ProjectFolder = None, chat: ChatId = None, as_json: AsJson 
 
 
 def close(
-    result: Annotated[list[str] | None, typer.Argument(help="What came of the task, in a sentence.")] = None,
+    words: Annotated[
+        list[str] | None, typer.Argument(help="The task's name or title, what came of it, or both.")
+    ] = None,
     project: ProjectFolder = None,
     chat: ChatId = None,
     as_json: AsJson = False,
 ) -> None:
-    """Close a chat's task: promote its lasting decisions, and move its workpaper to closed/.
+    """Close a task: promote its lasting decisions, and move its workpaper to closed/. By default the latest chat's.
 
     \b
-    Example:
+    Examples:
       baton close The export works and is tested.
+      baton close WP-2026-03-02-TASK-export-a9z It works.
     """
-    _order("close", project, chat, as_json, " ".join(result or ()))
+    from checkpoint.chat.state import load_chat
+    from checkpoint.rituals.task import named
+    from checkpoint.turn.commands import close as close_task
+
+    text = " ".join(words or ())
+    with opened(project) as (found, _):
+        paper, _ = named(found.documents, text)
+        if paper and not chat:
+            chat = next((one for one in reversed(paper.chats) if load_chat(found.db, one)), None)
+        if paper and not chat:  # as in a clone, which has the documents alone
+            result = close_task(found, found.chats.named("terminal"), text)
+            return emit_json({"chat": None, "session": 0, "fill": 0.0, "result": result}) if as_json else say(result)
+    return _order("close", project, chat, as_json, text)
 
 
 def _order(order: str, folder: Path | None, wanted: str | None, as_json: bool, text: str = "") -> None:

@@ -33,8 +33,8 @@ MOST_UNREGISTERED = 64  # folders that are kept apart; further ones share one st
 @dataclass
 class Served:
     project: Project
+    idle: Idle
     registered: bool = True
-    idle: Idle = field(default_factory=Idle)
     background: list[asyncio.Task[None]] = field(default_factory=list)
 
 
@@ -47,6 +47,7 @@ class Hub:
         self.requests_running = 0
         self.opened: Callable[[Project], None] = lambda project: None  # told of each registered project
         self._given = list(dict.fromkeys(folder.resolve() for folder in folders))
+        self._idle = Idle()  # one for all, since projects share a server and its cache
         self._served: dict[Path, Served] = {}
         self._folders: dict[str, Path] = {}
         self._registry_stamp: str | None = None
@@ -60,8 +61,8 @@ class Hub:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self._idle.close()
         for served in self._served.values():
-            await served.idle.close()
             for task in served.background:
                 task.cancel()
                 await asyncio.wait([task])
@@ -158,7 +159,7 @@ class Hub:
             project = Project(name, folder, self.apply_settings)
             project.memory.configure(self.source.current().memory)
             project.listeners.append(lambda record: self.upstreams.metrics.event(name, record))
-            served = self._served[folder] = Served(project, registered)
+            served = self._served[folder] = Served(project, self._idle, registered)
             served.background.append(asyncio.create_task(keep_tidy(project)))
             if registered:
                 self.opened(project)

@@ -14,6 +14,8 @@ from tests.support.upstream import Json, Reply, Request, Upstream, call, text_of
 RITUALS = ("soft", "hard", "handoff")
 DECISION = "We decided to keep the orders in SQLite."
 LASTING = "We decided that prices are always stored in whole cents."
+TODOS = ("Read the orders", "Round the totals to cents", "Write the CSV header")
+FAILURE = "collected 3 items\nAssertionError: 1999 != 2000\n\nCommand exited with code 1"
 _steps = itertools.count(1)
 
 
@@ -45,6 +47,28 @@ def decides(sentence: str, text: str = "", **more: Any) -> Reply:
 
 def reads(path: str = "src/orders.py") -> Reply:
     return Reply(calls=[call("read", filePath=path)])
+
+
+def todos(*statuses: str) -> Json:
+    return call("todowrite", todos=[{"content": t, "status": s} for t, s in zip(TODOS, statuses, strict=True)])
+
+
+def pytest_run() -> Json:
+    return call("bash", command="pytest tests/test_orders.py")
+
+
+def step(chat: Chat, upstream: Upstream, made: Json, result: str, words: str = "Next.") -> None:
+    """A turn in which the model makes one call, and the client's tool gives `result`."""
+    upstream.queue(Reply(calls=[made]))
+    chat.add(words)
+    chat.results({chat.send().calls[0].id: result})
+    chat.finish()
+
+
+def hand_off(chat: Chat, upstream: Upstream) -> Request:
+    """Talk until the next session begins, and return its first prompt."""
+    reach_session(chat, chat.answers[-1].session + 1, 1200)
+    return upstream.turns[-1]
 
 
 def in_order(sessions: int) -> list[tuple[int, str]]:

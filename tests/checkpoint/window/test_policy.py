@@ -25,16 +25,6 @@ def test_little_room_names_a_window_that_has_enough():
     assert not Marks.of(Settings(), marks.window_that_works, 7_000).cramped
 
 
-def test_a_handoff_in_a_tool_loop_keeps_the_request_and_the_pending_calls():
-    shapes = [REQUEST, CALL, RESULT, CALL, RESULT, CALL, RESULT, RESULT]
-    assert policy.carry(shapes, 0) == policy.Carry(5, 0, 0)
-    assert policy.carry(shapes, 150) == policy.Carry(3, 0, 110)
-
-
-def test_carried_exchanges_start_with_a_user_message():
-    assert policy.carry([REQUEST, REPLY, REQUEST, REPLY, REQUEST], 35).start == 2
-
-
 def test_a_ritual_never_sees_a_call_without_all_its_results():
     shapes = [REQUEST, CALL, RESULT, RESULT, REPLY]
     assert [policy.last_prefix(shapes, budget) for budget in (5, 150, 220, 999)] == [0, 1, 4, 5]

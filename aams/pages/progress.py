@@ -1,0 +1,56 @@
+"""A workpaper's working state: a list that Baton keeps current, around the lines that a person wrote or changed."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from aams.pages import entries
+from aams.pages.page import Page, Part
+from aams.records import Item, ItemKind
+from aams.text.markdown import clean_line, escape
+from aams.text.names import short_id
+from aams.text.plain import shorten
+
+_LABELS: dict[ItemKind, str] = {
+    "active": "[ ] **Now:**",
+    "open": "[ ]",
+    "done": "[x]",
+    "failing": "**Failing:**",
+    "tried": "**Tried:**",
+    "ran": "**Ran:**",
+    "report": "**Report:**",
+    "skill": "**Skill:**",
+    "mode": "**Mode:**",
+    "reply": "**Last reply:**",
+}
+_KINDS = {label.lower(): kind for kind, label in _LABELS.items()}
+_LINE = re.compile(
+    rf"(?P<line>[-*] +(?P<label>{'|'.join(map(re.escape, _LABELS.values()))}) +(?P<text>.*?)"
+    rf"(?: \({entries.SOURCE}\))?)(?: <!-- (?P<mark>\w+) -->)?\s*$",
+    re.IGNORECASE,
+)
+_TODOS = ("active", "open", "done")
+_LONGEST = 400  # characters
+
+
+def read(page: Page, reveal: entries.Reveal) -> tuple[Item, ...]:
+    found = filter(None, (_LINE.match(page.lines[number]) for number in page.body(Part.STATE)))
+    return tuple(
+        Item(_KINDS[line["label"].lower()], text, entries.read_source(line[4], line[5]) if line[4] else None)
+        for line in found
+        if (text := reveal(line["text"]))
+    )
+
+
+def write(page: Page, items: Sequence[Item], verbatim: Callable[[str], str]) -> None:
+    """A line that no longer matches its mark is a person's. It stays, and stands for the item with its text."""
+    for number in reversed(page.body(Part.STATE)):
+        if (line := _LINE.match(page.lines[number])) and line["mark"] == short_id(line["line"]):
+            page.splice(number, number + 1 + (page.lines[number - 1 : number + 2 : 2] == ["", ""]), [])
+    theirs = {line["text"] for number in page.body(Part.STATE) if (line := _LINE.match(page.lines[number]))}
+    lines = []
+    for item in items:
+        plain = shorten(clean_line(item.text), _LONGEST)
+        if plain and (text := escape(plain) if item.kind in _TODOS else verbatim(plain)) not in theirs:
+            source = f" ({entries.write_source(item.source)})" if item.source else ""
+            lines.append(f"- {_LABELS[item.kind]} {text}{source}")
+    page.add(Part.STATE, [f"{line} <!-- {short_id(line)} -->" for line in lines])

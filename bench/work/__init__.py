@@ -1,0 +1,1 @@
+"""Does the work go on after a handoff? Real coding chats, replayed through Baton and through its baselines."""

@@ -1,0 +1,66 @@
+"""Which files the steps have read, changed and removed."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import PurePath, PureWindowsPath
+
+from aams.records import Action, Touch
+from aams.secrets import redact
+from checkpoint.addons.addon import Addon
+from checkpoint.conversation.step import Step
+
+MOST_FILES = 200  # in a chat's state; the workpaper keeps them all
+
+
+@dataclass
+class _Trail:
+    files: dict[str, Action] = field(default_factory=dict)  # the latest last
+    unlaid: list[tuple[str, Action]] = field(default_factory=list)  # touches that the workpaper doesn't have yet
+    on_disk: list[str] = field(default_factory=list)  # those that Baton has seen there; its client may run elsewhere
+
+
+class FileTrail(Addon):
+    name = "noting the files"
+
+    def observe(self, step: Step, number: int) -> None:
+        """A call counts once it has had its effect. One that is written into a reply may never get an outcome."""
+        if outcome := step.outcome:
+            happened = not outcome.refused and (step.kind == "command" or not outcome.failed)
+        else:
+            happened = not step.call.get("id")
+        for touch in step.files if happened else ():
+            path = PureWindowsPath(touch.path) if "\\" in touch.path else PurePath(touch.path)
+            self._note(redact(self.project.shown(path)), touch.action)
+
+    def touches(self) -> list[Touch]:
+        self._notice_removals()
+        return [Touch(*pair) for pair in self.chat.part(_Trail).files.items()]
+
+    def unlaid(self) -> list[Touch]:
+        return [Touch(*pair) for pair in self.chat.part(_Trail).unlaid]
+
+    def mark_laid(self) -> None:
+        self.chat.part(_Trail).unlaid = []
+
+    def _note(self, name: str, action: Action) -> None:
+        trail = self.chat.part(_Trail)
+        earlier = trail.files.pop(name, None)
+        trail.files[name] = earlier if earlier and earlier != "deleted" and action == "read" else action
+        trail.unlaid = [*(pair for pair in trail.unlaid if pair != (name, action)), (name, action)]
+        if len(trail.files) > MOST_FILES:
+            del trail.files[next(iter(trail.files))]
+            reads = [pair for pair in trail.unlaid if pair[1] == "read"][:-MOST_FILES]
+            trail.unlaid = [pair for pair in trail.unlaid if pair not in reads]
+        others = [other for other in trail.on_disk if other != name and other in trail.files]
+        trail.on_disk = [*others, name] if self._exists(name) else others
+
+    def _notice_removals(self) -> None:
+        """A script, a checkout or the person can remove a file without a step that names it."""
+        for name in self.chat.part(_Trail).on_disk:
+            if not self._exists(name):
+                self._note(name, "deleted")
+
+    def _exists(self, name: str) -> bool:
+        """Only inside the project."""
+        path = PureWindowsPath(name)  # knows both separators, and both kinds of root
+        return not path.anchor and ".." not in path.parts and os.path.lexists(self.project.folder / name)

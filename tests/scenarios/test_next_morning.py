@@ -1,0 +1,108 @@
+"""The workpaper is true whenever a chat goes quiet, and another chat goes on in it."""
+
+import shutil
+
+import pytest
+
+from tests.support.chat import Chat
+from tests.support.gateway import baton, documents
+from tests.support.models import nonsense
+from tests.support.story import FAILURE, TODOS, hand_off, opencode, pytest_run, step, todos
+from tests.support.upstream import Reply, call
+
+
+def workpapers(project):
+    return [name for name in documents(project, "WORKPAPER") if "/WP-" in name]
+
+
+def next_steps(gateway):
+    return gateway.written("WORKPAPER").partition("## Next steps")[2].partition("\n## ")[0]
+
+
+@pytest.fixture
+def evening(gateway, upstream):
+    upstream.model = nonsense
+    chat = opencode(gateway)
+    step(chat, upstream, todos("completed", "in_progress", "pending"), "ok", "Build the order export.")
+    step(chat, upstream, call("write", filePath="export.py", content="pass"), "ok")
+    step(chat, upstream, pytest_run(), FAILURE)
+    return chat
+
+
+def test_the_workpaper_has_the_working_state_long_before_any_ritual(evening, gateway):
+    paper = gateway.written("WORKPAPER")
+    assert gateway.rituals() == []
+    assert f"- [x] {TODOS[0]}" in paper and f"- [ ] {TODOS[2]}" in paper and "pytest tests/test_orders.py" in paper
+    assert "AssertionError" not in paper
+    assert TODOS[1] in next_steps(gateway) and "latest request" not in next_steps(gateway)
+
+
+def test_the_models_next_step_stands_until_the_work_moves_on(evening, gateway, upstream):
+    upstream.queue(Reply(calls=[call("baton_write", doc="workpaper", topic="Export", text="Round up.", kind="resume")]))
+    evening.say("Note where we are.")
+    evening.say("Good night.")
+    assert "Round up." in next_steps(gateway)
+    step(evening, upstream, todos("completed", "completed", "pending"), "ok")
+    assert "Round up." not in next_steps(gateway) and TODOS[2] in next_steps(gateway)
+
+
+def test_a_line_that_a_person_changed_stays(evening, gateway, upstream, project):
+    path = project / "WORKING" / workpapers(project)[0]
+    path.write_text(path.read_text().replace(f"- [ ] {TODOS[2]}", f"- [ ] Ask about VAT\n- [x] {TODOS[2]}"))
+    step(evening, upstream, pytest_run(), "3 passed\n\nCommand exited with code 0")
+    paper = path.read_text()
+    assert "- [ ] Ask about VAT" in paper and f"- [x] {TODOS[2]}" in paper and paper.count(TODOS[2]) == 1
+    assert "Failing" not in paper
+
+
+@pytest.mark.parametrize("cloned", [False, True], ids=["here", "in a clone"])
+@pytest.mark.parametrize("words", ["Go on.", "Mach bitte da weiter, wo wir gestern aufgehört haben."])
+def test_a_new_chat_that_is_told_to_go_on_joins_the_workpaper(
+    evening, gateway, launch, upstream, tmp_path, cloned, words
+):
+    if cloned:
+        shutil.copytree(gateway.project, tmp_path / "clone", ignore=shutil.ignore_patterns("LOGS"))
+        gateway = launch(project=tmp_path / "clone")
+    chat, before = Chat(gateway, "messages", tools=True), len(upstream.turns)
+    step(chat, upstream, call("write", filePath="money.py", content="pass"), "ok", words)
+    brief = upstream.turns[before].system
+    assert TODOS[1] in brief and TODOS[2] in brief and "pytest tests/test_orders.py" in brief
+    assert ("AssertionError" in brief) != cloned
+    assert len(workpapers(gateway.project)) == 1 and "money.py" in gateway.written("WORKPAPER")
+    assert TODOS[2] in hand_off(chat, upstream).system
+
+
+def test_a_new_chat_with_a_task_of_its_own_opens_its_own(evening, gateway, upstream, project):
+    step(Chat(gateway, tools=True), upstream, call("write", filePath="logo.svg", content="x"), "ok", "Draw a logo.")
+    assert len(workpapers(project)) == 2
+
+
+def test_a_subagent_neither_closes_the_task_nor_changes_its_state(evening, gateway, upstream, project):
+    before, subagent = next_steps(gateway), opencode(gateway, "ses_2", parent="ses_1")
+    ends = [
+        call("baton_write", doc="workpaper", topic="Search", text=f"A {kind}.", kind=kind)
+        for kind in ("resume", "done")
+    ]
+    upstream.queue(Reply(calls=ends))
+    subagent.say("Find the rounding.")
+    step(subagent, upstream, call("todowrite", todos=[{"content": "Grep", "status": "pending"}]), "ok")
+    assert "closed" not in workpapers(project)[0] and next_steps(gateway) == before
+    assert "Grep" not in gateway.written("WORKPAPER") and TODOS[2] in gateway.written("WORKPAPER")
+
+
+@pytest.mark.parametrize("by", ["name", "title", "name, in a clone"])
+def test_close_takes_a_tasks_name(evening, gateway, upstream, project, by):
+    (first,) = workpapers(project)
+    step(Chat(gateway, tools=True), upstream, call("write", filePath="logo.svg", content="x"), "ok", "Draw a logo.")
+    gateway.stop()
+    if "clone" in by:
+        shutil.rmtree(project / "WORKING" / "LOGS")
+    words = ["build the order export"] if by == "title" else [first, "It", "works."]
+    assert baton("close", *words, cwd=project).returncode == 0
+    assert [name for name in workpapers(project) if "closed" in name] == [first.replace("/", "/closed/")]
+
+
+def test_an_unknown_name_closes_nothing_and_lists_the_open_tasks(evening, project):
+    answer = evening.say("baton: close WP-2020-nothing")
+    assert "No open task is named WP-2020-nothing" in answer.text and "order-export" in answer.text
+    assert "closed" not in workpapers(project)[0]
