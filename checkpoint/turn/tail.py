@@ -13,8 +13,8 @@ from checkpoint.window.carry import Budget, Part, carry
 from checkpoint.window.meter import message_tokens
 from checkpoint.window.view import message_of
 
-# Shares of the room below HANDOFF. docs/benchmarks/work.md has what other values cost and gain.
-TOTAL, FILES, TAIL = 0.25, 0.15, 0.03
+# Shares of the room below HANDOFF. More for files keeps little more of what is edited next, and costs much.
+TOTAL, FILES, TAIL, WITH_PENDING = 0.25, 0.15, 0.03, 0.6
 _LOOKED_AT = 300  # messages, and all since the person's last
 
 
@@ -26,7 +26,7 @@ def carry_over(session: Session) -> int:
     while start and message_of(live[start]).role != "assistant":
         start -= 1
     recent = live[start:]
-    kept = carry(_parts(session, recent), Budget(*(int(share * room) for share in (TOTAL, FILES, TAIL))))
+    kept = carry(_parts(session, recent), Budget(*(int(share * room) for share in (TOTAL, FILES, TAIL, WITH_PENDING))))
     first = start + min(kept.cuts)
     for entry in live[:first]:
         entry.piece = None

@@ -4,8 +4,9 @@ The unit is the exchange: a reply with all that follows it up to the next. Any c
 call keeps its results, and a "yes" keeps the proposal that it answers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from math import inf
 
 from aams.records import Touch
 from checkpoint.window.policy import SMALLEST_CUT
@@ -37,6 +38,7 @@ class Budget:
     total: int
     files: int
     tail: int
+    with_pending: float = inf  # with what the next answer needs, so that a large result isn't cut for their sake
 
 
 @dataclass(frozen=True)
@@ -48,22 +50,23 @@ class Carry:
 def carry(parts: Sequence[Part], budget: Budget) -> Carry:
     choice = _Choice(parts)
     answers = [at for at, part in enumerate(parts) if part.role == "assistant" and not part.calls]
-    request = max((at for at, part in enumerate(parts) if part.request), default=None)
+    requests = [at for at, part in enumerate(parts) if part.request]
     last = choice.exchanges[-1]
-    choice.need([at for at in last if at not in answers])
-    if request is not None and request > max(answers, default=-1):  # one that has been answered is open no more
-        choice.need([request])
+    unanswered = [at for at in requests[-1:] if at > max(answers, default=-1)]  # any other is history like the rest
+    needed = {*unanswered, *(at for at in last if at not in answers)}
+    choice.need(needed, last)
+    total = int(min(budget.total, max(0, budget.with_pending - sum(parts[at].tokens for at in needed))))
     for answer in answers[-1:]:
-        if not choice.take([answer], budget.total):
-            choice.take([answer], budget.total, cut=max(SMALLEST_CUT, budget.total // 2))
+        if not choice.take([answer], total):
+            choice.take([answer], total, cut=max(SMALLEST_CUT, total // 2))
     for image in [at for at, part in enumerate(parts) if part.image][-1:]:
-        choice.take([image], budget.total)
-    _take_files(choice, min(budget.total, choice.spent + budget.files))
-    limit = min(budget.total, choice.spent + budget.tail)
+        choice.take([image], total)
+    _take_files(choice, min(total, choice.spent + budget.files))
+    limit = min(total, choice.spent + budget.tail)
     for exchange in reversed(choice.exchanges):
         if not choice.take([], limit, exchange):
             break
-    if choice.spent > budget.total:
+    if choice.spent > total:
         choice.open_with_a_user_message()
     return Carry(choice.cuts, choice.spent)
 
@@ -75,16 +78,15 @@ class _Choice:
         starts = [at for at, part in enumerate(parts) if not at or part.role == "assistant"]
         self.exchanges = [range(start, end) for start, end in zip(starts, [*starts[1:], len(parts)], strict=True)]
         self._around = {at: exchange for exchange in self.exchanges for at in exchange}
-        self.need([], self.exchanges[-1])
 
-    def need(self, positions: Sequence[int], exchange: range = range(0)) -> None:
-        """These come whole, outside the budget."""
-        for at in positions:
-            self.spent -= self._size(at, self.cuts[at]) if at in self.cuts else 0
-            self.cuts[at] = None
-        self.take(positions, float("inf"), exchange)
+    def need(self, positions: Collection[int], last: range) -> None:
+        """The first choice. These come whole, outside the budget."""
+        self.cuts = dict.fromkeys(positions)
+        self.take(positions, inf, last)
 
-    def take(self, positions: Sequence[int], limit: float, exchange: range = range(0), cut: int | None = None) -> bool:
+    def take(
+        self, positions: Collection[int], limit: float, exchange: range = range(0), cut: int | None = None
+    ) -> bool:
         """Keep these, and the rest of their exchanges masked, if all of that stays within `limit`."""
         around = [*exchange, *(other for at in positions for other in self._around[at])]
         new = {at: self._mask(at) for at in around if at not in self.cuts} | dict.fromkeys(positions, cut)

@@ -86,7 +86,7 @@ def test_the_turn_after_work_against_a_decision_is_told_the_id_and_the_quote(idl
     upstream.queue(json.dumps(verdict), purpose="capture")
     chat.say("Make it faster.")
     captured(idle_gateway, 2)
-    chat.say("Go on.")
+    assert f"may go against {decision['id']}" in chat.say("Go on.").notices[0]
     assert decision["id"] in upstream.turns[-1].last
     assert DECISION in upstream.turns[-1].last
     assert [event["id"] for event in idle_gateway.events("guard")] == [decision["id"]]

@@ -13,7 +13,8 @@ from tests.support.upstream import Reply, message_tokens
 
 def filled(chat, upstream, fill, calls=()):
     """One turn that leaves the window that full."""
-    chat.say("Hello.")
+    for _ in range(3):
+        chatter(chat, 1500)
     upstream.queue(Reply(filler(200), calls))
     chat.add(filler(int(fill * upstream.window) - upstream.turns[-1].tokens - 230))
     return chat.send()
