@@ -119,7 +119,8 @@ def _assigned(found: re.Match[str], name: str, lead: str, meaning: _Name) -> Fou
     if len(value) < 4 or is_placeholder(value) or (not found["quoted"] and _is_code(value, variable)):
         return None
     if found["said"]:  # a sentence may go on with anything, so what isn't noise is left to doubt
-        secret = meaning.plain and is_password_like(value) and (is_random(value) or bool(found["quoted"]))
+        fits = meaning.plain and (meaning.kind == "password" or len(value) >= 12) and is_password_like(value)
+        secret = fits and (is_random(value) or bool(found["quoted"]))
     elif meaning.kind != "password":
         secret = _is_token(value, meaning, variable)
     elif meaning.plain and (found["sign"] or found["typed"] or found["paired"] == ">" or (flag and found["quoted"])):

@@ -108,6 +108,7 @@ ORDINARY = [
     f"-----BEGIN CERTIFICATE-----\n{noise(64)}\n-----END CERTIFICATE-----",
     "The port is 8443, on http://127.0.0.1:8443/v1 and ssh://git@example.com:22/shop.git",
     "The code word is KESTREL-4821.",
+    "The rollout token is 91c4e7.",
     f"The release is called {noise(12)}, and the build ID is {noise(24)}.",
     "We decided that the cache key is orders_v2_by_customer.",
     "The session token is valid for 900 seconds.",
