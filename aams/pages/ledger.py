@@ -7,6 +7,7 @@ from dataclasses import replace
 from aams.pages.entries import SOURCE, Reveal, read_source, write_source, written
 from aams.pages.page import Page, Part
 from aams.records import Decision, Draft, Passage, Source, Status, Voice
+from aams.secrets.redaction import is_masked
 from aams.text.markdown import Section, clean_line, end_of_content, unescape
 from aams.text.names import short_id
 from aams.text.plain import one_line
@@ -144,7 +145,7 @@ def _read(page: Page, section: Section, name: str, reveal: Reveal) -> tuple[Deci
         workpaper=name,
         whitepapers=(),
         promote_to=next((f"WH-{int(mark[1]):03}" for mark in reversed(marks) if mark[1]), None),
-        edited=bool(source and reveal(stated)) and key not in ids_for(clean_line(text), source),
+        edited=bool(source and reveal(stated)) and not is_masked(text) and key not in ids_for(clean_line(text), source),
     )
     return decision, given is Status.IN_FORCE
 

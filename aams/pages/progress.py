@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from aams.pages import entries
 from aams.pages.page import Page, Part
 from aams.records import Item, ItemKind
+from aams.secrets.redaction import is_masked
 from aams.text.markdown import clean_line, escape
 from aams.text.names import short_id
 from aams.text.plain import shorten
@@ -44,7 +45,7 @@ def read(page: Page, reveal: entries.Reveal) -> tuple[Item, ...]:
 def write(page: Page, items: Sequence[Item], verbatim: Callable[[str], str]) -> None:
     """A line that no longer matches its mark is a person's. It stays, and stands for the item with its text."""
     for number in reversed(page.body(Part.STATE)):
-        if (line := _LINE.match(page.lines[number])) and line["mark"] == short_id(line["line"]):
+        if (line := _LINE.match(page.lines[number])) and _is_batons(line):
             page.splice(number, number + 1 + (page.lines[number - 1 : number + 2 : 2] == ["", ""]), [])
     theirs = {line["text"] for number in page.body(Part.STATE) if (line := _LINE.match(page.lines[number]))}
     lines = []
@@ -54,3 +55,8 @@ def write(page: Page, items: Sequence[Item], verbatim: Callable[[str], str]) -> 
             source = f" ({entries.write_source(item.source)})" if item.source else ""
             lines.append(f"- {_LABELS[item.kind]} {text}{source}")
     page.add(Part.STATE, [f"{line} <!-- {short_id(line)} -->" for line in lines])
+
+
+def _is_batons(line: re.Match[str]) -> bool:
+    """A value that was taken out later changes a line too, and no person did that."""
+    return line["mark"] == short_id(line["line"]) or bool(line["mark"] and is_masked(line["line"]))

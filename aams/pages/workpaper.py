@@ -10,6 +10,7 @@ from aams.pages import entries, progress
 from aams.pages.entries import Reveal
 from aams.pages.page import Headings, Page, Part
 from aams.records import Passage, Source, Touch, Workpaper
+from aams.secrets.redaction import is_masked
 from aams.text.markdown import clean_line, escape, unescape
 from aams.text.names import slug
 from aams.text.plain import shorten
@@ -101,7 +102,11 @@ def set_resume(page: Page, text: str) -> None:
     """Replace Baton's last resume point. One that a person has changed no longer matches its ID, and stays."""
     for number in reversed(page.body(Part.NEXT)):
         entry = entries.read_entry(page.lines[number])
-        if entry and entry[0] == entries.note_for(unescape(entry[1]), "R").id:
+        if (
+            entry
+            and entry[0][0] == "R"
+            and (is_masked(entry[1]) or entry[0] == entries.note_for(unescape(entry[1]), "R").id)
+        ):
             page.splice(number, number + 1 + (page.lines[number - 1 : number + 2 : 2] == ["", ""]), [])
     note = entries.note_for(text, "R")
     page.add(Part.NEXT, [entries.entry_line(note.id, escape(note.text))] if text else [])

@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Literal
 
 from aams.secrets import redact
+from aams.text.plain import shorten
 from checkpoint.addons import Addons
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation import history as histories
@@ -164,7 +165,7 @@ async def end_by_compaction(session: Session) -> None:
 
 def title_of(words: str) -> str:
     line = redact(words[:2000]).strip().splitlines()[0]
-    return line if len(line) <= TITLE else line[:TITLE].rsplit(" ", 1)[0] + "…"
+    return shorten(line, TITLE + 1)
 
 
 def _cut_off(chat: Chat, reason: Literal["compaction", "undo"]) -> None:
