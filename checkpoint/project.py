@@ -51,6 +51,7 @@ class Project:
         self.habits: defaultdict[str, Habits] = defaultdict(Habits)  # by model
 
     def close(self) -> None:
+        self.archive.indexer.stop()
         self.db.close()
 
     def shown(self, path: PurePath) -> str:
@@ -59,7 +60,7 @@ class Project:
 
     def problems(self) -> list[str]:
         known = [self._set_up_problem, self.db.problem, *self.documents.problems(), *self.memory.problems()]
-        return [problem for problem in known if problem]
+        return [problem for problem in (*known, self.archive.indexer.problem) if problem]
 
     def event(self, chat: Chat, event: str, **fields: object) -> None:
         self.event_later(chat, event, **fields)

@@ -95,7 +95,8 @@ class Session:
         """Do work that counts the view's new text: at once if that is little, else in a thread."""
         after, new = self.chat.session.after, [entry for entry in self.chat.live[-256:] if entry.piece is None]
         uncounted = sum(len(entry.message.text) for entry in new if entry.message and entry.number > after)
-        return await in_thread(work) if uncounted > MUCH_TEXT else work()
+        may_wait = uncounted > MUCH_TEXT or self.project.archive.indexer.vectors  # for the encoder
+        return await in_thread(work) if may_wait else work()
 
     def predict(self, view: View) -> int:
         return self.meter.predict(view.tokens + self.extra)

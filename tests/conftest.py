@@ -12,10 +12,12 @@ from tests.support.upstream import Upstream
 
 @pytest.fixture(autouse=True)
 def baton_home(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
-    """No test sees the user's own registered projects, trust or key state."""
+    """No test sees the user's own registered projects, trust, key state or encoder, and none downloads one."""
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BATON_HOME", str(home))
+        patch.setenv("HF_HUB_CACHE", str(home / "hub"))
+        patch.setenv("HF_HUB_OFFLINE", "1")
         yield home
 
 

@@ -3,8 +3,8 @@
 import re
 
 from aams.memory.entry import Kind
-from checkpoint.archive.terms import terms
 from checkpoint.curator.questions import Relation
+from checkpoint.search.overlap import terms
 
 OVERLAP = 0.45  # the best of 0.05, 0.10, ... 0.95 on the tuning cases
 _CUES = {

@@ -9,8 +9,8 @@ from checkpoint.model import Json
 from tests.support.models import nonsense
 from tests.support.upstream import Reply, Request, call
 
-COUNTS = {"user": 100, "german": 20, "replaced": 20, "rejected": 20, "reworded": 20}
-COUNTS |= {"assistant": 40, "paste": 30, "tool": 30}
+COUNTS = {"user": 100, "german": 20, "replaced": 20, "rejected": 20, "reworded": 20, "translated": 20}
+COUNTS |= {"unshared": 20, "assistant": 40, "paste": 30, "tool": 30}
 PASTE_SIZES = (300, 300, 600, 600, 1200, 1200, 6000)
 
 

@@ -11,21 +11,34 @@ KINDS = {
     "german": "stated and asked in German",
     "replaced": "replaced later",
     "rejected": "chosen over a rejected option",
-    "reworded": "asked in other words",
+    "reworded": "asked without the setting's name",
+    "translated": "stated in English, asked in German",
+    "unshared": "asked with no word of the statement",
     "assistant": "stated by the assistant",
     "paste": "buried in a paste",
     "tool": "buried in a tool result",
 }
 
 # Subjects are pairs from two short lists, so that each word of a question also matches many other facts.
-_PARTS = (
-    "billing service", "search indexer", "image resizer", "mail relay", "audit logger", "export job",
-    "login proxy", "metrics agent", "backup runner", "invoice parser", "webhook sender", "session store",
-    "price crawler", "report builder", "upload scanner", "license checker", "video encoder", "fraud filter",
-    "geo resolver", "order router", "chat bridge", "tax calculator", "feed importer", "stock tracker",
-    "spell checker", "survey mailer", "ticket sorter", "route planner", "coupon minter", "label printer",
-    "refund worker", "sitemap writer",
-)  # fmt: skip
+# Each part has a description that shares no word with its name.
+_PARTS = {
+    "billing service": "charges customers", "search indexer": "makes documents findable",
+    "image resizer": "shrinks pictures", "mail relay": "passes emails along",
+    "audit logger": "records who did what", "export job": "dumps data into outgoing files",
+    "login proxy": "signs users in", "metrics agent": "collects performance statistics",
+    "backup runner": "saves safety copies", "invoice parser": "reads incoming bills",
+    "webhook sender": "fires HTTP callbacks", "session store": "remembers logged-in visitors",
+    "price crawler": "scrapes what competitors charge", "report builder": "generates monthly summaries",
+    "upload scanner": "inspects submitted files", "license checker": "validates product keys",
+    "video encoder": "compresses movies", "fraud filter": "blocks scam payments",
+    "geo resolver": "looks up locations", "order router": "dispatches purchases",
+    "chat bridge": "connects instant messengers", "tax calculator": "works out VAT",
+    "feed importer": "pulls in RSS", "stock tracker": "follows warehouse inventory",
+    "spell checker": "finds typos", "survey mailer": "sends questionnaires",
+    "ticket sorter": "triages support requests", "route planner": "picks delivery paths",
+    "coupon minter": "creates discount vouchers", "label printer": "produces parcel stickers",
+    "refund worker": "pays money back", "sitemap writer": "lists our website's pages",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -33,20 +46,25 @@ class _Setting:
     name: str
     german: str
     reworded: str  # a question that doesn't use the name
+    other: str  # another name, with none of its words
     numeric: bool
 
 
 _SETTINGS = (
-    _Setting("port", "Portnummer", "Where does the {part} listen?", True),
-    _Setting("timeout", "Wartezeit", "How long may the {part} wait before it gives up?", True),
-    _Setting("batch size", "Stapelgröße", "How many items does the {part} take at once?", True),
-    _Setting("rate limit", "Anfragegrenze", "How many requests an hour may the {part} make?", True),
-    _Setting("row cap", "Zeilengrenze", "How many records may the {part} return at most?", True),
-    _Setting("queue", "Warteschlange", "Where do jobs for the {part} line up?", False),
-    _Setting("database", "Datenbank", "Where does the {part} keep its tables?", False),
-    _Setting("host", "Maschine", "Which machine does the {part} run on?", False),
-    _Setting("bucket", "Ablage", "Where does the {part} store its files?", False),
-    _Setting("codename", "Tarnbezeichnung", "What do we call the {part} internally?", False),
+    _Setting("port", "Portnummer", "Where does the {part} listen?", "TCP socket number", True),
+    _Setting(
+        "timeout", "Wartezeit", "How long may the {part} wait before it gives up?", "maximum waiting period", True
+    ),
+    _Setting("batch size", "Stapelgröße", "How many items does the {part} take at once?", "chunk length", True),
+    _Setting("rate limit", "Anfragegrenze", "How many requests an hour may the {part} make?", "request throttle", True),
+    _Setting(
+        "row cap", "Zeilengrenze", "How many records may the {part} return at most?", "maximum record count", True
+    ),
+    _Setting("queue", "Warteschlange", "Where do jobs for the {part} line up?", "message broker channel", False),
+    _Setting("database", "Datenbank", "Where does the {part} keep its tables?", "SQL schema", False),
+    _Setting("host", "Maschine", "Which machine does the {part} run on?", "server machine", False),
+    _Setting("bucket", "Ablage", "Where does the {part} store its files?", "S3 storage location", False),
+    _Setting("codename", "Tarnbezeichnung", "What do we call the {part} internally?", "internal nickname", False),
 )
 MOST = len(_PARTS) * len(_SETTINGS)
 
@@ -77,6 +95,21 @@ _QUESTIONS = (
     "What is the {setting} of the {part}?",
     "Which {setting} does the {part} use?",
     "Remind me, what {setting} did we settle on for the {part}?",
+    "I forgot the {part} {setting}. Could you look it up?",
+    "Tell me the {setting} of the {part}.",
+    "{part} {setting}?",
+    "I am writing the runbook and need the {setting} for the {part}.",
+    "Before I deploy this: do you still know what we picked as the {part}'s {setting}?",
+)
+_ENDINGS = (" Answer with the value only.", " Just the value, please.", " Keep it short.")
+_GERMAN_QUESTIONS = (
+    "Welche {german} hat der {part}? Nenne nur den Wert.",
+    "Sag mir bitte kurz die {german} vom {part}.",
+    "Was hatten wir beim {part} noch mal als {german} festgelegt?",
+)
+_UNSHARED_QUESTIONS = (
+    "Which {other} has our component that {does}?",
+    "Our program that {does}: what {other} did it get?",
 )
 
 
@@ -113,16 +146,18 @@ def invent(counts: Mapping[str, int], seed: int, taken: str = "") -> list[Fact]:
         subject = f"{part} {setting.name}"
         value = draw(setting)
         wrong = draw(setting) if kind in ("replaced", "rejected") else None
-        words = {"part": part, "setting": setting.name, "german": setting.german}
+        words = {"part": part, "does": _PARTS[part], "setting": setting.name, "german": setting.german}
         statement = chance.choice(_STATEMENTS.get(kind, _STATED)).format(
             value=value, wrong=wrong, identifier=subject.upper().replace(" ", "_"), **words
         )
         earlier = chance.choice(_STATED).format(value=wrong, **words) if kind == "replaced" else None
-        if kind == "german":
-            question = f"Welche {setting.german} hat der {part}? Nenne nur den Wert."
+        if kind in ("german", "translated"):
+            question = chance.choice(_GERMAN_QUESTIONS)
+        elif kind == "unshared":
+            question = chance.choice(_UNSHARED_QUESTIONS)
         else:
-            asked = setting.reworded if kind == "reworded" else chance.choice(_QUESTIONS)
-            question = f"{asked.format(**words)} Answer with the value only."
+            question = (setting.reworded if kind == "reworded" else chance.choice(_QUESTIONS)) + chance.choice(_ENDINGS)
+        question = question.format(other=setting.other, **words)
         facts.append(Fact(kind, subject, value, statement, question, wrong, earlier))
     return facts
 

@@ -1,6 +1,6 @@
-"""The archive: everything said in a project and its documents, searchable by passage."""
+"""The archive: everything said and written in a project, as passages with their words and vectors indexed."""
 
-from checkpoint.archive.records import Hit, Said
+from checkpoint.archive.records import Hit, Said, Shelf
 from checkpoint.archive.store import Archive
 
-__all__ = ["Archive", "Hit", "Said"]
+__all__ = ["Archive", "Hit", "Said", "Shelf"]

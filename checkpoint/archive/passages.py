@@ -1,18 +1,20 @@
 """Cutting a text into passages and sentences."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 PASSAGE = 400  # characters at most
+POINTED = 240  # characters up to which a message is about one thing
 _OVERLAP = 100
 
 # A full stop after a digit or a single letter is mostly an ordinal or an abbreviation, unless a capital follows.
 _SENTENCE_END = re.compile(r"[.!?\n。！？](?:(?<=[\n。！？])\n*|[ \t]+(?=[^\sa-zäöü\d])|(?<=\w\w.)[ \t]+(?=[a-zäöü]))")
 _FULL_STOP = re.compile(r"[.!?][ \t\r]*\n+|(?<=\w\w)[.!?] +|[。！？]|\n\r?\n")
+_QUESTION = re.compile(r"[?？]\W*$")
 
 
-def cut(text: str) -> list[tuple[int, str]]:
+def cut(text: str) -> Iterator[tuple[int, str]]:
     """Passages that cover `text`, each with its offset. They overlap where a cut may part a name from its value."""
-    found = []
     start = 0
     while len(text) - start > PASSAGE:
         earliest, latest = start + PASSAGE // 2, start + PASSAGE
@@ -24,12 +26,12 @@ def cut(text: str) -> list[tuple[int, str]]:
         else:
             end = _after_gap(text, earliest, latest) or latest
             following = _after_gap(text, end - _OVERLAP - 40, end - _OVERLAP) or end - _OVERLAP
-        found.append((start, text[start:end]))
+        yield start, text[start:end]
         start = following
-    return [*found, (start, text[start:])]
+    yield start, text[start:]
 
 
-def join(passages: list[tuple[int, str]]) -> str:
+def join(passages: Iterable[tuple[int, str]]) -> str:
     """The text that `passages` were cut from."""
     parts = []
     end = 0
@@ -47,7 +49,17 @@ def sentences(text: str) -> list[tuple[int, int]]:
         spans.append((start, gap.start() + 1))
         start = gap.end()
     spans.append((start, len(text)))
-    return [(start, end) for start, end in spans if text[start:end].strip()]
+    spans = [(start, end) for start, end in spans if text[start:end].strip()]
+    return [(0, spans[0][1]), *spans[1:]] if spans else []
+
+
+def asks(sentence: str) -> bool:
+    return bool(_QUESTION.search(sentence))
+
+
+def is_question(text: str) -> bool:
+    """Whether it is a short text that opens with a question."""
+    return len(text) <= POINTED and ("?" in text or "？" in text) and asks(text[: sentences(text)[0][1]])
 
 
 def _after_gap(text: str, start: int, end: int) -> int:

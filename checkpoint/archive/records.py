@@ -1,8 +1,41 @@
 """What goes into the archive, and what comes out."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 from aams.records import Source, Voice
+
+PASTE = 1200  # characters from which a person's message counts as pasted, not typed
+_SHELF_BITS = 40
+
+
+class Shelf(StrEnum):
+    """Each shelf is searched on its own, so that tool output can't crowd out the person. They are indexed in turn."""
+
+    WORDS = "w"  # what the person typed
+    DECISIONS = "n"
+    MEMORY = "m"  # entries that a session may be told
+    PASTES = "p"  # the person's long messages
+    REPLIES = "r"  # what models wrote
+    DOCUMENTS = "d"
+    HISTORY = "h"  # entries of the memory that are only found by search
+    OUTPUT = "o"  # what tools and clients wrote
+
+    @classmethod
+    def of(cls, voice: Voice, length: int) -> "Shelf":
+        if voice is Voice.USER:
+            return cls.WORDS if length < PASTE else cls.PASTES
+        return cls.REPLIES if voice in (Voice.ASSISTANT, Voice.AGENT) else cls.OUTPUT
+
+    @property
+    def rows(self) -> range:
+        """A passage's row in the indexes is `rows[id]`, which makes a shelf a range that SQLite can seek. Stored."""
+        return _ROWS[self]
+
+
+_ROWS = {shelf: range(place << _SHELF_BITS, (place + 1) << _SHELF_BITS) for place, shelf in enumerate(Shelf)}
+ID_OF_ROW = (1 << _SHELF_BITS) - 1  # a mask
+CHATS = (Shelf.WORDS, Shelf.PASTES, Shelf.REPLIES, Shelf.OUTPUT)
 
 
 @dataclass(frozen=True)
@@ -18,19 +51,18 @@ class Said:
 
 @dataclass(frozen=True)
 class Hit:
-    """A passage of a message or of a document."""
+    """A passage of a message, a document, a decision or an entry of the memory."""
 
     id: int  # rises with the time at which the passage was stored
     text: str
     start: int  # its offset in the whole text
     length: int  # of the whole text
-    source: Source | None = None  # None in a document
+    source: Source | None = None  # only in a message
     voice: Voice | None = None
     when: str = ""
     order: int = 0  # rises with the time at which it was last said, across chats
     undone: bool = False
-    familiar: bool = False  # the person had used each of its terms before, so it likely states no new value
-    path: str | None = None  # of the document, from the project's folder
+    path: str | None = None  # a document's, from the project's folder, or the name of a decision or an entry
 
     @property
     def partial(self) -> bool:

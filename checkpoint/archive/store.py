@@ -1,64 +1,70 @@
-"""Everything that was said in a project, and its documents, kept searchable."""
+"""Everything that was said in a project, and copies of what is written in it, kept searchable."""
 
 import re
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import AbstractContextManager
-from itertools import islice
+from contextlib import AbstractContextManager, suppress
 
-import orjson
 import xxhash
 
-from aams.records import DocumentError, Source, Voice
+from aams.records import Source, Voice
 from aams.secrets import redact
 from aams.tree import Tree
-from checkpoint.archive import index
-from checkpoint.archive.index import Lookup, Shelf
+from checkpoint.archive import index, rules, texts
+from checkpoint.archive.copies import NAMED, Copies
+from checkpoint.archive.indexer import Indexer
 from checkpoint.archive.passages import PASSAGE
-from checkpoint.archive.records import Hit, Said
-from checkpoint.archive.terms import terms
+from checkpoint.archive.records import Hit, Said, Shelf
+from checkpoint.archive.texts import storable
 from checkpoint.storage.database import Database
 
-PASTE = 1200  # characters from which a person's message counts as pasted, not typed
 FORGOTTEN = "[forgotten]"
 QUOTED = "\x1f"  # ends the name of a chat that is known only from what the documents quote of it
-_QUERY_TERMS = 24
+_AT_ONCE = 200_000  # characters of one `add`, after which all but the person's words are indexed in the background
+_COMMON = 500  # passages
 _LARGEST_NUMBER = 2**62
 
 
 class Archive:
     def __init__(self, db: Database, tree: Tree) -> None:
-        self._db = db
-        self._tree = tree
+        self.db = db
+        self.indexer = Indexer(db)
+        self.copies = Copies(db, tree, self.indexer.wake)
+        self._common: dict[str, tuple[int, int]] = {}  # how many passages held a phrase, and of how many
+        with suppress(sqlite3.OperationalError):  # a full disk, which the first write reports
+            index.start_over_if_outdated(db)
 
     @property
     def generation(self) -> int:
         """Goes up when the database's contents were lost."""
-        return self._db.generation
+        return self.db.generation
 
     def snapshot(self) -> AbstractContextManager[None]:
         """For a search of many small reads, with no write among them."""
-        return self._db.snapshot()
+        return self.db.snapshot()
 
     def add(self, said: Sequence[Said]) -> None:
         """Store what isn't stored yet, without its secrets."""
-        texts = [(one, redact(_storable(one.text))) for one in said if one.text.strip()]
-        if not texts:
+        clean = [(one, redact(storable(one.text))) for one in said if one.text and not one.text.isspace()]
+        if not clean:
             return
-        with self._db.write() as db:
-            for one, text in texts:
+        with self.db.write() as db:
+            spent = 0
+            for one, text in clean:
                 digest = xxhash.xxh3_128_digest(text.encode())
                 key = (one.source.chat, one.source.number, one.voice.value, digest)
                 known = "SELECT 1 FROM archive_said WHERE chat = ? AND number = ? AND voice = ? AND digest = ?"
                 if not db.execute(known, key).fetchone():
+                    spent += min(len(text), texts.AT_ONCE)
                     db.execute(
                         "INSERT INTO archive_said (chat, number, voice, digest, session, at, text)"
                         " VALUES (?, ?, ?, ?, ?, ?, ?)",
-                        (*key, one.session, one.when, _text_id(db, text, one.voice, digest)),
+                        (*key, one.session, one.when, _text_id(db, text, one.voice, digest, spent > _AT_ONCE)),
                     )
+        self.indexer.wake()
 
     def set_undone(self, sources: Iterable[Source], undone: bool) -> None:
-        with self._db.write() as db:
+        with self.db.write() as db:
             db.executemany(
                 "UPDATE archive_said SET undone = ? WHERE chat = ? AND number = ?",
                 [(undone, source.chat, source.number) for source in sources],
@@ -92,167 +98,144 @@ class Archive:
     def message(self, source: Source, holding: str = "", limit: int = -1) -> list[Hit]:
         """The passages of a message that is not undone, or those of them that hold a text."""
         where = "s.number = ? AND instr(p.body, ?) ORDER BY s.id, p.start LIMIT ?"
-        return self._hits(where, source.chat, min(source.number, _LARGEST_NUMBER), _storable(holding), limit)
+        return self._hits(where, source.chat, min(source.number, _LARGEST_NUMBER), storable(holding), limit)
 
     def beyond(self, hit: Hit, offset: int) -> list[Hit]:
         """The passages of the same message and voice that start at `offset` or later."""
         where = "s.id = ? AND p.start >= ? ORDER BY p.start"
         return self._hits(where, hit.source.chat, hit.order, offset) if hit.source else []
 
+    def before(self, hit: Hit, length: int) -> list[Hit]:
+        """The passages with the last `length` characters of the message before, if that is the assistant's."""
+        if hit.source is None:
+            return []
+        where = (
+            "s.id = (SELECT id FROM archive_said WHERE chat = ?1 AND number < ?2 AND NOT undone"
+            " ORDER BY number DESC, id LIMIT 1) AND s.voice = 'assistant'"
+            " AND p.start + length(p.body) > t.length - ?3 ORDER BY p.start"
+        )
+        return self._hits(where, hit.source.chat, hit.source.number, length)
+
     def count(self, chat: str, voice: Voice) -> int:
         """How many messages of the chat a voice has a part in."""
-        with self._db.read() as db:
+        with self.db.read() as db:
             query = "SELECT count(*) FROM archive_said WHERE chat = ? AND voice = ? AND NOT undone"
             return int(db.execute(query, (chat, voice.value)).fetchone()[0])
 
     def chats(self) -> dict[str, int]:
         """The chats in which the person spoke, each with the number of their newest message."""
-        with self._db.read() as db:
+        with self.db.read() as db:
             rows = db.execute("SELECT chat, max(number) FROM archive_said WHERE voice = 'user' GROUP BY chat")
             return {chat: number for chat, number in rows if not chat.endswith(QUOTED)}
 
     def quoted_chats(self) -> set[str]:
         """The chats that are known only from the documents, without `QUOTED`."""
-        with self._db.read() as db:
+        with self.db.read() as db:
             rows = db.execute("SELECT DISTINCT chat FROM archive_said WHERE substr(chat, -1) = char(31)").fetchall()
         return {chat.removesuffix(QUOTED) for (chat,) in rows}
 
-    def search(self, query: str, limit: int) -> list[Hit]:
-        """The passages of chats and documents that match best. Any query is only text."""
-        self.index_documents()
-        wanted = list(islice(dict.fromkeys(terms(_storable(query))), _QUERY_TERMS))
-        shelves = [self.look_up(shelf, wanted, stems=True) for shelf in Shelf]
-        weight = {term: min(shelf.weight(term) for shelf in shelves) + 0.5 for term in wanted}
-        ranked = sorted(
-            (-sum(weight[term] for term in held), place, rank, key)
-            for rank, shelf in enumerate(shelves)
-            for held, keys in shelf.groups().items()
-            for place, key in enumerate(keys[: 2 * limit])
-        )
-        hits = self.passages([key for *_, key in ranked[: 4 * limit]])
-        phrase = query.strip().casefold()
-        hits.sort(key=lambda hit: phrase not in hit.text.casefold())
-        return hits[:limit]
-
     def newest(self) -> int:
         """The ID of the newest passage."""
-        with self._db.read() as db:
-            return index.newest(db)
+        with self.db.read() as db:
+            return int(db.execute("SELECT coalesce(max(id), 0) FROM archive_passages").fetchone()[0])
 
     def still_said(self, keys: Collection[int]) -> int:
         """How many of these passages are there, in a message that is not undone."""
-        with self._db.read() as db:
+        with self.db.read() as db:
             found = db.execute(
                 "SELECT count(*) FROM json_each(?) k CROSS JOIN archive_passages p ON p.id = k.value"
                 " WHERE EXISTS (SELECT 1 FROM archive_said WHERE text = p.text AND NOT undone)",
-                (orjson.dumps(list(keys)).decode(),),
+                (index.json(list(keys)),),
             )
             return int(found.fetchone()[0])
 
-    def look_up(self, shelf: Shelf, wanted: Sequence[str], stems: bool = False) -> Lookup:
-        with self._db.read() as db:
-            return index.look_up(db, shelf, wanted, stems)
+    def counts(self, db: sqlite3.Connection, phrases: Sequence[str], size: int) -> list[int]:
+        """How many of the `size` passages hold each phrase. Counting a common one takes long, so its share is kept."""
+        unknown = [phrase for phrase in phrases if not size / 2 < self._common.get(phrase, (0, 0))[1] <= size]
+        found = dict(zip(unknown, index.counts(db, unknown), strict=True)) if unknown else {}
+        self._common |= {phrase: (count, size) for phrase, count in found.items() if count >= _COMMON}
+        return [
+            found[phrase] if phrase in found else size * self._common[phrase][0] // self._common[phrase][1]
+            for phrase in phrases
+        ]
 
-    def is_routine(self, wanted: Sequence[str]) -> bool:
-        """Whether the person uses every one of these terms all the time, so that they point at nothing."""
-        with self._db.read() as db:
-            return index.is_routine(db, wanted)
+    def worth(self, keys: Collection[int]) -> dict[tuple[int, int], float]:
+        """How much the sentences of these passages are like standing instructions, by passage and offset."""
+        with self.db.read() as db:
+            return rules.of(db, index.json(list(keys)))
+
+    def rules(self, most: int, chat: str | None = None) -> dict[tuple[int, int], float]:
+        """The same for the standing instructions of all chats, or for the worthiest sentences of one."""
+        with self.db.read() as db:
+            return rules.best(db, most, chat)
 
     def passages(self, keys: Collection[int], chat: str | None = None) -> list[Hit]:
         """The passages with these IDs, in order. One that was said often comes as last said, in `chat` if there."""
         if not keys:
             return []
-        with self._db.read() as db:
+        with self.db.read() as db:
             rows = db.execute(
                 "SELECT p.id, p.body, p.start, t.length, s.chat, s.number, s.voice, s.at, s.id, s.undone,"
-                " p.familiar, d.path"
+                " d.path"
                 " FROM json_each(?1) k CROSS JOIN archive_passages p ON p.id = k.value"
                 " JOIN archive_texts t ON t.id = p.text LEFT JOIN archive_documents d ON d.text = p.text"
                 " LEFT JOIN archive_said s ON s.id = (SELECT id FROM archive_said WHERE text = p.text"
                 "  ORDER BY undone, chat IS NOT ?2, id DESC LIMIT 1) ORDER BY k.key",
-                (orjson.dumps(list(keys)).decode(), chat),
+                (index.json(list(keys)), chat),
             ).fetchall()
         return [
-            Hit(key, body, start, length, path=path)
+            Hit(key, body, start, length, path=path.rpartition(NAMED)[2])
             if path
-            else Hit(
-                key,
-                body,
-                start,
-                length,
-                Source(said_in, number),
-                Voice(voice),
-                when,
-                order,
-                bool(undone),
-                bool(familiar),
-            )
-            for key, body, start, length, said_in, number, voice, when, order, undone, familiar, path in rows
+            else Hit(key, body, start, length, Source(said_in, number), Voice(voice), when, order, bool(undone))
+            for key, body, start, length, said_in, number, voice, when, order, undone, path in rows
         ]
 
-    def index_documents(self) -> None:
-        """Bring the index in line with the files whose size or time changed."""
-        with self._db.read() as db:
-            known = {path: (stamp, text) for path, stamp, text in db.execute("SELECT * FROM archive_documents")}
-        for file in self._tree.documents():
-            try:
-                path = _storable(file.relative_to(self._tree.project).as_posix())
-                status = file.stat()
-                stamp = f"{status.st_mtime_ns}:{status.st_size}"
-                if known.get(path, ("",))[0] != stamp:
-                    self._index_document(path, stamp, redact(_storable(self._tree.read(file))))
-            except (OSError, ValueError, DocumentError):
-                continue  # gone or unreadable: it leaves the index below
-            known.pop(path, None)
-        for path, (_, text_id) in known.items():
-            with self._db.write() as db:
-                if db.execute("DELETE FROM archive_documents WHERE path = ?", (path,)).rowcount:
-                    index.remove(db, text_id)
+    def around(self, sources: Iterable[Source], reach: int) -> list[Hit]:
+        """What the person and the assistant said up to `reach` messages from these, as far as each begins."""
+        with self.db.read() as db:
+            rows = db.execute(
+                "SELECT DISTINCT p.id FROM json_each(?1) k CROSS JOIN archive_said s"
+                " ON s.chat = json_extract(k.value, '$[0]') AND s.voice IN ('user', 'assistant') AND NOT s.undone"
+                " AND s.number BETWEEN json_extract(k.value, '$[1]') - ?2 AND json_extract(k.value, '$[1]') + ?2"
+                " CROSS JOIN archive_passages p ON p.text = s.text AND p.start < ?3",
+                (index.json([(source.chat, source.number) for source in sources]), reach, PASSAGE),
+            ).fetchall()
+        return self.passages([key for (key,) in rows])
 
     def forget(self, text: str) -> int:
         """Remove `text`, in any case, from every message and from the database's files. Returns how many held it."""
         if not text.strip():
             return 0
-        pattern = re.compile(re.escape(_storable(text)), re.IGNORECASE)
+        pattern = re.compile(re.escape(storable(text)), re.IGNORECASE)
         messages = 0
-        with self._db.write() as db:
+        with self.db.write() as db:
             for text_id, shelf in db.execute("SELECT text, shelf FROM archive_passages WHERE start = 0").fetchall():
-                cleaned, found = pattern.subn(FORGOTTEN, index.load(db, text_id))
+                cleaned, found = pattern.subn(FORGOTTEN, texts.load(db, text_id))
                 if found:
-                    index.rewrite(db, text_id, cleaned, Shelf(shelf))
+                    texts.rewrite(db, text_id, cleaned, Shelf(shelf))
                     messages += db.execute("SELECT count(*) FROM archive_said WHERE text = ?", (text_id,)).fetchone()[0]
         self.scrub()
         return messages
 
     def drop(self, chat: str) -> None:
         """Remove a chat's messages."""
-        with self._db.write() as db:
-            texts = db.execute(
-                "SELECT DISTINCT text FROM archive_said WHERE chat = ? ORDER BY text", (chat,)
-            ).fetchall()
+        with self.db.write() as db:
+            held = db.execute("SELECT DISTINCT text FROM archive_said WHERE chat = ? ORDER BY text", (chat,)).fetchall()
             db.execute("DELETE FROM archive_said WHERE chat = ?", (chat,))
-            for (text_id,) in texts:
+            for (text_id,) in held:
                 if not db.execute("SELECT 1 FROM archive_said WHERE text = ?", (text_id,)).fetchone():
-                    index.remove(db, text_id)
+                    texts.remove(db, text_id)
 
     def scrub(self) -> None:
         """A removed term lives on in the index's old segments, in free pages and in the write-ahead log."""
-        with self._db.write() as db:
-            db.execute("INSERT INTO archive_index (archive_index) VALUES ('optimize')")
-        with self._db.read() as db:
+        with self.db.write() as db:
+            db.execute("INSERT INTO search_words (search_words) VALUES ('optimize')")
+        with self.db.read() as db:
             db.execute("VACUUM")
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def _index_document(self, path: str, stamp: str, text: str) -> None:
-        with self._db.write() as db:
-            row = db.execute("SELECT text FROM archive_documents WHERE path = ?", (path,)).fetchone()
-            if row:
-                index.rewrite(db, row[0], text, Shelf.DOCUMENTS)
-            text_id = row[0] if row else index.new_text(db, text, Shelf.DOCUMENTS)
-            db.execute("INSERT OR REPLACE INTO archive_documents VALUES (?, ?, ?)", (path, stamp, text_id))
-
     def _hits(self, where: str, chat: str, *values: str | int) -> list[Hit]:
-        with self._db.read() as db:
+        with self.db.read() as db:
             rows = db.execute(
                 "SELECT p.id, p.body, p.start, t.length, s.number, s.voice, s.at, s.id FROM archive_said s"
                 " CROSS JOIN archive_texts t ON t.id = s.text CROSS JOIN archive_passages p ON p.text = s.text"
@@ -265,29 +248,18 @@ class Archive:
         ]
 
     def _said(self, where: str, values: tuple[str | int, ...]) -> list[Said]:
-        with self._db.read() as db:
+        with self.db.read() as db:
             rows = db.execute(f"SELECT chat, number, session, voice, text, at FROM archive_said WHERE {where}", values)
             return [
-                Said(Source(chat, number), session, Voice(voice), index.load(db, text_id), when)
+                Said(Source(chat, number), session, Voice(voice), texts.load(db, text_id), when)
                 for chat, number, session, voice, text_id, when in rows.fetchall()
             ]
 
 
-def shelf_for(voice: Voice, length: int) -> Shelf:
-    if voice is Voice.USER:
-        return Shelf.WORDS if length < PASTE else Shelf.PASTES
-    return Shelf.REPLIES if voice in (Voice.ASSISTANT, Voice.AGENT) else Shelf.OUTPUT
-
-
-def _text_id(db: sqlite3.Connection, text: str, voice: Voice, digest: bytes) -> int:
-    shelf = shelf_for(voice, len(text))
+def _text_id(db: sqlite3.Connection, text: str, voice: Voice, digest: bytes, later: bool) -> int:
+    shelf = Shelf.of(voice, len(text))
     if shelf is Shelf.WORDS or len(text) <= PASSAGE:
-        return index.new_text(db, text, shelf)
+        return texts.new(db, text, shelf, later=later and shelf is not Shelf.WORDS)
     digest += voice.encode()  # or a tool that prints the person's paste would take it over
     row = db.execute("SELECT id FROM archive_texts WHERE digest = ?", (digest,)).fetchone()
-    return int(row[0]) if row else index.new_text(db, text, shelf, digest)
-
-
-def _storable(text: str) -> str:
-    """JSON can carry half of a surrogate pair, which SQLite can't."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    return int(row[0]) if row else texts.new(db, text, shelf, digest, later)

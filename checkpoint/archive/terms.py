@@ -1,110 +1,62 @@
-"""The terms by which a text is found.
-
-The index keeps no copy of a passage's terms and needs them again to remove it, so a change to what `terms` returns
-needs a migration that builds the index anew.
-"""
+"""The terms by which a text is found: stemmed words, and the parts of identifiers. No word is left out."""
 
 import re
+import threading
 import unicodedata
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import chain
+
+from Stemmer import Stemmer, version  # type: ignore[import-not-found]
+
+# The index needs a passage's terms again to remove it, so it is built anew when this changes.
+VERSION = f"1, Snowball {version()}"
 
 # Thai, Lao, kana, Han and Hangul: scripts in which spaces don't mark the words.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"
-_WORD = re.compile(rf"[{_UNSPACED}]+|[^\W{_UNSPACED}]+(?:[-.:][^\W{_UNSPACED}]+)*")
+_WORD = re.compile(rf"[{_UNSPACED}]{{1,200}}|[^\W{_UNSPACED}]+(?:[-.:][^\W{_UNSPACED}]+)*")
+_ASCII_WORD = re.compile(r"\w+(?:[-.:]\w+)*", re.ASCII)
 _IS_UNSPACED = re.compile(rf"[{_UNSPACED}]")
 _JOINT = re.compile(r"[-.:]")
 _PART = re.compile(r"_+|(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})|(?<=[a-z]{3})(?=\d+$)")
 _DIGIT = re.compile(r"\d")
-_IDENTIFIER = re.compile(r"\d|[^\W_]_[^\W_]|[a-z][A-Z]")
-_UMLAUT = re.compile(r"(?<=[aou])e")
-_ENDING = re.compile(r"(?:ing|ung|ed|en|er|es|e|(?<!s)s)$")
-_PIECE = re.compile(r"\w+(?:[-.:]\w+)*|[?:,=]")
+_IDENTIFIER = re.compile(r"\d|_|[a-z][A-Z]")
 _LONGEST = 40
 
-# Grammar words, which a young archive can't yet tell from rare ones by counting.
-_GRAMMAR = """
-    a about after again all also am an and any are as at be because been before being both but by can could d did didn
-    do does doesn don each for from had has have he her here him his how i if in into is isn it its just let ll m me my
-    no nor not now of on or our out please re s shall she should so some such t than that the their them then there
-    these they this those to too up us ve very was we were what when where which while who whom why will with would
-    you your
-    aber alle als auch auf aus bei bin bis bitte da dann das dass dem den denn der des die dies diese dieser dieses
-    doch du ein eine einem einen einer eines er es für haben habe hat hatte hatten ich ihr im ist ja jetzt kann mal mein
-    meine mich mir mit nach nicht noch nun nur ob oder schon sein sich sie sind soll sollen über um und uns unser unsere
-    vom von vor war waren welche welchem welchen welcher welches wenn wer werden wie wir wird wo wurde zu zum zur
-"""
-_SKIPPED = frozenset(_GRAMMAR.split())
-# Words that are found like any other, but go with every subject and so name none.
-_FRAMING = """
-    use used using set take pick choose chose chosen decide decided agree agreed settle say said tell remind remember
-    answer value only must need want go get make give currently exactly
-    nutzen benutzen verwenden nehmen nimm setzen wählen entschieden nenne sag wert muss genau aktuell
-"""
+_english, _german = Stemmer("english", 0), Stemmer("german", 0)
+_stemming = threading.Lock()  # a stemmer keeps state
 
 
 def terms(text: str) -> list[str]:
     """The terms of `text` in order, with repeats. An identifier gives its parts, and itself as one term."""
-    return list(chain.from_iterable(map(_terms_of, _words(text))))
-
-
-def words(text: str) -> list[tuple[str, ...]]:
-    """The terms of `text`, word by word."""
-    return [found for found in map(_terms_of, _words(text)) if found]
+    return list(chain.from_iterable(map(terms_of, spellings(text))))
 
 
 def literals(text: str) -> set[str]:
     """The numbers and identifiers in `text`, as terms: what a paraphrase has to leave as it is."""
-    return {_fold(word) for word in _words(text) if _IDENTIFIER.search(word)} if _IDENTIFIER.search(text) else set()
+    if not _IDENTIFIER.search(text):
+        return set()
+    return {found[-1] for word in spellings(text) if _IDENTIFIER.search(word) and (found := terms_of(word))}
 
 
-def naming(found: frozenset[str]) -> frozenset[str]:
-    """Those of the terms that can name a subject."""
-    return found - _framing()
+def spellings(text: str) -> list[str]:
+    """The words of `text` as they are written."""
+    return _ASCII_WORD.findall(text) if text.isascii() else _WORD.findall(unicodedata.normalize("NFKC", text))
 
 
-def names(held: frozenset[str], subject: frozenset[str]) -> bool:
-    """Whether the terms `held` name `subject`. Of a long name, people leave a word out."""
-    return 4 * len(held & subject) >= 3 * len(subject)
-
-
-@cache
-def _framing() -> frozenset[str]:
-    return frozenset(terms(_FRAMING))
-
-
-def mould(text: str) -> tuple[str, ...]:
-    """A sentence's first word, grammar words and punctuation: what stays when it is said about something else."""
-    pieces = _PIECE.findall(text.lower())
-    return (*pieces[:1], *(piece for piece in pieces[1:] if piece in _SKIPPED or not piece[0].isalnum()))
-
-
-def _words(text: str) -> list[str]:
-    return _WORD.findall(text if text.isascii() else unicodedata.normalize("NFKC", text))
-
-
-def _terms_of(word: str) -> tuple[str, ...]:
-    return _known(word) if len(word) <= _LONGEST else _analyse(word)
-
-
-def _analyse(word: str) -> tuple[str, ...]:
+@lru_cache(maxsize=16384)
+def terms_of(word: str) -> tuple[str, ...]:
     if _IS_UNSPACED.match(word):
         return tuple(word[at : at + 2] for at in range(len(word)))
-    if word.lower() in _SKIPPED and word != "A":  # as in "plan A"
-        return ()
     found: list[str] = []
     pieces = _JOINT.split(word)
     for piece in pieces:
         parts = [part for part in _PART.split(piece) if part]
-        found += [_stem(_fold(part)) for part in parts if len(part) == 1 or part.lower() not in _SKIPPED]
+        found += map(_stem, parts)
         if len(parts) > 1:
-            found.append(_stem(_fold(piece)))
+            found.append(_stem(piece))
     if len(pieces) > 1 and _DIGIT.search(word):
         found.append(_fold(word))
     return tuple(term for term in dict.fromkeys(found) if term)
-
-
-_known = lru_cache(maxsize=16384)(_analyse)
 
 
 def _fold(word: str) -> str:
@@ -116,13 +68,8 @@ def _fold(word: str) -> str:
 
 
 def _stem(word: str) -> str:
-    """Without the usual English and German endings. Both sides of a search get the same, so it needn't be right."""
-    if not word.isalpha():
+    """Both stemmers in turn. A chat mixes languages, and both sides of a search get the same, so none is guessed."""
+    if not (word := _fold(word)).isalpha():
         return word
-    for _ in range(2):
-        shorter = _ENDING.sub("", word)
-        if len(shorter) >= 4 or (len(shorter) == 3 and word.endswith(("s", "e", "ed", "ing"))):
-            word = shorter
-    if len(word) > (5 if word.endswith("l") else 3) and word[-1] == word[-2]:
-        word = word[:-1]
-    return _UMLAUT.sub("", word[:-1] + "i" if word.endswith("y") else word)
+    with _stemming:
+        return str(_german.stemWord(_english.stemWord(word)))

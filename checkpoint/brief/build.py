@@ -23,7 +23,7 @@ def build_brief(archive: Archive, documents: Documents, situation: Situation, ad
     """What a fresh session is told, in at most `situation.budget` tokens. Empty if there is nothing to tell."""
     held_back = any(said.source.number not in situation.in_view for said in situation.unstored)
     has_past = situation.session > 1 or held_back or has_left_view(archive, situation)
-    if documents.is_empty() and not (added or has_past or situation.memory or situation.foreign):
+    if documents.is_empty() and not (added or has_past or situation.memory or situation.foreign or archive.rules(1)):
         return Brief("", 0, {})
 
     def build() -> tuple[Brief, list[Excerpt]]:

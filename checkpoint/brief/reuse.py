@@ -9,6 +9,7 @@ from aams.documents import Documents
 from aams.records import Voice
 from checkpoint.archive import Archive
 from checkpoint.brief.records import Brief, Situation
+from checkpoint.brief.said import RULES
 from checkpoint.search.excerpts import Excerpt
 from checkpoint.search.ledger import ledger_of
 from checkpoint.search.sequels import any_follows
@@ -50,7 +51,8 @@ def shared_by_new_chats(
         papers = (tasks, documents.decisions(), documents.whitepapers())
         # In a clone, a chat may be new to the archive and yet have a part in the documents.
         known = any(at.chat in paper.chats for paper in tasks) or ledger_of(documents).standing_in(None, [at.chat])
-        grounds = (at.chat if known else None, at.budget, at.can_recall, at.memory, archive.generation, said, papers)
+        words = (archive.generation, said, archive.rules(RULES))
+        grounds = (at.chat if known else None, at.budget, at.can_recall, at.memory, words, papers)
         if last.brief is None or grounds != last.grounds or last.is_outdated(archive):
             last.brief, last.checked = None, archive.newest()
             last.brief, last.sentences = build()

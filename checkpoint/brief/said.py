@@ -6,8 +6,13 @@ from aams.records import Decision, Status, Voice, Workpaper
 from checkpoint.archive import Hit
 from checkpoint.archive.store import QUOTED
 from checkpoint.brief.draft import Draft
-from checkpoint.brief.words import Words, ends, unstored, whole
+from checkpoint.brief.words import Words, by_worth, ends, unstored, whole
 from checkpoint.search.excerpts import excerpts
+from checkpoint.search.sequels import PROPOSAL, is_reply, proposal, shown_with
+
+RULES = 160  # of all chats, the most that a brief looks at
+_OWN = 600  # and of its own chat's sentences
+_REPLIES = 200  # messages back, among which acceptances are looked for
 
 
 def unstored_words(draft: Draft, share: float) -> None:
@@ -22,8 +27,29 @@ def orders(draft: Draft, share: float) -> None:
         draft.say((whole(archive, hit) or ends(archive, hit) for hit in draft.gone(told)), share, insist=True)
 
 
+def opening_words(draft: Draft, share: float) -> None:
+    _first(draft, draft.own_words.first[:1], share)
+
+
 def first_words(draft: Draft, share: float) -> None:
     _first(draft, draft.own_words.first, share)
+
+
+def standing_words(draft: Draft, share: float) -> None:
+    """The person's standing instructions from any chat, whether or not a model recorded them."""
+    _worthiest(draft, None, RULES, share)
+
+
+def telling_words(draft: Draft, share: float) -> None:
+    """The chat's own sentences that are more than small talk."""
+    _worthiest(draft, draft.at.chat, _OWN, share)
+
+
+def acceptances(draft: Draft, share: float) -> None:
+    """The short replies to a question of the assistant's, the newest first. Each brings what it answers."""
+    replies = filter(is_reply, draft.gone(draft.archive.openings(draft.at.chat, Voice.USER, _REPLIES)))
+    answers = (hit for hit in replies if any(part.asks for part in proposal(draft.archive, hit, PROPOSAL)))
+    draft.say(map(excerpts, answers), share, insist=True)
 
 
 def short_words(draft: Draft, share: float) -> None:
@@ -43,6 +69,10 @@ def routine_words(draft: Draft, share: float) -> None:
 
 def own_decisions(draft: Draft, share: float) -> None:
     draft.say(([one] for one in _mine(draft)), share, insist=True)
+
+
+def lasting_decisions(draft: Draft, share: float) -> None:
+    draft.say(([one] for one in draft.ledger.newest(Status.IN_FORCE, lasting=True)), share, insist=True)
 
 
 def other_decisions(draft: Draft, share: float) -> None:
@@ -78,13 +108,18 @@ def _mine(draft: Draft) -> list[Decision]:
     return draft.ledger.standing_in(draft.at.workpaper, (draft.at.chat, draft.at.parent))
 
 
+def _worthiest(draft: Draft, chat: str | None, most: int, share: float) -> None:
+    found = by_worth(draft.archive, chat, most)
+    draft.say((shown_with(part) for part in found if not draft.said.is_at_hand(part.hit.source)), share)
+
+
 def _first(draft: Draft, openings: list[Hit], share: float) -> None:
     """A chat's first messages set its task. The short ones go first, so that one paste can't take the share."""
     limit = draft.limit(share)
     for hit in sorted(openings, key=lambda hit: hit.partial):
         fair = min(limit, draft.said.used + draft.room // 6)
-        if not ((parts := whole(draft.archive, hit)) and draft.said.add(parts, fair, insist=True)):
-            draft.said.add(ends(draft.archive, hit), limit, insist=True)
+        if not ((parts := whole(draft.archive, hit)) and draft.said.add(parts, fair)):
+            draft.said.add(ends(draft.archive, hit), limit)
 
 
 def _words_on(draft: Draft, paper: Workpaper, share: float) -> None:

@@ -8,13 +8,14 @@ from aams.records import Voice
 from aams.secrets import redact
 from checkpoint.archive import Archive, Hit, Said
 from checkpoint.archive.passages import PASSAGE, cut
-from checkpoint.archive.store import PASTE
+from checkpoint.archive.records import PASTE
 from checkpoint.archive.terms import terms
 from checkpoint.search.excerpts import Excerpt, excerpts
 from checkpoint.search.sequels import SHORT
 
 _FIRST = 5  # messages that set up a chat's task
 _SCANNED = 600
+_NEWER = 0.3  # what the newest sentence gains in worth over the oldest
 _END = 160  # characters from each end of a paste: people put the instruction before or after it
 _WHOLE = 8 * PASTE  # characters up to which a paste may be shown whole, when there is room to spare
 
@@ -50,6 +51,22 @@ class Words:
                     hit
                 )
         return words
+
+
+def by_worth(archive: Archive, chat: str | None, most: int) -> list[Excerpt]:
+    """The sentences most like standing instructions, of one chat or of all. Of two that are close, the later."""
+    worth = archive.rules(most, chat)
+    hits = archive.passages(sorted({key for key, _ in worth}), chat)
+    ranked = [
+        (worth[hit.id, part.start] + _NEWER * place / len(hits), place, part)
+        for place, hit in enumerate(hits)
+        for part in excerpts(hit)
+        if (hit.id, part.start) in worth
+    ]
+    distinct: dict[str, Excerpt] = {}
+    for *_, part in sorted(ranked, key=lambda one: one[:2], reverse=True):
+        distinct.setdefault(part.text, part)
+    return list(distinct.values())
 
 
 def whole(archive: Archive, opening: Hit) -> list[Excerpt]:

@@ -7,7 +7,6 @@ from aams.memory.entry import AUTHORITY, FACTS, Entry, Kind, Origin, clean, fact
 from aams.records import Voice
 from aams.secrets import redact
 from aams.text.plain import one_line, shorten
-from checkpoint.archive.terms import terms
 from checkpoint.curator import tools
 from checkpoint.curator.material import Note, Remark, candidates
 from checkpoint.memory.grounding import borrowed, carried, faithful, strays
@@ -15,6 +14,7 @@ from checkpoint.memory.lines import label
 from checkpoint.memory.plan import Plan
 from checkpoint.memory.store import Memory
 from checkpoint.search.evidence import find_passage
+from checkpoint.search.overlap import terms
 from checkpoint.tools.arguments import ToolError
 from checkpoint.tools.toolbox import Toolbox
 from checkpoint.window.tokens import head

@@ -9,9 +9,9 @@ from typing import TypeVar
 from aams.memory.entry import MAX_TEXT, Entry, Kind, Origin, digest, new_entry
 from aams.records import Source
 from checkpoint.archive import Archive
-from checkpoint.archive.terms import terms
 from checkpoint.memory.plan import Plan
 from checkpoint.memory.store import Memory
+from checkpoint.search.overlap import terms
 from checkpoint.window.tokens import count
 
 T = TypeVar("T")

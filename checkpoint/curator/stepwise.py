@@ -9,12 +9,12 @@ from dataclasses import replace
 from aams.memory.entry import AUTHORITY, FACTS, Entry, Kind, Origin, clean, new_entry
 from aams.records import Passage, Voice
 from checkpoint.archive.passages import sentences
-from checkpoint.archive.terms import terms
 from checkpoint.curator.material import GAP, Note, Remark, candidates
 from checkpoint.curator.questions import Questions, Relation
 from checkpoint.memory.grounding import faithful
 from checkpoint.memory.plan import Plan
 from checkpoint.memory.store import Memory
+from checkpoint.search.overlap import terms
 
 COMPARISONS = 8  # for each new entry
 RECURRING = 3  # times that a correction is said before it becomes a skill

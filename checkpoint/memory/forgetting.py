@@ -80,7 +80,7 @@ def forget(
                 one.apply(changes)
         journal.erase(set(doomed), wanted)
         index.clear()
-        archive.index_documents()
+        archive.copies.follow_documents()
         archive.forget(what)  # this also clears the database's free pages of the rows above
     return result
 

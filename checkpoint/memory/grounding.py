@@ -7,8 +7,9 @@ model's, and whether a change waits for approval.
 from itertools import pairwise
 
 from aams.records import Voice
-from checkpoint.archive import Archive
-from checkpoint.archive.terms import literals, terms
+from checkpoint.archive import Archive, Shelf
+from checkpoint.search.find import find
+from checkpoint.search.overlap import literals, terms
 
 
 def strays(text: str, words: str) -> set[str]:
@@ -36,7 +37,9 @@ def borrowed(archive: Archive, text: str, words: str) -> bool:
     phrases = {pair for pair in _pairs(text) if new.intersection(pair)}
     if not phrases:
         return False
-    hits = archive.search(" ".join(word for word in text.split() if new.intersection(terms(word))), 16)
+    hits = find(
+        archive, " ".join(word for word in text.split() if new.intersection(terms(word))), [Shelf.OUTPUT], 16, True
+    )
     return any(hit.voice is Voice.TOOL and phrases & _pairs(hit.text) for hit in hits)
 
 

@@ -1,11 +1,8 @@
 """The memory files as an index, so that a session's start costs the same however much is remembered."""
 
 import json
-import math
 import sqlite3
-from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Collection, Sequence
 
 from xxhash import xxh3_128_digest
 
@@ -13,22 +10,21 @@ from aams.disk.file_stamps import fingerprint
 from aams.memory.entry import covered
 from aams.memory.guides import guide_files, read_guide
 from aams.memory.store import Store
-from checkpoint.archive.terms import terms
+from checkpoint.archive import Archive, Shelf
 from checkpoint.memory.lines import Line, Section, line_of, line_of_guide
-from checkpoint.storage.database import Database
+from checkpoint.search.find import Bar, look_up
 
 _COLUMNS = ", ".join(Line._fields)
-_TERMS = 32  # of a query
-_POSTINGS = 48  # the newest entries that are read for each term; a term with more is too common to tell much
-_TASK = 4000  # characters of a query
+_MATCHES = Bar(evidence=0.75, coverage=0.35, likeness=0.35)
+_SHELVES = (Shelf.MEMORY, Shelf.HISTORY)  # apart, so that history can't crowd out what is in force
 
 # The lines of one layer, its problems, and the files whose last good lines are to stay.
 _Reading = tuple[list[Line], list[str], Collection[str]]
 
 
 class Index:
-    def __init__(self, db: Database, store: Store) -> None:
-        self._db = db
+    def __init__(self, archive: Archive, store: Store) -> None:
+        self._archive, self._db = archive, archive.db
         self._store = store
         self.personal: Store | None = None
 
@@ -53,7 +49,7 @@ class Index:
                 lines, found, kept = read()
                 said = json.dumps(found)
                 with self._db.write() as db:
-                    _store_lines(db, layer, lines, kept)
+                    self._store_lines(db, layer, lines, kept)
                     db.execute("INSERT OR REPLACE INTO memory_layers VALUES (?, ?, ?)", (layer, current, said))
             problems += json.loads(said)
         return problems
@@ -72,36 +68,37 @@ class Index:
         return [Line(*row) for row in rows]
 
     def matching(self, query: str, limit: int, shown_only: bool = False) -> list[Line]:
-        """The lines that share the rarest terms with `query`, best first."""
-        wanted = list(dict.fromkeys(terms(query[:_TASK].encode(errors="replace").decode())))
-        scores: Counter[int] = Counter()
+        """The lines that match `query` best, by their words or their meaning."""
+        _, matches = look_up(self._archive, query, _SHELVES[: 1 if shown_only else 2], limit)
+        keys = dict.fromkeys(int(match.hit.path or 0) for match in matches if match.reaches(_MATCHES))
         with self._db.read() as db:
-            for term in islice(sorted(wanted, key=len, reverse=True), _TERMS):
-                # Two lists of postings for each term, so that history can't crowd out what is in force.
-                for marked in (term,) if shown_only else (term, _hidden(term)):
-                    found = db.execute(
-                        "SELECT rowid FROM memory_terms WHERE memory_terms MATCH ? ORDER BY rowid DESC LIMIT ?",
-                        (f'"{marked}"', _POSTINGS),
-                    ).fetchall()
-                    for (key,) in found:
-                        scores[key] += round(100 * math.log(1 + _POSTINGS / (len(found) + 1)))
             rows = db.execute(
                 f"SELECT {_COLUMNS} FROM (SELECT key AS place, value AS wanted FROM json_each(?))"
                 " CROSS JOIN memory_lines ON id = wanted ORDER BY place",
-                (json.dumps([key for key, _ in scores.most_common(limit)]),),
+                (json.dumps(list(keys)),),
             ).fetchall()
         return [Line(*row) for row in rows]
 
     def clear(self) -> None:
-        """Drop everything, with the old segments in which a removed term lives on."""
         with self._db.write() as db:
-            for table in ("memory_lines", "memory_terms", "memory_layers"):
-                db.execute(f"DELETE FROM {table}")
-            db.execute("INSERT INTO memory_terms (memory_terms) VALUES ('rebuild')")
+            self._delete(db, [key for (key,) in db.execute("SELECT id FROM memory_lines").fetchall()])
+            db.execute("DELETE FROM memory_layers")
 
+    def _store_lines(self, db: sqlite3.Connection, layer: str, lines: Sequence[Line], kept: Collection[str]) -> None:
+        wanted = {xxh3_128_digest("\0".join(line).encode(errors="replace")): line for line in lines}
+        entries = {line.entry for line in lines}
+        rows = db.execute("SELECT id, digest, entry, file FROM memory_lines WHERE layer = ?", (layer,)).fetchall()
+        outdated = [(key, entry, file) for key, digest, entry, file in rows if wanted.pop(digest, None) is None]
+        self._delete(db, [key for key, entry, file in outdated if file not in kept or entry in entries])
+        insert = f"INSERT INTO memory_lines (layer, digest, {_COLUMNS}) VALUES (?, ?{', ?' * len(Line._fields)})"
+        for digest, line in wanted.items():
+            key = db.execute(insert, (layer, digest, *line)).lastrowid
+            self._archive.copies.put(Shelf.MEMORY if line.section else Shelf.HISTORY, [(str(key), "", line.words)])
 
-def _hidden(term: str) -> str:
-    return f"·{term}"
+    def _delete(self, db: sqlite3.Connection, keys: Sequence[int]) -> None:
+        db.executemany("DELETE FROM memory_lines WHERE id = ?", [(key,) for key in keys])
+        for shelf in _SHELVES:
+            self._archive.copies.drop(shelf, map(str, keys))
 
 
 def _read(store: Store | None, now: str, prefix: str = "") -> _Reading:
@@ -119,23 +116,3 @@ def _read(store: Store | None, now: str, prefix: str = "") -> _Reading:
         lines = [line._replace(label=f"{line.label}, {prefix}") for line in lines]
         problems = [f"In {store.tree.project}: {problem}" for problem in problems]
     return lines, problems, {names[path] for path in contents.broken}
-
-
-def _store_lines(db: sqlite3.Connection, layer: str, lines: Sequence[Line], kept: Collection[str]) -> None:
-    wanted = {xxh3_128_digest("\0".join(line).encode(errors="replace")): line for line in lines}
-    entries = {line.entry for line in lines}
-    rows = db.execute("SELECT id, digest, entry, file FROM memory_lines WHERE layer = ?", (layer,)).fetchall()
-    outdated = [(key, entry, file) for key, digest, entry, file in rows if wanted.pop(digest, None) is None]
-    _delete(db, (key for key, entry, file in outdated if file not in kept or entry in entries))
-    insert = f"INSERT INTO memory_lines (layer, digest, {_COLUMNS}) VALUES (?, ?{', ?' * len(Line._fields)})"
-    for digest, line in wanted.items():
-        key = db.execute(insert, (layer, digest, *line)).lastrowid
-        found = dict.fromkeys(terms(line.words))
-        marked = " ".join(found if line.section else map(_hidden, found))
-        db.execute("INSERT INTO memory_terms (rowid, terms) VALUES (?, ?)", (key, marked))
-
-
-def _delete(db: sqlite3.Connection, keys: Iterable[int]) -> None:
-    rows = [(key,) for key in keys]
-    db.executemany("DELETE FROM memory_lines WHERE id = ?", rows)
-    db.executemany("DELETE FROM memory_terms WHERE rowid = ?", rows)

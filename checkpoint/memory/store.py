@@ -35,7 +35,7 @@ class Memory:
         self.settings = MemorySettings()
         self.clock: Callable[[], datetime] = lambda: datetime.now(UTC)
         self.store = Store(tree)
-        self.index = Index(db, self.store)
+        self.index = Index(archive, self.store)
         self.journal = Runs(db, self.store, documents)
         self.jobs = Jobs(db)
         self.failure = ""  # why the curator's last run in the background failed

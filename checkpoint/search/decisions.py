@@ -1,9 +1,24 @@
 """Looking decisions up for a person: which ones answer a question, and their story."""
 
-from rapidfuzz import fuzz, process, utils
+import sqlite3
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from weakref import WeakKeyDictionary
+
+import xxhash
 
 from aams.documents import Documents
+from aams.papers.contents import changed_places
 from aams.records import Decision, Status
+from checkpoint.archive import Archive, Shelf
+from checkpoint.search.find import Bar, look_up
+
+_HITS = 20
+_MATCHES = Bar(evidence=1.5, coverage=0.35, likeness=0.45)
+_CLOSE = 0.7  # of the best score: such matches are as good, and go by their status
+_followed: WeakKeyDictionary[Archive, tuple[int, Sequence[Decision]]] = WeakKeyDictionary()
+_following = threading.Lock()
 
 
 def current(documents: Documents) -> list[Decision]:
@@ -11,22 +26,35 @@ def current(documents: Documents) -> list[Decision]:
     return [decision for decision in documents.decisions() if decision.status in (Status.IN_FORCE, Status.OPEN)]
 
 
-def why(documents: Documents, query: str, limit: int = 3) -> list[Decision]:
-    """The decision with that ID, else the closest by wording; those in force first."""
+def why(archive: Archive, documents: Documents, query: str, limit: int = 3) -> list[Decision]:
+    """The decision with that ID, else those that match best; those in force first."""
     if decision := documents.decision(query.strip()):
         return [decision]
+    follow_decisions(archive, documents)
+    _, matches = look_up(archive, query, [Shelf.DECISIONS], _HITS)
+    matches = [match for match in matches if match.reaches(_MATCHES)]
+    names = dict.fromkeys(match.hit.path or "" for match in matches if match.score >= _CLOSE * matches[0].score)
+    best = filter(None, map(documents.decision, names))
+    return sorted(best, key=lambda decision: decision.status is not Status.IN_FORCE)[:limit]
+
+
+def follow_decisions(archive: Archive, documents: Documents) -> None:
+    """Bring the archive's copies of the decisions in line with the files."""
     decisions = documents.decisions()
-    texts = [" ".join((d.text, d.why, d.passage.text, *d.rejected)) for d in decisions]
-    found = process.extract(query, texts, scorer=_closeness, processor=utils.default_process, score_cutoff=50, limit=20)
-    best = [decisions[index] for _, score, index in found if score >= found[0][1] - 10]
-    return sorted(best, key=lambda d: (d.status is Status.IN_FORCE, d.when), reverse=True)[:limit]
+    with _following, suppress(sqlite3.OperationalError):  # an archive that can't be written still has much to read
+        generation, before = _followed.get(archive, (-1, ()))
+        changed = changed_places(before, decisions) if generation == archive.generation else None
+        stamps = archive.copies.stamps(Shelf.DECISIONS) if changed is None else {}
+        copies = map(_copy, decisions if changed is None else (decisions[place] for place in changed))
+        archive.copies.put(Shelf.DECISIONS, (copy for copy in copies if stamps.pop(copy[0], None) != copy[1]))
+        archive.copies.drop(Shelf.DECISIONS, stamps)
+        _followed[archive] = archive.generation, decisions
 
 
-def _closeness(query: str, text: str, **_: object) -> float:
-    """The share of the query's words that stand in the text, each weighted by its length and allowed a typo."""
-    words = query.split()
-    found = sum(len(word) for word in words if fuzz.partial_ratio(word, text, score_cutoff=85))
-    return 100 * found / max(1, sum(map(len, words)))
+def _copy(decision: Decision) -> tuple[str, str, str]:
+    parts = dict.fromkeys(filter(None, (decision.text, decision.passage.text, decision.why, *decision.rejected)))
+    text = "\n".join(parts)
+    return decision.id, xxhash.xxh3_64_hexdigest(text.encode(errors="replace")), text
 
 
 def explain(documents: Documents, decision: Decision) -> str:

@@ -9,9 +9,10 @@ from rapidfuzz.distance import Hamming
 from aams.records import Passage, Source, Voice
 from aams.secrets import redact
 from checkpoint.archive import Archive, Hit
-from checkpoint.archive.index import Shelf
-from checkpoint.archive.terms import literals, terms, words
+from checkpoint.archive.records import CHATS
 from checkpoint.search.excerpts import Excerpt, excerpts, stitched
+from checkpoint.search.find import Query
+from checkpoint.search.overlap import literals, terms, words
 
 _NUMBER = re.compile(r"\W*(?:[^\W\d]+ )?#(\d{1,12})\b\W*(.*)", re.DOTALL)
 _THOUSANDS = re.compile(r"(?<=\d)[,.'_](?=\d{3}(?!\d))")
@@ -36,6 +37,7 @@ class _Wording:
     """A text, prepared for comparing."""
 
     def __init__(self, text: str) -> None:
+        self.text = text
         text = _THOUSANDS.sub("", text)
         self.plain = " ".join(re.findall(r"\w+", text.casefold()))
         self.words = words(text)
@@ -121,19 +123,16 @@ def _by_quote(archive: Archive, chat: str, pointed: _Wording, stated: _Wording) 
 
 
 def _search(archive: Archive, chat: str, pointed: _Wording, stated: _Wording) -> list[Hit]:
-    keys: list[int] = []
-    for wording in (pointed, stated):
-        wanted = list(dict.fromkeys(term for word in wording.words for term in word))[:24]
-        for shelf in (Shelf.WORDS, Shelf.PASTES, Shelf.REPLIES, Shelf.OUTPUT):
-            lookup = archive.look_up(shelf, wanted)
-            groups = sorted(lookup.groups().items(), key=lambda group: -sum(map(lookup.weight, group[0])))
-            likely = [key for held, ids in groups[:12] if 3 * len(held) >= len(wanted) for key in ids[:12]]
-            here = [hit.id for hit in archive.passages(likely, chat) if _is_in(chat, hit)]
-            keys += here[:4]
-    hits = archive.passages(dict.fromkeys(keys), chat)
+    found = {
+        match.hit.id: match.hit
+        for wording in (pointed, stated)
+        for shelf in CHATS
+        for match in Query(archive, wording.text).matches([shelf], 40, chat, lambda hit: _is_in(chat, hit))[:4]
+    }
+    hits = list(found.values())
     if len(pointed.words) <= 2:  # "yes, do that" has next to no terms to search by
         recent = archive.openings(chat, Voice.USER, 40)
-        hits += [hit for hit in recent if hit.id not in keys and pointed.plain in _Wording(hit.text).plain]
+        hits += [hit for hit in recent if hit.id not in found and pointed.plain in _Wording(hit.text).plain]
     return hits
 
 

@@ -1,18 +1,16 @@
 """Sentences of archived passages: the unit in which anything is matched, quoted and shown."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
+from itertools import pairwise
 
-from checkpoint.archive.passages import sentences
+from checkpoint.archive.passages import asks, sentences
 from checkpoint.archive.records import Hit
-from checkpoint.archive.terms import literals, words
+from checkpoint.archive.terms import literals, terms
 
 GAP = " … "
-_NEAR = 2  # words apart, grammar words not counted
-_QUESTION = re.compile(r"[?？]\W*$")
 
 
 @dataclass(frozen=True)
@@ -26,12 +24,8 @@ class Excerpt:
         return self.hit.text[self.start : self.end].strip()
 
     @property
-    def words(self) -> list[tuple[str, ...]]:
-        return _analysed(self.text)[0]
-
-    @property
     def terms(self) -> frozenset[str]:
-        return _analysed(self.text)[1]
+        return _terms(self.text)
 
     @property
     def literals(self) -> set[str]:
@@ -44,11 +38,7 @@ class Excerpt:
 
     @property
     def asks(self) -> bool:
-        return bool(_QUESTION.search(self.text))
-
-    def following(self) -> "Excerpt | None":
-        """The next sentence of the passage."""
-        return next((Excerpt(self.hit, *span) for span in _spans(self.hit.text) if span[0] >= self.end), None)
+        return asks(self.text)
 
     def around(self, wanted: Collection[str], length: int) -> "Excerpt":
         """At most about `length` characters of a run-on sentence: those with most of the `wanted` terms."""
@@ -58,7 +48,7 @@ class Excerpt:
         found = [
             (piece.start(), held)
             for piece in re.compile(r"[^\s,;]{1,60}").finditer(text, self.start)
-            if (held := {term for word in words(piece[0]) for term in word if term in wanted})
+            if (held := {term for term in terms(piece[0]) if term in wanted})
         ]
         reach = length // 2
         _, first = max(
@@ -89,23 +79,6 @@ def stitched(parts: Iterable[Excerpt]) -> str:
     return text.strip()
 
 
-def neighbours(text: Sequence[tuple[str, ...]], among: Collection[str], reach: int = _NEAR) -> set[frozenset[str]]:
-    """The pairs of terms from `among` that stand close together in a text's words."""
-    places = [(at, term) for at, word in enumerate(text) for term in word if term in among]
-    return {
-        frozenset((one, other))
-        for index, (at, one) in enumerate(places)
-        for there, other in places[index + 1 : index + 7]
-        if there - at <= reach and one != other
-    }
-
-
-def meant(held: frozenset[str], beside: Iterable[frozenset[str]]) -> frozenset[str]:
-    """`held` without small numbers that stand apart from their word: "item 7" is not in "step 7 of item 2"."""
-    joined = frozenset().union(*beside)
-    return frozenset(term for term in held if term in joined or len(term) > 3 or not term.isdigit())
-
-
 def flat(text: str) -> str:
     """On one line, so that a text can't pass for a line of the page that quotes it."""
     return " ".join(text.split())
@@ -113,14 +86,13 @@ def flat(text: str) -> str:
 
 @lru_cache(maxsize=512)
 def _spans(text: str) -> list[tuple[int, int]]:
-    starts = [0, *(start for start, _ in sentences(text)[1:])]
-    return list(zip(starts, [*starts[1:], len(text)], strict=True)) if text.strip() else []
+    starts = [start for start, _ in sentences(text)]
+    return list(pairwise([*starts, len(text)]))
 
 
 @lru_cache(maxsize=2048)
-def _analysed(text: str) -> tuple[list[tuple[str, ...]], frozenset[str]]:
-    found = words(text)
-    return found, frozenset(chain.from_iterable(found))
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(terms(text))
 
 
 _literals = lru_cache(maxsize=512)(literals)

@@ -1,7 +1,7 @@
 """The decisions, tied to the archived sentences that they rest on."""
 
 import threading
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 from aams.documents import Documents
@@ -12,18 +12,14 @@ from checkpoint.archive.store import QUOTED, Archive
 from checkpoint.archive.terms import terms
 from checkpoint.search.excerpts import Excerpt, excerpts, flat
 
-_NEWEST = 200
 _lock = threading.Lock()
 
 
 class Ledger:
-    def __init__(self, before: "Ledger | None" = None) -> None:
+    def __init__(self) -> None:
         self.decisions: Sequence[Decision] = ()
         self.by_id: dict[str, Decision] = {}
         self._places: dict[object, list[int]] = {}  # in the ledger, under each of a decision's `_keys`
-        # Handed on from one state of the documents to the next, so that only new wording is analysed.
-        self._worded: dict[str, str] = before._worded if before else {}
-        self._by_term: dict[str, list[str]] = before._by_term if before else {}
 
     def update(self, decisions: Sequence[Decision], changed: Iterable[int]) -> None:
         """Take in the `changed` places. Another thread may be reading a list, so none is changed but at its end."""
@@ -38,10 +34,6 @@ class Ledger:
                     self._places[key] = sorted([*places, place])
                 else:
                     places.append(place)
-            if self._worded.get(decision.id) != decision.text:
-                self._worded[decision.id] = decision.text
-                for term in set(terms(decision.text)):
-                    self._by_term.setdefault(term, []).append(decision.id)
 
     def count(self, status: Status) -> int:
         """Of the open decisions, or of those in force."""
@@ -99,17 +91,6 @@ class Ledger:
     def terms_of(self, decision: Decision) -> set[str]:
         return set(terms(f"{decision.text} {decision.passage.text}"))
 
-    def worded_with(self, wanted: Collection[str], limit: int) -> list[tuple[Decision, frozenset[str]]]:
-        """The decisions in force whose own wording has most of these terms, each with those that it has."""
-        score: dict[str, float] = {}
-        for term in wanted:
-            holders = self._by_term.get(term, [])
-            for key in set(holders[-_NEWEST:]):
-                score[key] = score.get(key, 0) + 1 + 1 / len(holders)
-        ranked = (self.by_id.get(key) for key in sorted(score, key=lambda key: (-score[key], key)))
-        current = [decision for decision in ranked if decision and decision.status is Status.IN_FORCE][:limit]
-        return [(decision, frozenset(terms(decision.text)).intersection(wanted)) for decision in current]
-
 
 _ledgers: WeakKeyDictionary[Documents, Ledger] = WeakKeyDictionary()
 
@@ -120,7 +101,7 @@ def ledger_of(documents: Documents) -> Ledger:
         decisions, known = documents.decisions(), _ledgers.get(documents)
         changed = changed_places(known.decisions, decisions) if known else None
         if known is None or changed is None:
-            known = _ledgers[documents] = Ledger(known)
+            known = _ledgers[documents] = Ledger()
         known.update(decisions, range(len(decisions)) if changed is None else changed)
         return known
 

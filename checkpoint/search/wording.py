@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from aams.records import Decision, Passage, Source, Status, Voice
 from checkpoint.archive.store import QUOTED
-from checkpoint.archive.terms import names, terms
+from checkpoint.archive.terms import terms
 from checkpoint.search.excerpts import Excerpt, flat, stitched
 from checkpoint.search.ledger import Ledger
 from checkpoint.window import tokens
@@ -30,7 +30,7 @@ class Wording:
     chat_names: Mapping[str, str] = field(default_factory=dict)  # or by these
     reasons: bool = False  # show why each decision was made
     beside: str = ""  # the new message that the lines are attached to
-    subject: frozenset[str] = frozenset()  # what that asks about
+    asked: frozenset[str] = frozenset()  # the terms that were searched for
 
     def lines(self, entries: list[Entry]) -> list[str]:
         """One line per message, oldest first, each with the decisions that rest on it."""
@@ -81,9 +81,9 @@ class Wording:
         note = f"{'open question' if decision.status is Status.OPEN else 'decision'} {decision.id}"
         # A small model reads the person's sentence best, so its own wording only comes where it adds something.
         wording = set(terms(decision.text))
-        adds = len(wording.difference(terms(quote))) > len(wording) * (0.4 if self.beside else 0.2)
+        added = wording.difference(terms(quote))
         # Found by the person's own words, a decision is answered by them, however the model put it.
-        if not quote or (adds and not (self.subject and names(frozenset(terms(quote)), self.subject))):
+        if not quote or (len(added) > 0.2 * len(wording) and (not self.beside or added & self.asked)):
             note += f": {clipped(decision.text, _WORDING)}"
         if decision.rejected:
             note += f"; rejected: {', '.join(clipped(option, _OPTION) for option in decision.rejected[:6])}"

@@ -76,7 +76,7 @@ def _answer(session: Session, name: str, argument: str) -> str:
         ]
         return "\n".join(line.rstrip() for line in lines[-20:]) or "Nothing has happened yet."
     if name == "why" and argument:
-        found = decisions.why(project.documents, argument)
+        found = decisions.why(project.archive, project.documents, argument)
         return "\n\n".join(decisions.explain(project.documents, d) for d in found) or "No decision matches that."
     if name == "remember" and argument:
         passage = Passage(argument, Voice.USER, Source(chat.id, chat.live[-1].number))

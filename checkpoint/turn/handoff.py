@@ -27,7 +27,7 @@ async def open_first(session: Session) -> None:
         return
     await session.counting(session.view)  # a long history, before the lock is taken
     begin = partial(copy_context().run, open_session, session, session.next_step(0))  # with this turn's look
-    if project.documents.is_empty():
+    if project.documents.is_empty() and not project.archive.indexer.vectors:
         begin()
         return
     # A chat that arrives with a history gets a brief of its own, which the others needn't wait for.

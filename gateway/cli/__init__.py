@@ -13,7 +13,7 @@ from gateway.errors import SetupError
 
 _MODULES = (
     "run", "init", "serve", "demo", "doctor", "status", "ledger", "recall", "check", "steer",
-    "memory", "curate", "models", "keys", "trust", "prune", "mcp",
+    "memory", "curate", "models", "keys", "encoder", "trust", "prune", "mcp",
 )  # fmt: skip
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from gateway.cli.encoder import get_once
 from gateway.cli.options import ConfigFile, ProjectFolder, Upstream, Window
 from gateway.cli.run import Model, project_folder
 from gateway.cli.terminal import say, warn
@@ -38,6 +39,8 @@ def register(app: typer.Typer) -> None:
         planned = plan(Choices(project_folder(project), upstream, window, config, model), candidates(), port, agents_md)
         if planned.is_empty:
             say("This project is set up. There is nothing to change.")
+            if not dry_run:
+                get_once(project_folder(project), config)
             return
         say("\n".join([*planned.lines(), *planned.notes, ""]))
         if dry_run:
@@ -46,6 +49,7 @@ def register(app: typer.Typer) -> None:
             warn("Nothing was changed. To apply this without being asked, add `--yes`.")
             raise typer.Exit(1)
         planned.apply()
+        get_once(project_folder(project), config)
         say(f"Done. Start `baton serve{'' if port == 7090 else f' --port {port}'}`, then `opencode`.")
 
 

@@ -52,9 +52,10 @@ def why(
       baton why retry limit --json
     """
     from checkpoint.search import decisions
+    from gateway.encoder import searching
 
-    with opened(project) as (found, _):
-        matches = decisions.why(found.documents, " ".join(query))
+    with opened(project) as (found, source), searching(found.archive, source.current()):
+        matches = decisions.why(found.archive, found.documents, " ".join(query))
         stories = [decisions.explain(found.documents, decision) for decision in matches]
     if as_json:
         emit_json([asdict(decision) for decision in matches])

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gateway.cli.opening import config_folder
 from gateway.cli.options import AsJson, ProjectFolder
 from gateway.cli.terminal import emit_json, say, warn
 from gateway.errors import SetupError
@@ -28,11 +29,15 @@ def recall(
 
     from aams.documents import Documents
     from aams.tree import Tree
-    from checkpoint.archive import Archive
+    from checkpoint.archive import Archive, Shelf
+    from checkpoint.archive.records import CHATS
     from checkpoint.archive.store import QUOTED
     from checkpoint.project import DATABASE
     from checkpoint.search import recall as recalling
+    from checkpoint.search.find import find
     from checkpoint.storage.database import Database
+    from gateway.config import ConfigSource
+    from gateway.encoder import searching
 
     text = " ".join(query).strip()
     tree = Tree(project or Path.cwd())
@@ -42,12 +47,11 @@ def recall(
         raise SetupError(f"{tree.project} has no WORKING folder. Run this in a project, or name one with --project.")
     # A clone has no archive, and a search is no reason to create one.
     stored = tree.logs / DATABASE
-    with closing(
-        Database(stored if stored.is_file() and stored.resolve().is_relative_to(tree.project) else None)
-    ) as db:
+    config = ConfigSource(folder=config_folder(tree.project)).current()
+    db = Database(stored if stored.is_file() and stored.resolve().is_relative_to(tree.project) else None)
+    with closing(db), searching(archive := Archive(db, tree), config):
         if db.problem:
             warn(f"baton: {db.problem}")
-        archive = Archive(db, tree)
         answer = recalling.recall(archive, Documents(tree, lambda: "tracked"), None, text, budget)
         if not as_json:
             say(answer)
@@ -59,8 +63,7 @@ def recall(
                 "voice": hit.voice,
                 "when": hit.when,
             }
-            for hit in archive.search(text, 20)
-            if not hit.undone
+            for hit in find(archive, text, (*CHATS, Shelf.DOCUMENTS), 20)
         ]
         emit_json({"query": text, "answer": answer, "hits": hits})
 

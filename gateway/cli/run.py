@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gateway.cli.encoder import get_once
 from gateway.cli.opening import folder_given
 from gateway.cli.options import ConfigFile, ProjectFolder, Upstream, Window
 from gateway.cli.terminal import warn
@@ -42,6 +43,7 @@ def register(app: typer.Typer) -> None:
         from gateway.launch.target import Choices
 
         choices = Choices(project_folder(project), upstream, window, config, model)
+        get_once(project_folder(project), config)
         raise typer.Exit(running.run(command, choices, candidates(), warn))
 
 

@@ -72,6 +72,12 @@ class Sites:
 
 
 @dataclass(frozen=True)
+class Search:
+    encoder: str = ""  # empty for the default, `off`, a folder, or a model's name at `provider`
+    provider: str = ""
+
+
+@dataclass(frozen=True)
 class Limits:
     body_bytes: int = 64 << 20
     json_depth: int = 200
@@ -88,6 +94,7 @@ class Config:
     access: Sites = field(default_factory=Sites)
     checkpoint: Settings = field(default_factory=Settings)
     memory: MemorySettings = field(default_factory=MemorySettings)
+    search: Search = field(default_factory=Search)
     limits: Limits = field(default_factory=Limits)
     window: int | None = None  # `--window`: it stands for every model's configured window
     any_model: bool = False  # `--upstream`: every name passes through

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
 from checkpoint.memory.settings import MemorySettings
@@ -9,10 +10,10 @@ from checkpoint.settings import Settings
 from gateway.config import credentials, values
 from gateway.config.addresses import base_url
 from gateway.config.document import Document
-from gateway.config.schema import Client, Config, KindName, Limits, ModelEntry, Provider, Sites, Thinking
+from gateway.config.schema import Client, Config, KindName, Limits, ModelEntry, Provider, Search, Sites, Thinking
 from gateway.config.values import Reader, fold, suggestion
 
-T = TypeVar("T", Settings, MemorySettings, Limits, Sites)
+T = TypeVar("T", Settings, MemorySettings, Search, Limits, Sites)
 
 LM_STUDIO = Provider(
     "lmstudio",
@@ -61,6 +62,7 @@ READERS: dict[str, dict[str, Reader]] = {
         Settings, ritual_rounds=values.positive, ritual_tokens=values.positive, ritual_seconds=values.duration
     ),
     "memory": _readers(MemorySettings, at=values.time_of_day, rounds=values.positive, run_seconds=values.duration),
+    "search": _readers(Search),
     "limits": {field.name: values.positive for field in fields(Limits)},
 }
 _NAMED = ("providers", "models", "clients")
@@ -157,6 +159,17 @@ class _Reading:
             found.append(Client(name, keys, frozenset(table["projects"]) if "projects" in table else None))
         return tuple(found)
 
+    def search(self, providers: Mapping[str, Provider]) -> Search:
+        search = self.settings("search", Search)
+        if search.provider and search.provider not in providers:
+            advice = suggestion(search.provider, providers) or f" Use one of: {', '.join(providers)}."
+            raise self.document.error(("search", "provider"), f"there is no [providers.{search.provider}].{advice}")
+        if search.provider and not search.encoder:
+            raise self.document.error(("search",), 'name the provider\'s model, as in encoder = "nomic-embed-text"')
+        if search.provider or search.encoder in ("", "off"):
+            return search
+        return Search(str(self.document.path.parent / Path(search.encoder).expanduser()))
+
     def checkpoint(self) -> Settings:
         s = self.settings("checkpoint", Settings)
         if not 0 < s.soft <= s.hard <= s.handoff < 1:
@@ -181,6 +194,7 @@ def read_config(document: Document, read_file: credentials.ReadFile) -> Config:
         access=reading.settings("access", Sites),
         checkpoint=reading.checkpoint(),
         memory=reading.settings("memory", MemorySettings),
+        search=reading.search(providers),
         limits=reading.settings("limits", Limits),
     )
     return replace(config, warnings=tuple(reading.warnings))

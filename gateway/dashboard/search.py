@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
-from checkpoint.archive import Hit
+from checkpoint.archive import Hit, Shelf
+from checkpoint.archive.records import CHATS
 from checkpoint.chat.state import ChatState, load_chat
 from checkpoint.search.decisions import why
+from checkpoint.search.find import find
 from gateway.dashboard.documents import document_key
 from gateway.dashboard.excerpt import Excerpt, excerpt, matching
 from gateway.dashboard.ledger import archived
@@ -26,13 +28,13 @@ class Result:
 
 def search(visit: Visit) -> Screen:
     project, query = visit.project, visit.text("q").strip()[:LONGEST_QUERY]
-    hits = project.archive.search(query, MOST_HITS) if query else []
+    hits = find(project.archive, query, (*CHATS, Shelf.DOCUMENTS), MOST_HITS, undone=True) if query else []
     best: dict[object, Hit] = {}
     for hit in hits:  # passages overlap, so one message or document would often fill the page
         best.setdefault(hit.path or hit.source, hit)
     page = visit.page(list(best.values()), HITS)
     first = bool(query) and page.number == 1
-    decisions = why(project.documents, query) if first else []
+    decisions = why(project.archive, project.documents, query) if first else []
     results = [
         Result(
             hit,

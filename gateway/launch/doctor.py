@@ -19,6 +19,7 @@ from checkpoint.storage.database import Database
 from checkpoint.turn.probe import try_ritual
 from checkpoint.window.policy import Marks
 from gateway.config import ConfigSource
+from gateway.encoder import Choice
 from gateway.home import home
 from gateway.providers import Upstreams
 
@@ -46,6 +47,10 @@ async def examine(folder: Path, source: ConfigSource, model: str | None, trial: 
         yield finding
     for warning in source.current().warnings:
         yield Finding("warning", "configuration", warning)
+    with closing(Choice(source.current())) as search:
+        fault = search.fault()
+        text = fault or f"It goes {search.state}"
+        yield Finding("problem" if fault else "warning" if search.fix else "ok", "search", text, search.fix)
     async with Upstreams(source) as upstreams:
         await upstreams.survey(10)
         report = upstreams.report()

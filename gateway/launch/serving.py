@@ -53,6 +53,8 @@ def serve(
         say(f"Baton is at {url}/v1, and its dashboard at {url}/")
         for name, provider in source.current().providers.items():
             say(f"  Provider {name}: {', '.join(provider.hosts)}")
+        search = hub.encoders.chosen(source.current())
+        say(f"  Search: {search.state} {search.fix}".rstrip())
         for name, folder in hub.folders().items():
             if folder in folders:
                 project = hub.named(name).project

@@ -20,6 +20,7 @@ from checkpoint.rituals import floor
 from checkpoint.settings import Settings
 from checkpoint.turn.idle import Idle
 from gateway.config import Config, ConfigSource
+from gateway.encoder import Encoders
 from gateway.errors import SetupError, refusal
 from gateway.home import home
 from gateway.projects import registry
@@ -44,6 +45,7 @@ class Hub:
     def __init__(self, source: ConfigSource, folders: list[Path]) -> None:
         self.source = source
         self.upstreams = Upstreams(source)
+        self.encoders = Encoders()
         self.requests_running = 0
         self.opened: Callable[[Project], None] = lambda project: None  # told of each registered project
         self._given = list(dict.fromkeys(folder.resolve() for folder in folders))
@@ -68,6 +70,7 @@ class Hub:
                 await asyncio.wait([task])
             floor.settle(served.project)
             served.project.close()
+        self.encoders.close()
         await self.upstreams.__aexit__()
 
     def folders(self) -> dict[str, Path]:
@@ -135,6 +138,7 @@ class Hub:
             self._config = config
             for served in self._served.values():
                 served.project.memory.configure(config.memory)
+                served.project.archive.indexer.use(self.encoders.chosen(config).encoder)
         return config.checkpoint
 
     def _open_all(self) -> None:
@@ -158,6 +162,8 @@ class Hub:
         if folder not in self._served:
             project = Project(name, folder, self.apply_settings)
             project.memory.configure(self.source.current().memory)
+            project.archive.indexer.use(self.encoders.chosen(self.source.current()).encoder)
+            project.archive.indexer.start()
             project.listeners.append(lambda record: self.upstreams.metrics.event(name, record))
             served = self._served[folder] = Served(project, self._idle, registered)
             served.background.append(asyncio.create_task(keep_tidy(project)))

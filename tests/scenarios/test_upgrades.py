@@ -15,13 +15,14 @@ from aams.check import leaks
 from aams.records import Status
 from checkpoint.project import Project
 from checkpoint.storage.database import Database
-from checkpoint.storage.migrations import REVISIONS, upgrade
+from checkpoint.storage.migrations import upgrade
 from tests.stored.make import ADDRESS, BURIED, PREFERENCE, REPLACED, WINDOW
 from tests.support.chat import Chat
 from tests.support.story import DECISION, LASTING, decides, in_order, reach_session
 from tests.support.upstream import Reply, call
 
 STORED = Path(__file__).parents[1] / "stored"
+REVISIONS = sorted(path.name for path in STORED.glob("[0-9]*"))  # those that were released
 
 
 @pytest.fixture

@@ -6,14 +6,15 @@ A released revision is never edited. To change the schema, add a revision to `ve
 import sqlite3
 import threading
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from sqlalchemy import Engine
 
-REVISIONS = ("0001",)
-_FIRST_STAMP = (
+REVISIONS = ("0001", "0002")
+_STAMP = (
     "CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)",
-    f"INSERT INTO alembic_version VALUES ('{REVISIONS[0]}')",
+    f"INSERT INTO alembic_version VALUES ('{REVISIONS[-1]}')",
 )
 _alembic_lock = threading.Lock()  # Alembic keeps the migration in progress in module globals
 
@@ -35,9 +36,9 @@ def check_format(connection: sqlite3.Connection, path: Path | None) -> bool:
     return found == [REVISIONS[-1]]
 
 
-def first_schema() -> Iterator[str]:
-    """The statements that make format 0001."""
-    for script in sorted((Path(__file__).parent / "versions" / REVISIONS[0]).glob("*.sql")):
+def statements(revision: str) -> Iterator[str]:
+    """The SQL that leads to this format from the one before."""
+    for script in sorted((Path(__file__).parent / "versions" / revision).glob("*.sql")):
         statement = ""
         for line in script.read_text(encoding="utf-8").splitlines(keepends=True):
             statement += line
@@ -51,7 +52,7 @@ def migrate(connection: sqlite3.Connection, engine: Engine) -> None:
     with connection:
         connection.execute("BEGIN IMMEDIATE")
         if not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
-            for statement in (*first_schema(), *_FIRST_STAMP):
+            for statement in chain(*map(statements, REVISIONS), _STAMP):
                 connection.execute(statement)
     if not check_format(connection, None):
         upgrade(engine)

@@ -8,8 +8,9 @@ from aams.records import Decision, Draft, Source, Voice
 from aams.tree import Tree
 from checkpoint.archive import Archive, Said
 from checkpoint.brief import Brief, Situation, build_brief
+from checkpoint.search.attachment import Attachment
 from checkpoint.search.evidence import find_passage
-from checkpoint.search.recall import attachment, recall
+from checkpoint.search.recall import recall
 from checkpoint.storage.database import Database
 
 
@@ -46,7 +47,7 @@ class Record:
         return build_brief(self.archive, self.documents, situation)
 
     def attach(self, words: str, chat: str = "c", in_view: Collection[int] = (), shown="", budget: int = 400) -> str:
-        return attachment(self.archive, self.documents, chat, words, in_view, shown, budget)
+        return Attachment(self.archive, self.documents, chat, in_view, shown).to_message(words, budget)
 
     def recall(self, query: str, budget: int = 800, chat: str | None = "c") -> str:
         return recall(self.archive, self.documents, chat, query, budget)

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 
 from aams.records import Source, Voice
 from aams.tree import Tree
-from checkpoint.archive import Archive, Said
+from checkpoint.archive import Archive, Hit, Said, Shelf
 from checkpoint.archive.passages import PASSAGE, cut, join
+from checkpoint.search.find import find
 from checkpoint.storage.database import Database
 
 LOG = "".join(f"line {n}: worker {n % 7} finished its batch\n" for n in range(400))
@@ -37,6 +38,10 @@ def said(number: int, text: str, voice: Voice = Voice.USER, chat: str = "c") -> 
     return Said(Source(chat, number), 1, voice, text, "2026-01-01T00:00:00Z")
 
 
+def search(archive: Archive, query: str, most: int) -> list[Hit]:
+    return find(archive, query, list(Shelf), most, undone=True)
+
+
 def stored(db: Database) -> int:
     with db.read() as connection:
         return connection.execute("SELECT total(length(body)) FROM archive_passages").fetchone()[0]
@@ -63,7 +68,7 @@ def stored(db: Database) -> int:
 )
 def test_finds_identifiers_paths_and_other_languages(archive, text, query):
     archive.add([said(1, "nothing of note"), said(2, text), said(3, "version 12.5 of something else")])
-    assert archive.search(query, 5)[0].source == Source("c", 2)
+    assert search(archive, query, 5)[0].source == Source("c", 2)
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -71,14 +76,14 @@ def test_finds_identifiers_paths_and_other_languages(archive, text, query):
 def test_any_text_can_be_stored_and_asked_for(archive, text):
     archive.drop("c")
     archive.add([said(1, f"anchor {text}")])
-    assert archive.search(f"anchor {text}", 3)[0].source == Source("c", 1)
+    assert search(archive, f"anchor {text}", 3)[0].source == Source("c", 1)
     assert archive.read(Source("c", 1))[0].text == f"anchor {text}".encode(errors="replace").decode()
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.lists(st.sampled_from(["word ", "x" * 90, ". ", "\n", "\n\n", ",", "。", "Satz"]), max_size=300).map("".join))
 def test_passages_are_short_and_add_up_to_the_text(text):
-    passages = cut(text)
+    passages = list(cut(text))
     assert join(passages) == text
     assert all(len(body) <= PASSAGE for _, body in passages)
 
@@ -102,14 +107,14 @@ def test_resent_and_repeated_text_is_stored_once(archive, db):
     assert archive.read(Source("fork", 2))[0].text == LOG
     archive.drop("fork")
     assert stored(db) == 0
-    assert archive.search("worker", 5) == []
+    assert search(archive, "worker", 5) == []
 
 
 def test_undone_messages_leave_the_chat_but_stay_readable(archive):
     archive.add([said(1, "first"), said(2, "reply", Voice.ASSISTANT), said(3, "second thoughts")])
     archive.set_undone([Source("c", 3)], True)
     assert [one.text for one in archive.words("c")] == ["first"]
-    assert archive.search("thoughts", 1)[0].undone
+    assert search(archive, "thoughts", 1)[0].undone
     archive.set_undone([Source("c", 3)], False)
     assert [one.text for one in archive.words("c", after=1)] == ["second thoughts"]
     assert archive.chats() == {"c": 3}
@@ -128,23 +133,23 @@ def test_forgetting_leaves_no_trace_on_disk_and_survives_a_resend(archive, tree)
         archive.add([said(number, f"more talk, part {number}")])
     assert archive.forget("Quillibrand") == 2
     archive.add(messages[:1])
-    assert archive.search("Quillibrand", 5) == []
-    assert archive.search("neighbour", 5)[0].text == "My neighbour is [forgotten]."
+    assert search(archive, "Quillibrand", 5) == []
+    assert search(archive, "neighbour", 5)[0].text == "My neighbour is [forgotten]."
     assert all(b"uillibrand" not in file.read_bytes() for file in tree.logs.glob("baton.db*"))
 
 
 def test_two_common_terms_find_the_one_old_passage_that_has_both(archive):
     archive.add([said(1, "the billing timeout is 41")])
     archive.add([said(n, f"billing note {n}" if n % 2 else f"timeout note {n}") for n in range(2, 900)])
-    assert archive.search("timeout for billing", 1)[0].source.number == 1
+    assert search(archive, "timeout for billing", 1)[0].source.number == 1
 
 
 def test_documents_are_searched_as_they_are_on_disk(archive, tree):
     file = tree.whitepapers / "WH-001-ARCH-queue.md"
     file.write_text("# Queue\n\nJobs wait in a spool folder.\n")
-    assert archive.search("spool", 5)[0].path == "WORKING/WHITEPAPER/WH-001-ARCH-queue.md"
+    assert search(archive, "spool", 5)[0].path == "WORKING/WHITEPAPER/WH-001-ARCH-queue.md"
     file.write_text("# Queue\n\nJobs wait in a table.\n")
-    assert archive.search("spool", 5) == []
-    assert archive.search("table", 5)
+    assert search(archive, "spool", 5) == []
+    assert search(archive, "table", 5)
     file.unlink()
-    assert archive.search("table", 5) == []
+    assert search(archive, "table", 5) == []

@@ -75,13 +75,13 @@ def test_a_replaced_value_comes_with_its_replacement_even_if_that_is_in_view(rec
 
 
 def test_the_answer_and_its_replacement_stand_last_and_lines_on_other_subjects_before_them(record):
+    record.say("The mail relay must use queue badger.")
     record.say("The mail relay must use host kestrel.")
     record.say("Switch the mail relay host to marmot.")
-    record.say("The mail relay must use queue badger.")
     related, _, closest = record.attach("Which host does the mail relay use?").rpartition("[Baton recalls")
     assert closest.splitlines()[1:] == [
-        "- user #1: The mail relay must use host kestrel.",
-        "- user #2: Switch the mail relay host to marmot.",
+        "- user #2: The mail relay must use host kestrel.",
+        "- user #3: Switch the mail relay host to marmot.",
     ]
     assert "badger" in related
 

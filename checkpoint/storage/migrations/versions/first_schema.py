@@ -2,12 +2,12 @@
 
 from alembic import op
 
-from checkpoint.storage.migrations import first_schema
+from checkpoint.storage.migrations import statements
 
 revision = "0001"
 down_revision = None
 
 
 def upgrade() -> None:
-    for statement in first_schema():
+    for statement in statements(revision):
         op.get_bind().exec_driver_sql(statement)

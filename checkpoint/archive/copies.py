@@ -1,0 +1,73 @@
+"""The archive's copies of what the files hold: documents, decisions and entries of the memory."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+
+from aams.records import DocumentError
+from aams.secrets import redact
+from aams.tree import Tree
+from checkpoint.archive import texts
+from checkpoint.archive.records import Shelf
+from checkpoint.archive.texts import storable
+from checkpoint.storage.database import Database
+
+NAMED = "\x1f"  # parts the shelf from the name of a copy that is no file
+_BATCH = 32  # copies in one transaction
+
+Copy = tuple[str, str, str]  # its name, a stamp that changes with it, and its text
+
+
+class Copies:
+    def __init__(self, db: Database, tree: Tree, changed: Callable[[], None]) -> None:
+        self._db, self._tree, self._changed = db, tree, changed
+
+    def stamps(self, shelf: Shelf) -> dict[str, str]:
+        """The stamp of each copy on the shelf, by name."""
+        prefix = _prefix(shelf)
+        where = f"instr(path, '{NAMED}') = 0" if shelf is Shelf.DOCUMENTS else f"path GLOB '{prefix}*'"
+        with self._db.read() as db:
+            rows = db.execute(f"SELECT path, stamp FROM archive_documents WHERE {where}").fetchall()
+        return {path.removeprefix(prefix): stamp for path, stamp in rows}
+
+    def put(self, shelf: Shelf, copies: Iterable[Copy]) -> None:
+        copies = iter(copies)
+        while batch := [(name, stamp, redact(storable(text))) for name, stamp, text in islice(copies, _BATCH)]:
+            with self._db.write() as db:
+                for name, stamp, text in batch:
+                    path = _prefix(shelf) + storable(name)
+                    row = db.execute("SELECT text FROM archive_documents WHERE path = ?", (path,)).fetchone()
+                    if row:
+                        texts.rewrite(db, row[0], text, shelf)
+                    text_id = row[0] if row else texts.new(db, text, shelf)
+                    db.execute("INSERT OR REPLACE INTO archive_documents VALUES (?, ?, ?)", (path, stamp, text_id))
+            self._changed()
+
+    def drop(self, shelf: Shelf, names: Iterable[str]) -> None:
+        for name in names:
+            with self._db.write() as db:
+                delete = "DELETE FROM archive_documents WHERE path = ? RETURNING text"
+                for (text_id,) in db.execute(delete, (_prefix(shelf) + storable(name),)).fetchall():
+                    texts.remove(db, text_id)
+
+    def follow_documents(self) -> None:
+        """Bring the copies in line with the files whose size or time changed."""
+        outdated = self.stamps(Shelf.DOCUMENTS)
+        top = len(os.path.join(self._tree.project, ""))  # noqa: PTH118 (`relative_to` costs more than the `stat`)
+
+        def changed() -> Iterator[Copy]:
+            for file in self._tree.documents():
+                try:
+                    path, status = storable(file.as_posix()[top:]), file.stat()
+                    if outdated.get(path) != (stamp := f"{status.st_mtime_ns}:{status.st_size}"):
+                        yield path, stamp, self._tree.read(file)
+                except (OSError, ValueError, DocumentError):
+                    continue  # gone or unreadable: its copy goes too
+                outdated.pop(path, None)
+
+        self.put(Shelf.DOCUMENTS, changed())
+        self.drop(Shelf.DOCUMENTS, outdated)
+
+
+def _prefix(shelf: Shelf) -> str:
+    return "" if shelf is Shelf.DOCUMENTS else f"{shelf}{NAMED}"

@@ -1,0 +1,197 @@
+"""The passages' vectors: making them, and finding those nearest to a query."""
+
+import threading
+from collections.abc import Collection, Sequence
+from concurrent.futures import Future
+from functools import cached_property
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from checkpoint.archive import index, rules
+from checkpoint.archive.passages import asks, sentences
+from checkpoint.archive.records import ID_OF_ROW, Shelf
+from checkpoint.encoder import Encoder, EncoderError, Vector
+from checkpoint.prompts import render
+from checkpoint.storage.database import Database
+
+Matrix = NDArray[np.float32]
+
+# Tool output is most of a chat's bytes and is looked for by name, so it is found by its words alone.
+_ENCODED = [shelf for shelf in Shelf if shelf is not Shelf.OUTPUT]
+_EACH_END = 2400  # characters of a long message that are encoded; between them lies a paste or a written file
+_BATCH = 16
+_SHORTLIST = 256  # passages whose vectors are read, of those whose signs agree most with the query's
+_NEAREST_SAMPLES = 3
+_MEANT = 4.0  # a sentence's worth for each unit by which it is more like an instruction than like small talk
+_PATIENCE = 4.0  # seconds for a query's vector, which may have to wait for the encoder to load
+
+
+class Vectors:
+    """An encoder's vectors all point much the same way. They are stored less that, so unrelated texts score near 0."""
+
+    _loaded: int  # the newest vector whose signs are in memory
+    _rows: NDArray[np.int64]
+    _signs: NDArray[np.uint64]
+
+    def __init__(self, db: Database, encoder: Encoder) -> None:
+        self._db, self.encoder = db, encoder
+        self._instructions, self._small_talk = (render(name).splitlines() for name in ("instructions", "small_talk"))
+        samples = xxhash.xxh3_64_hexdigest("\n".join([*self._instructions, *self._small_talk]).encode())
+        self._maker = f"{encoder.name} {encoder.version} {samples}"
+        self._lock = threading.Lock()
+        self._forget()
+
+    def encode_some(self) -> bool:
+        """Encode a few passages of the first shelf that has any waiting. False if none has."""
+        with self._db.read() as db:
+            current = index.mark(db, "encoder") == self._maker
+            for shelf in _ENCODED:
+                waiting = db.execute(
+                    "SELECT p.id, p.body FROM archive_passages p CROSS JOIN archive_texts t ON t.id = p.text"
+                    " WHERE p.shelf = ?1 AND p.id > ?2 AND (?3 OR p.start < ?4 OR p.start > t.length - ?4)"
+                    f" ORDER BY p.id LIMIT {_BATCH}",
+                    (shelf, current and (index.mark(db, f"encoded {shelf}") or 0), shelf is Shelf.DOCUMENTS, _EACH_END),
+                ).fetchall()
+                if waiting:
+                    break
+        if not waiting:
+            self._load()
+        elif not current:
+            self._start_over()
+        else:
+            self._encode(shelf, waiting)
+        return bool(waiting)
+
+    def ask(self, query: str) -> Future[list[Vector]] | None:
+        """Start encoding a query. None if there is nothing to compare it with."""
+        with self._db.read() as db:
+            if index.mark(db, "encoder") != self._maker:
+                return None
+        return self.encoder.encode([query], urgent=True)
+
+    def nearest(self, asked: Future[list[Vector]], shelves: Collection[Shelf], most: int) -> dict[int, float]:
+        """The likeness of the passages that are most like the query, by ID. None, if the encoder fails or lags."""
+        try:
+            query = self._centred(asked.result(_PATIENCE))[0]
+        except (EncoderError, TimeoutError):
+            return {}
+        rows, signs = self._load()
+        if not len(rows):
+            return {}
+        differing = np.zeros(len(rows), np.uint16)
+        for stored, own in zip(signs, _signs(query[None]), strict=True):
+            differing += np.bitwise_count(stored ^ own)
+        wanted = np.zeros(len(rows), bool)
+        for shelf in shelves:
+            wanted |= (rows >= shelf.rows.start) & (rows < shelf.rows.stop)
+        shortlist, differing = rows[wanted], differing[wanted]
+        if len(shortlist) > _SHORTLIST:
+            shortlist = shortlist[np.argpartition(differing, _SHORTLIST)[:_SHORTLIST]]
+        with self._db.read() as db:
+            found = db.execute(
+                f"SELECT row & {ID_OF_ROW}, vector FROM json_each(?) CROSS JOIN search_vectors ON row = value",
+                (index.json(shortlist.tolist()),),
+            ).fetchall()
+        if not found:
+            return {}
+        likeness = _unit(_matrix(found)) @ query
+        return {found[at][0]: float(likeness[at]) for at in np.argsort(-likeness)[:most]}
+
+    def _encode(self, shelf: Shelf, passages: Sequence[tuple[int, str]]) -> None:
+        generation = self._db.generation
+        told = [
+            (key, start, body[start:end].strip())
+            for key, body in (passages if shelf in (Shelf.WORDS, Shelf.PASTES) else ())
+            for start, end in sentences(body)
+            if _may_instruct(body[start:end], shelf)
+        ]
+        texts = list(dict.fromkeys([*(body.strip() for _, body in passages), *(text for _, _, text in told)]))
+        encoded = dict(zip(texts, self._centred(self.encoder.encode(texts).result()), strict=True))
+        scores = [(key, start, self._instructs(encoded[text])) for key, start, text in told]
+        with self._db.write() as db:
+            if generation != self._db.generation or index.mark(db, "encoder") != self._maker:
+                return
+            db.executemany(
+                "INSERT OR IGNORE INTO search_vectors (row, vector) SELECT ?, ? FROM archive_passages WHERE id = ?",
+                [(shelf.rows[key], _bytes(encoded[body.strip()]), key) for key, body in passages],
+            )
+            rules.note_meant(db, scores)
+            index.set_mark(db, f"encoded {shelf}", passages[-1][0])
+
+    def _instructs(self, sentence: Matrix) -> float:
+        likeness = self._samples @ sentence
+        parts = np.split(likeness, [len(self._instructions)])
+        instructions, small_talk = (np.sort(part)[-_NEAREST_SAMPLES:].mean() for part in parts)
+        return _MEANT * float(instructions - small_talk)
+
+    @cached_property
+    def _raw_samples(self) -> list[Vector]:
+        return self.encoder.encode([*self._instructions, *self._small_talk]).result()
+
+    @cached_property
+    def _samples(self) -> Matrix:
+        return self._centred(self._raw_samples)
+
+    def _start_over(self) -> None:
+        """The stored vectors, if any, are another encoder's."""
+        centre = _unit(np.array(self._raw_samples, np.float32)).mean(axis=0)
+        with self._db.write() as db:
+            db.execute("DELETE FROM search_vectors")
+            db.execute("UPDATE search_rules SET meant = 0")
+            db.execute("DELETE FROM search_marks WHERE name GLOB 'encoded *'")
+            index.set_mark(db, "centre", centre.tobytes())
+            index.set_mark(db, "encoder", self._maker)
+        with self._lock:
+            self._forget()
+
+    def _centred(self, vectors: list[Vector]) -> Matrix:
+        with self._db.read() as db:
+            centre = np.frombuffer(index.mark(db, "centre") or b"", np.float32)
+        if any(len(vector) != len(centre) for vector in vectors):
+            raise EncoderError(f"{self.encoder.name} changed the size of its vectors. Name the model that it runs now.")
+        return _unit(_unit(np.array(vectors, np.float32)) - centre)
+
+    def _load(self) -> tuple[NDArray[np.int64], NDArray[np.uint64]]:
+        """The rows that have vectors, and the signs of those, which take a thirtieth of the room."""
+        with self._db.read() as db, self._lock:
+            if self._generation != self._db.generation:
+                self._forget()
+            if index.mark(db, "encoder") == self._maker:
+                new = db.execute("SELECT row, vector, id FROM search_vectors WHERE id > ? ORDER BY id", (self._loaded,))
+                while some := new.fetchmany(4096):
+                    signs = _signs(_matrix(some))
+                    self._signs = np.hstack([self._signs, signs]) if len(self._rows) else signs
+                    self._rows = np.append(self._rows, [row for row, _, _ in some])
+                    self._loaded = some[-1][2]
+            return self._rows, self._signs
+
+    def _forget(self) -> None:
+        self._generation, self._loaded = self._db.generation, 0
+        self._rows, self._signs = np.zeros(0, np.int64), np.zeros((0, 0), np.uint64)
+
+
+def _may_instruct(sentence: str, shelf: Shelf) -> bool:
+    """A question is no instruction. In a paste, only what is written as a sentence may be the person's own."""
+    return not asks(sentence) and (shelf is Shelf.WORDS or sentence.rstrip().endswith((".", "!")))
+
+
+def _unit(vectors: Matrix) -> Matrix:
+    unit: Matrix = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    return unit
+
+
+def _bytes(vector: Matrix) -> bytes:
+    return bytes(np.rint(vector * (127 / max(np.abs(vector).max(), 1e-9))).astype(np.int8))
+
+
+def _matrix(rows: Sequence[Sequence[bytes]]) -> Matrix:
+    """The vectors in the second column of `rows`."""
+    return np.frombuffer(b"".join(row[1] for row in rows), np.int8).reshape(len(rows), -1).astype(np.float32)
+
+
+def _signs(vectors: Matrix) -> NDArray[np.uint64]:
+    """A bit for each dimension, 64 to a number, with one column for each vector."""
+    bits = np.pad(vectors > 0, ((0, 0), (0, -vectors.shape[1] % 64)))
+    return np.ascontiguousarray(np.packbits(bits, axis=1).view(np.uint64).T)
