@@ -1,0 +1,1 @@
+"""A project's earlier chats, read from the clients' own stores and put into the archive."""
