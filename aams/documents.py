@@ -148,10 +148,22 @@ class Documents:
         wanted = set(sources)
         chats, now = {source.chat for source in wanted}, self._papers.now()
         resting = [decision for source in wanted for decision in now.by_source.get(source, ())]
-        affected = [d for d in resting if (d.status is Status.UNDONE) != undone and d.status is not Status.RETIRED]
         for paper in now.workpapers.values():
             if chats.intersection(paper.chats) and (not undone or any(word.source in wanted for word in paper.words)):
                 self._papers.edit(paper.name, lambda page: workpaper.mark_words(page, wanted, undone))
+        return self.withdraw(resting, undone)
+
+    def resting_on(self, source: Source) -> Sequence[Decision]:
+        return self._papers.now().by_source.get(source, ())
+
+    def reword(self, name: str, words: Passage) -> None:
+        """A message now says `words`. If the workpaper quotes it otherwise, the quote changes where it stands."""
+        if any(old.source == words.source and old.text != words.text for old in self._papers.workpaper(name).words):
+            self._papers.edit(name, lambda page: workpaper.reword(page, words, self._papers.verbatim))
+
+    def withdraw(self, decisions: Iterable[Decision], undone: bool) -> list[Decision]:
+        """Mark them as undone, or no longer. Returns those that changed."""
+        affected = [d for d in decisions if (d.status is Status.UNDONE) != undone and d.status is not Status.RETIRED]
         for decision in affected:
             with self.tree.lock():
                 self._papers.edit(decision.workpaper, partial(ledger.set_undone, decision=decision, undone=undone))

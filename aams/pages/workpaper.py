@@ -117,10 +117,8 @@ def add_words(page: Page, words: Sequence[Passage], keep: Callable[[str], str]) 
     present = {line[:2] for number in page.body(Part.WORDS) if (line := entries.read_words(page.lines[number]))}
     lines = []
     for passage in words:
-        text = clean_line(passage.text[: 8 * SHORT])
-        partial = passage.partial or len(text) > SHORT
-        stated = keep(shorten(text, PASTE_START) if len(text) > SHORT else text)
-        if passage.source and text and (stated, passage.source) not in present:
+        stated, partial = _stated(passage, keep)
+        if passage.source and stated and (stated, passage.source) not in present:
             present.add((stated, passage.source))
             lines.append(entries.words_line(stated, passage.source, partial))
     page.add(Part.WORDS, lines)
@@ -128,6 +126,22 @@ def add_words(page: Page, words: Sequence[Passage], keep: Callable[[str], str]) 
         numbers = [number for number in page.body(Part.WORDS) if entries.read_words(page.lines[number])]
         surplus = set(numbers[MOST_WORDS // 10 : -MOST_WORDS * 8 // 10])
         page.splice(0, len(page.lines), [line for number, line in enumerate(page.lines) if number not in surplus])
+
+
+def reword(page: Page, words: Passage, keep: Callable[[str], str]) -> None:
+    """With no text left, the message was not the user's, and its line goes."""
+    stated, partial = _stated(words, keep)
+    for number in reversed(page.body(Part.WORDS)):
+        if (line := entries.read_words(page.lines[number])) and line[1] == words.source:
+            page.splice(number, number + 1, [entries.words_line(stated, line[1], partial)] if stated else [])
+
+
+def _stated(passage: Passage, keep: Callable[[str], str]) -> tuple[str, bool]:
+    """The words as the file has them, and whether the message says more."""
+    text = clean_line(passage.text[: 8 * SHORT])
+    return text and keep(shorten(text, PASTE_START) if len(text) > SHORT else text), passage.partial or len(
+        text
+    ) > SHORT
 
 
 def mark_words(page: Page, sources: Collection[Source], undone: bool) -> None:

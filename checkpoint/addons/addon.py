@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 from aams.secrets import redact
 from checkpoint.brief import Section
 from checkpoint.chat.chat import Chat
-from checkpoint.conversation.history import Entry
+from checkpoint.conversation.entry import Entry
 from checkpoint.conversation.step import Step
 from checkpoint.project import Project
 from checkpoint.window import tokens

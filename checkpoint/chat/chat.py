@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from aams.records import Source, Voice
 from checkpoint.archive import Archive, Said
 from checkpoint.chat.state import ChatState, now, save_chat, save_sessions
-from checkpoint.conversation.history import Change, Dress, Entry
+from checkpoint.conversation.entry import Change, Dress, Entry
 from checkpoint.conversation.message import Message, digest, parse
 from checkpoint.model import Json
 from checkpoint.storage.database import Database
@@ -31,6 +31,9 @@ class Seen:
     asked: int = 0  # the person's newest message
     tools: bool = False  # the client offers tools
     preamble: int = 0  # a hash of its fixed prompt
+    own_from: int = 0  # the first reply that came through Baton
+    rewrites: bool = False  # it rewrites messages that it has sent before
+    trails: bool = False  # it ends each request with a message that it never sends again
     unarchived: int = 0  # the oldest message that was still waiting for the archive when the chat was stored
 
 
@@ -53,6 +56,7 @@ class Chat:
         self.unstored: list[Said] = []
         self._moved: dict[Entry, None] = {}  # entries whose row changed
         self._taken_back: dict[int, bool] = {}
+        self._reworded: dict[int, str] = {}
         self._sessions: dict[int, SessionState] = {}
         self._generation: int | None = None
 
@@ -101,8 +105,10 @@ class Chat:
         """Make `history` the chat's. Returns its new entries, and those that came back from an undone branch."""
         for entry in change.undone:
             self._set_state(entry, "undone")
-        for entry in (*change.gone, *change.moved):
+        for entry in (*change.gone, *change.moved, *change.passing):
             self._set_state(entry, "gone")
+        self._note_rewriting(change)
+        rewritten = dict(change.rewritten)
         said_before = {entry.key for entry in (*change.gone, *change.moved)}
         live, new, revived = [], [], []
         for known, message in zip(change.entries, history, strict=True):
@@ -113,8 +119,9 @@ class Chat:
                     self._archive(entry, message)
                     new.append(entry)
             elif entry.message is not message:
-                new += [entry] if entry.key != message.key else []
-                self._update(entry, message, is_last=message is history[-1])
+                changed = entry.key != message.key and entry not in rewritten
+                new += [entry] if changed or entry in change.edited else []
+                self._update(entry, message, changed, is_last=message is history[-1])
             if entry.state == "undone":
                 self._set_state(entry, "live")
                 revived.append(entry)
@@ -129,7 +136,7 @@ class Chat:
         if any(entry.chain == message.chain for entry in self.live[-1:]):
             return None  # a parallel request got the same answer
         entry = self.undone.get(message.chain) or self._new_entry(message)
-        entry.message = message
+        entry.message, self.seen.own_from = message, self.seen.own_from or entry.number
         self.redress(entry, dress)
         self._archive(entry, message)
         current = bool(self.live) and self.live[-1].chain == request.chain
@@ -173,13 +180,24 @@ class Chat:
             for undone in (True, False):
                 if sources := [Source(self.id, n) for n, flag in self._taken_back.items() if flag is undone]:
                     archive.set_undone(sources, undone)
+            for number, words in self._reworded.items():
+                archive.reword(Source(self.id, number), self.speaker, words)
             save_chat(connection, self.state, self._moved)
             save_sessions(connection, self._sessions.values())
         self.unstored, self._moved, self._sessions = left, {}, {}
-        self._taken_back = self._taken_back if left else {}
+        if not left:
+            self._taken_back, self._reworded = {}, {}
 
     def loaded_from(self, db: Database) -> None:
         self._generation = db.generation
+
+    def _note_rewriting(self, change: Change) -> None:
+        """What a client has added is not the person's, so the archive keeps only the words that have lasted."""
+        self.seen.rewrites |= bool(change.rewritten or change.passing)
+        trailed = any(entry in change.passing for entry in self.live[-2:-1])
+        self.seen.trails = (self.seen.trails or trailed) and not change.moved  # as when such a message comes again
+        self._reworded |= {entry.number: words for entry, words in change.rewritten}
+        self._reworded |= {entry.number: "" for entry in change.passing}
 
     def _store_again(self) -> None:
         """The database was lost; the client's history has all that it held of this chat."""
@@ -195,13 +213,13 @@ class Chat:
         self._moved[entry] = None
         return entry
 
-    def _update(self, entry: Entry, message: Message, is_last: bool) -> None:
+    def _update(self, entry: Entry, message: Message, changed: bool, is_last: bool) -> None:
         old = entry.message
         lost = old is None and 0 < self.seen.unarchived <= entry.number  # the gateway stopped before it got to it
         if (entry.key, entry.chain) != (message.key, message.chain):
             self._moved[entry] = None
         reworded = message.role != "assistant" and (old.text != message.text if old else is_last)
-        if entry.key != message.key or reworded or lost:
+        if changed or lost or (reworded and entry.key == message.key):
             self._archive(entry, message)
         if old is None or old.clean != message.clean:
             entry.piece = None

@@ -4,6 +4,7 @@ import secrets
 import threading
 from collections import OrderedDict
 from contextlib import suppress
+from math import inf
 
 from checkpoint.chat.chat import Chat
 from checkpoint.chat.state import ChatState, load_chat, load_entries, load_session, stored_at, unnamed_chats
@@ -87,11 +88,14 @@ class Chats:
         return None
 
     def _recognise(self, history: list[Message], candidates: list[Chat], preamble: int) -> Chat | None:
-        ranked = [(kinship(chat.live, chat.undone, history), chat) for chat in candidates]
+        def kin(chat: Chat) -> tuple[tuple[int, int], Chat]:
+            return kinship(chat.live, chat.undone, history, chat.seen.own_from or inf), chat
+
+        ranked = list(map(kin, candidates))
         if not any(rank == 3 for (rank, _), _ in ranked):
             with suppress(Exception):
                 stored = unnamed_chats(self._db, [message.chain for message in history[-64:]])
-                ranked += [(kinship(chat.live, chat.undone, history), chat) for chat in map(self.get, stored) if chat]
+                ranked += [kin(chat) for chat in map(self.get, stored) if chat and chat not in candidates]
         if not ranked:
             return None
         (rank, _), best = max(ranked, key=lambda pair: (pair[0], pair[1].seen.preamble == preamble))

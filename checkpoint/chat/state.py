@@ -11,7 +11,7 @@ from sqlalchemy import JSON
 from sqlmodel import Field, SQLModel
 
 from checkpoint.chat.parts import Parts
-from checkpoint.conversation.history import Dress, Entry
+from checkpoint.conversation.entry import Dress, Entry
 from checkpoint.storage.database import Database
 from checkpoint.window.life import Phase, SessionState
 
@@ -89,7 +89,10 @@ def chats_idle_since(db: Database, moment: str) -> list[str]:
 
 
 def unnamed_chats(db: Database, chains: list[int]) -> list[str]:
-    """The chats without a client's ID that hold the deepest of `chains` that any of them holds."""
+    """The chats without a client's ID that hold the deepest of `chains` that any of them holds.
+
+    If a client rewrites its first message, no chain is as it was, and the latest chats are the candidates.
+    """
     with db.read() as connection:
         for chain in reversed(chains):
             found = connection.execute(
@@ -99,7 +102,8 @@ def unnamed_chats(db: Database, chains: list[int]) -> list[str]:
             ).fetchall()
             if found:
                 return [chat for (chat,) in found]
-    return []
+        latest = connection.execute("SELECT id FROM chat_state WHERE NOT named ORDER BY updated DESC LIMIT 8")
+        return [chat for (chat,) in latest]
 
 
 def load_session(db: Database, chat: str, number: int) -> SessionState | None:

@@ -4,57 +4,15 @@ Clients resend everything, and they also retry, edit, undo, prune and compact.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import replace
+from math import inf
 
+from checkpoint.conversation.alignment import Alignment, align
+from checkpoint.conversation.entry import Change, Entry
 from checkpoint.conversation.message import Message
-from checkpoint.model import Json
 
+_STOCK_REPLY = 24  # characters; a reply that is no longer may well stand in many chats
 SHORT_CHAT = 8  # messages; replacing all of a longer chat is a compaction, not an edit of its opening
-
-
-@dataclass(frozen=True)
-class Dress:
-    """What Baton does to a message in the view. Stored, so that every later view repeats it exactly."""
-
-    attachment: str = ""
-    cut: int | None = None  # the tokens that it is shortened to
-    hidden: tuple[Json, ...] = ()  # Baton's tool exchanges that came before this reply
-    spoken: int = 0  # how many characters of the reply's text were said in those
-    left_out: bool = False  # a fresh window carries messages from before it, but not this one
-
-
-@dataclass(frozen=True)
-class Piece:
-    """One entry as the view shows it."""
-
-    messages: list[Json]
-    tokens: int
-    reasoning: int  # the part of `tokens` that a chat template may drop
-    other: int  # the part that is no plain text
-
-
-@dataclass(eq=False, slots=True)
-class Entry:
-    """A message's place in its chat. The number is never reused, and names the message in the archive."""
-
-    number: int
-    key: int
-    chain: int
-    state: Literal["live", "gone", "undone"] = "live"  # gone: the client dropped it, but it was said
-    dress: Dress = Dress()
-    message: Message | None = None  # None after a restart, until the client resends it
-    piece: Piece | None = None  # a cache, dropped when the message or the dress changes
-
-
-@dataclass(frozen=True)
-class Change:
-    """How a request's history follows from the known one."""
-
-    entries: list[Entry | None]  # for each message, the entry that it is; None for a new one
-    undone: list[Entry] = field(default_factory=list)  # the user took these back
-    gone: list[Entry] = field(default_factory=list)  # the client dropped these to save room
-    moved: list[Entry] = field(default_factory=list)  # these come again, after a message that was edited in place
 
 
 def shared_prefix(live: Sequence[Entry], history: Sequence[Message]) -> int:
@@ -65,7 +23,11 @@ def shared_prefix(live: Sequence[Entry], history: Sequence[Message]) -> int:
 
 
 def reconcile(
-    live: Sequence[Entry], undone: Mapping[int, Entry], history: Sequence[Message], compacted: bool = False
+    live: Sequence[Entry],
+    undone: Mapping[int, Entry],
+    history: Sequence[Message],
+    compacted: bool = False,
+    rewrites: bool = False,
 ) -> Change:
     """`undone` holds the entries of abandoned branches by chain; `compacted` says that a compaction was answered."""
     shared = shared_prefix(live, history)
@@ -84,6 +46,8 @@ def reconcile(
     if compacted:
         return change(gone=dropped)
     if len(entries) == shared:
+        if aligned := align(live, history, shared, rewrites):
+            return aligned.change(len(history))
         if len(dropped) == 1 and rest and rest[0].role == "assistant":
             entries.append(dropped[0])  # the last reply, as the client chose to keep it
             return change()
@@ -116,18 +80,48 @@ def _continuation(dropped: Sequence[Entry], rest: Sequence[Message]) -> tuple[in
     return best if length > 1 and any(message.role == "assistant" for message in rest[new : new + length]) else None
 
 
-def kinship(live: Sequence[Entry], undone: Mapping[int, Entry], history: Sequence[Message]) -> tuple[int, int]:
-    """How surely a history without an ID belongs to a chat: a rank, 0 for not at all, and the messages shared."""
+def kinship(
+    live: Sequence[Entry], undone: Mapping[int, Entry], history: Sequence[Message], own_from: float = inf
+) -> tuple[int, int]:
+    """How surely a history without an ID belongs to a chat: a rank, 0 for not at all, and how much they share.
+
+    The replies from number `own_from` on came through Baton, so no other chat was handed them ready-made.
+    """
     shared = shared_prefix(live, history)
     grew = len(history) > shared
     if shared and shared == len(live) and grew:
         return 3, shared
     if shared and shared == len(live) - 1 and grew and history[shared].role == "assistant":
-        return 2, shared
+        return 2, _size(history[:shared])
+    if (aligned := align(live, history, shared, rewrites=True)) and (size := _evidence(aligned, history, own_from)):
+        return 1 if aligned.rest else 2, size
     replies = [position for position, message in enumerate(history) if message.role == "assistant"] if shared else []
     if replies and history[replies[-1]].chain in undone:
-        return 2, replies[-1]  # back on a branch that was left
-    if replies and replies[-1] < shared and len(live) - shared <= max(4, shared):
-        return 1, shared  # a retry or an edit; the same opening alone is another chat
+        return 2, _size(history[: replies[-1]])  # back on a branch that was left
+    if (
+        replies
+        and replies[-1] < shared
+        and (len(live) - shared <= max(4, shared) or live[replies[-1]].number >= own_from)
+    ):
+        return 1, _size(history[:shared])  # a retry, an edit or an undo; the same opening alone is another chat
     run = _continuation(live[shared:], history[shared:]) if len(live) - shared > 3 else None
-    return (1, run[2]) if run and run[1] == 0 and run[2] > 3 else (0, 0)  # a client that keeps only the end
+    return (
+        (1, _size(history[: run[2]])) if run and run[1] == 0 and run[2] > 3 else (0, 0)
+    )  # a client that keeps only the end
+
+
+def _evidence(aligned: Alignment, history: Sequence[Message], own_from: float) -> int:
+    """The size of what a rewritten history shares with the chat; 0 if two different chats could share as much."""
+    pairs = [(entry, message) for entry, message in zip(aligned.entries, history, strict=False) if entry]
+    same = [message for entry, message in pairs if entry.key == message.key]
+    replies = [message for entry, message in pairs if message.role == "assistant" and entry.number >= own_from]
+    telling = any(len(reply.text) > _STOCK_REPLY or reply.clean.get("tool_calls") for reply in replies if reply in same)
+    # A person's message that is unchanged, or one that has kept a part of its text.
+    words = any(message.words for message in same) or len(aligned.rewritten) > aligned.strange
+    if not replies or not (telling or words):
+        return 0
+    return _size(same) + aligned.kept
+
+
+def _size(messages: Sequence[Message]) -> int:
+    return sum(len(message.text) + 1 for message in messages)

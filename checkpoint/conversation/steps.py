@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
-from checkpoint.conversation.history import Entry
+from checkpoint.conversation.entry import Entry
 from checkpoint.conversation.request import Reader
 from checkpoint.conversation.step import Step
 

@@ -9,7 +9,7 @@ from checkpoint.addons.file_trail import FileTrail
 from checkpoint.addons.working_state import WorkingState
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.commands import command_in
-from checkpoint.conversation.history import Entry
+from checkpoint.conversation.entry import Entry
 from checkpoint.conversation.message import digest
 from checkpoint.project import Project
 from checkpoint.prompts import render

@@ -8,7 +8,7 @@ from checkpoint.chat.chat import Chat
 from checkpoint.model import Model
 from checkpoint.rituals.run import capture, run_rituals
 from checkpoint.session import Session
-from checkpoint.threads import in_thread, unless
+from checkpoint.threads import in_thread, to_its_end, unless
 from checkpoint.turn import handoff
 from checkpoint.turn.ahead import fill_ahead, send_ahead
 from checkpoint.turn.record import archive_backlog
@@ -23,6 +23,7 @@ class Idle:
         self._waiting: dict[Chat, Session] = {}
         self._latest: dict[str, Chat] = {}  # by model
         self._archiving: dict[Chat, asyncio.Task[None]] = {}
+        self._rituals: set[asyncio.Task[object]] = set()
         self._worker: asyncio.Task[None] | None = None
         self._working: tuple[Chat, asyncio.Task[Any]] | None = None
 
@@ -42,13 +43,20 @@ class Idle:
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
 
+    async def see_through(self, rituals: Coroutine[Any, Any, object]) -> None:
+        """They go on if their client leaves, with its lock held: a retry then waits for them and doesn't start over."""
+        task = asyncio.create_task(rituals)
+        self._rituals.add(task)
+        task.add_done_callback(self._rituals.discard)
+        await to_its_end(task)
+
     def give_way(self, chat: Chat) -> None:
         self._waiting.pop(chat, None)
         if self._working and self._working[0] is chat:
             self._working[1].cancel()
 
     async def close(self) -> None:
-        for task in filter(None, [self._worker, *self._archiving.values()]):
+        for task in filter(None, [self._worker, *self._rituals, *self._archiving.values()]):
             task.cancel()
             await asyncio.wait([task])
 

@@ -1,6 +1,6 @@
 """Bringing a chat up to date with what its client has sent: growth, retries, edits, undo and compaction."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import takewhile
 from typing import Literal
@@ -11,7 +11,8 @@ from checkpoint.addons import Addons
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation import history as histories
 from checkpoint.conversation.commands import command_in
-from checkpoint.conversation.history import SHORT_CHAT, Change, Entry, shared_prefix
+from checkpoint.conversation.entry import Change, Entry
+from checkpoint.conversation.history import SHORT_CHAT, shared_prefix
 from checkpoint.conversation.message import Message, digest
 from checkpoint.conversation.request import Conversation
 from checkpoint.conversation.step import Step
@@ -20,6 +21,7 @@ from checkpoint.project import Project
 from checkpoint.rituals.run import log_unlogged, run_rituals
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
+from checkpoint.turn import undo
 from checkpoint.window import life
 from checkpoint.window.frame import Frame
 from checkpoint.window.meter import message_tokens
@@ -47,6 +49,11 @@ class Request:
 async def identify(project: Project, conversation: Conversation) -> tuple[Chat, Request]:
     find = partial(project.chats.identify, conversation)
     chat, history = await in_thread(find) if len(conversation.history) > MANY_MESSAGES else find()
+    if chat.seen.trails and len(history) > 1 and history[-1].role == "user" and history[-2].role != "assistant":
+        *history, last = history
+        conversation = replace(
+            conversation, history=conversation.history[:-1], trailer=[last.raw, *conversation.trailer]
+        )
     return chat, Request(conversation, history, _kind_of(conversation, chat, history))
 
 
@@ -126,9 +133,12 @@ def _introduce(session: Session, request: Request) -> None:
 
 async def _take_in(session: Session, conversation: Conversation, history: list[Message]) -> None:
     project, chat = session.project, session.chat
+    compacted = chat.phase.ended == "compaction"
+    change = histories.reconcile(chat.live, chat.undone, history, compacted, chat.seen.rewrites)
     # A client that swaps all of a well-filled chat for something else has compacted it, however few its messages were.
-    swapped = chat.state.turns > 1 and chat.state.fill >= 0.5 and not shared_prefix(chat.live, history)
-    change = histories.reconcile(chat.live, chat.undone, history, compacted=swapped or chat.phase.ended == "compaction")
+    swapped = chat.state.turns > 1 and chat.state.fill >= 0.5 and not any(change.entries)
+    if swapped:
+        change = histories.reconcile(chat.live, chat.undone, history, compacted=True)
     if change.gone and _is_no_summary(history) and chat.session.number == 1 and not (swapped or chat.phase.ended):
         change = Change(change.entries, undone=change.gone)  # taken back to its very start
     if _is_compaction(chat, change):
@@ -145,11 +155,14 @@ async def _take_in(session: Session, conversation: Conversation, history: list[M
         chat.seen.asked = asked[-1].number
         if not chat.state.title or asked[0] is chat.live[0]:
             chat.state.title = title_of(message_of(asked[0]).words)
+    for entry, words in change.rewritten[:1] if len(chat.live) <= SHORT_CHAT else ():
+        chat.state.title = title_of(words) if words and entry is chat.live[0] else chat.state.title
     anew = any(not entry.message or entry.message.role != "assistant" for entry in (*change.undone, *revived))
     observe(session, chat.live if anew else new, anew)
-    if change.undone or revived:
+    if change.undone or change.rewritten or change.passing or revived:
         with project.guarded(chat, "withdrawing undone decisions"):
-            _undo(session, change.undone, revived)
+            if any(decision.id in chat.session.brief for decision in undo.follow(project, chat, change, revived)):
+                _cut_off(chat, "undo")  # only a new session may change the brief
     if not in_session(chat.live, chat.session) or _lost_its_start(chat, change):
         _cut_off(chat, "undo")
 
@@ -181,17 +194,3 @@ def _is_compaction(chat: Chat, change: Change) -> bool:
 
 def _lost_its_start(chat: Chat, change: Change) -> bool:
     return any(entry.number <= chat.session.after or entry.dress.left_out for entry in change.undone)
-
-
-def _undo(session: Session, undone: list[Entry], revived: list[Entry]) -> None:
-    project, chat = session.project, session.chat
-    withdrawn = []
-    for entries, is_undone in ((revived, False), (undone, True)):
-        if sources := [chat.source(entry) for entry in entries]:
-            project.memory.set_undone(sources, is_undone)
-            withdrawn = project.documents.set_undone(sources, is_undone)
-    withdrawn = withdrawn if undone else []
-    if withdrawn or any(entry.message and entry.message.words for entry in undone):
-        project.event(chat, "undo", decisions=[decision.id for decision in withdrawn])
-    if any(decision.id in chat.session.brief for decision in withdrawn):
-        _cut_off(chat, "undo")  # only a new session may change the brief

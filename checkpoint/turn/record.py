@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from checkpoint.conversation.history import Dress
+from checkpoint.conversation.entry import Dress
 from checkpoint.rituals import floor
 from checkpoint.session import Session
 from checkpoint.threads import in_thread, to_its_end

@@ -10,6 +10,7 @@ from checkpoint.prompts import render
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
 from checkpoint.turn.forward import Chunks, OwnAnswer, ask, within
+from checkpoint.turn.idle import Idle
 from checkpoint.turn.intake import Request, end_by_compaction
 from checkpoint.turn.opening import brief_for
 from checkpoint.turn.relay import Relay
@@ -58,10 +59,10 @@ def _fitted(conversation: Conversation, window: int) -> Json:
     return within({**conversation.body, "messages": messages}, meter.longest_answer(sum(sizes) + tools, window))
 
 
-async def answer_compaction(session: Session, request: Request) -> None:
+async def answer_compaction(session: Session, request: Request, idle: Idle) -> None:
     """From the records. The flattened chat never goes upstream."""
     if request.kind == "compaction":
-        await end_by_compaction(session)
+        await idle.see_through(end_by_compaction(session))
         raise OwnAnswer(await in_thread(lambda: _summary(session, request.conversation)))
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from checkpoint.conversation.history import Dress, Entry
+from checkpoint.conversation.entry import Dress, Entry
 from checkpoint.conversation.message import digest
 from checkpoint.conversation.notices import summarised_chat
 from checkpoint.conversation.step import Step

@@ -39,7 +39,7 @@ class Turn(Reply):
             try:
                 async with self._preparing():
                     await intake.reconcile(session, request)  # 2. Reconcile
-                    await answer_compaction(session, request)
+                    await answer_compaction(session, request, self._idle)
                     await handoff.open_first(session)
                     await answer_command(self)
                     await self._make_room()  # 3. to 5.
@@ -64,7 +64,7 @@ class Turn(Reply):
                 break
             self.expect(view, ending=fill >= session.marks.handoff)
             self.in_ritual = True
-            await run_rituals(session, fill)  # 5. Run the rituals that are due
+            await self._idle.see_through(run_rituals(session, fill))  # 5. Run the rituals that are due
             self.in_ritual = False
         await handoff.move_on(session, overflowed)
         self.expect(await session.counting(lambda: annotate(session)))

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from checkpoint.conversation.history import Entry, Piece
+from checkpoint.conversation.entry import Entry, Piece
 from checkpoint.conversation.message import Message, appended, prepended, with_text
 from checkpoint.conversation.notices import summarised_chat, without_summary
 from checkpoint.conversation.request import calls_of, text_of

@@ -173,6 +173,22 @@ def test_a_ritual_is_bounded_in_rounds_and_tokens(launch, upstream):
     assert "Invented" not in gateway.written()
 
 
+def test_a_retry_joins_the_ritual_that_its_first_attempt_began(gateway, upstream):
+    chat = Chat(gateway, tools=True)
+    chat.say(DECISION)
+    reach_fill(chat, 0.62)
+    release = threading.Event()
+    upstream.queue(Reply('{"decisions": []}', hold=release), purpose="soft")
+    chat.add(filler(800))
+    for _ in range(5):
+        with chat.abandoned():
+            (ritual,) = eventually(lambda: upstream.made_for("soft"))
+    release.set()
+    assert chat.send().text == "Noted."
+    assert upstream.made_for("soft") == [ritual] and not ritual.left.is_set()
+    assert [event["level"] for event in gateway.events("ritual")] == ["text"]
+
+
 def test_a_ritual_whose_client_left_is_still_done_once(gateway, upstream):
     chat = Chat(gateway, tools=True)
     chat.say(DECISION)

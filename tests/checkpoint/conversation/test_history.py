@@ -1,6 +1,7 @@
 """Transcripts: this history is known, that one comes in, and this is what happened in between."""
 
-from checkpoint.conversation.history import Entry, kinship, reconcile
+from checkpoint.conversation.entry import Entry
+from checkpoint.conversation.history import kinship, reconcile
 from checkpoint.conversation.message import parse_history
 from checkpoint.conversation.request import Reader
 

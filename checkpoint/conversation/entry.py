@@ -1,0 +1,55 @@
+"""A message's place in its chat, and how a request changes those places."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Literal
+
+from checkpoint.conversation.message import Message
+from checkpoint.model import Json
+
+
+@dataclass(frozen=True)
+class Dress:
+    """What Baton does to a message in the view. Stored, so that every later view repeats it exactly."""
+
+    attachment: str = ""
+    cut: int | None = None  # the tokens that it is shortened to
+    hidden: tuple[Json, ...] = ()  # Baton's tool exchanges that came before this reply
+    spoken: int = 0  # how many characters of the reply's text were said in those
+    left_out: bool = False  # a fresh window carries messages from before it, but not this one
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One entry as the view shows it."""
+
+    messages: list[Json]
+    tokens: int
+    reasoning: int  # the part of `tokens` that a chat template may drop
+    other: int  # the part that is no plain text
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    """A message's place in its chat. The number is never reused, and names the message in the archive."""
+
+    number: int
+    key: int
+    chain: int
+    state: Literal["live", "gone", "undone"] = "live"  # gone: the client dropped it, but it was said
+    dress: Dress = Dress()
+    message: Message | None = None  # None after a restart, until the client resends it
+    piece: Piece | None = None  # a cache, dropped when the message or the dress changes
+
+
+@dataclass(frozen=True)
+class Change:
+    """How a request's history follows from the known one."""
+
+    entries: list[Entry | None]  # for each message, the entry that it is; None for a new one
+    undone: list[Entry] = field(default_factory=list)  # the user took these back
+    gone: list[Entry] = field(default_factory=list)  # the client dropped these to save room
+    moved: list[Entry] = field(default_factory=list)  # these come again, after a message that was edited in place
+    rewritten: list[tuple[Entry, str]] = field(default_factory=list)  # these keep their place; each with its words now
+    edited: Collection[Entry] = ()  # those of them that were sent anew, as the newest message
+    passing: list[Entry] = field(default_factory=list)  # the client added these for one turn
