@@ -70,6 +70,22 @@ class Archive:
                 [(undone, source.chat, source.number) for source in sources],
             )
 
+    def reword(self, source: Source, voice: Voice, text: str) -> None:
+        """What a voice said in a message is now `text`, or nothing. It keeps its place in time."""
+        text = redact(storable(text))
+        digest = xxhash.xxh3_128_digest(text.encode())
+        with self.db.write() as db:
+            query = "SELECT id, digest, text FROM archive_said WHERE chat = ? AND number = ? AND voice = ? ORDER BY id"
+            rows = db.execute(query, (source.chat, source.number, voice.value)).fetchall()
+            if not rows or [row[1] for row in rows] == [digest]:
+                return
+            db.executemany("DELETE FROM archive_said WHERE id = ?", [row[:1] for row in rows[bool(text) :]])
+            if text:
+                values = (digest, _text_id(db, text, voice, digest, later=False), rows[0][0])
+                db.execute("UPDATE archive_said SET digest = ?, text = ? WHERE id = ?", values)
+            _remove_unsaid(db, [row[2] for row in rows])
+        self.indexer.wake()
+
     def is_undone(self, source: Source) -> bool:
         return bool(self._said("chat = ? AND number = ? AND undone", (source.chat, source.number)))
 
@@ -222,9 +238,7 @@ class Archive:
         with self.db.write() as db:
             held = db.execute("SELECT DISTINCT text FROM archive_said WHERE chat = ? ORDER BY text", (chat,)).fetchall()
             db.execute("DELETE FROM archive_said WHERE chat = ?", (chat,))
-            for (text_id,) in held:
-                if not db.execute("SELECT 1 FROM archive_said WHERE text = ?", (text_id,)).fetchone():
-                    texts.remove(db, text_id)
+            _remove_unsaid(db, [text_id for (text_id,) in held])
 
     def scrub(self) -> None:
         """A removed term lives on in the index's old segments, in free pages and in the write-ahead log."""
@@ -254,6 +268,12 @@ class Archive:
                 Said(Source(chat, number), session, Voice(voice), texts.load(db, text_id), when)
                 for chat, number, session, voice, text_id, when in rows.fetchall()
             ]
+
+
+def _remove_unsaid(db: sqlite3.Connection, text_ids: list[int]) -> None:
+    for text_id in text_ids:
+        if not db.execute("SELECT 1 FROM archive_said WHERE text = ?", (text_id,)).fetchone():
+            texts.remove(db, text_id)
 
 
 def _text_id(db: sqlite3.Connection, text: str, voice: Voice, digest: bytes, later: bool) -> int:
