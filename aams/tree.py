@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from aams.disk.atomic import bytes_of, remove_drafts, replace_file
+from aams.disk.atomic import bytes_of, patiently, remove_drafts, replace_file
 from aams.disk.layout import FOLDERS, STATES, child, find_root, named_folders
 from aams.disk.screen import Screen
 from aams.records import FileError
@@ -15,6 +15,7 @@ from aams.text.markdown import conflict_line
 from aams.text.plain import decode, encode
 
 LOCK_SECONDS = 10.0
+_LONG_FORM = "\\\\?\\"
 _EDIT_ATTEMPTS = 3
 _ROOT_FILES = (".agent.json", ".aams-version", "READ-AGENT.md")
 _FIXES = {
@@ -26,6 +27,14 @@ _FIXES = {
     errno.EEXIST: "Move away the file that stands where a folder belongs.",
     errno.ENOTDIR: "Move away the file that stands where a folder belongs.",
 }
+
+
+def _real(path: Path) -> str:
+    """Windows leaves its long form on the name of a file that goes away meanwhile, as a released lock's does."""
+    real = os.path.realpath(path)
+    if real.startswith(_LONG_FORM) and not str(path).startswith(_LONG_FORM):
+        return real.replace(f"{_LONG_FORM}UNC", "\\", 1).removeprefix(_LONG_FORM)
+    return real
 
 
 def _as_folder(path: str) -> str:
@@ -127,7 +136,7 @@ class Tree:
 
     def read_stored(self, path: Path) -> str:
         """A file's text as git sees it. A link that leaves the project is not followed into a prompt."""
-        if not Path(os.path.realpath(path)).is_relative_to(self.project):
+        if not Path(_real(path)).is_relative_to(self.project):
             raise FileError(f"{self.relative(path)} leads out of the project, so it is not read. Copy the file in.")
         return decode(path.read_bytes())
 
@@ -163,7 +172,7 @@ class Tree:
             if os.path.lexists(self.confine(target)):
                 raise FileError(f"{self.relative(target)} exists already. Rename or remove one of the two files.")
             folder.mkdir(parents=True, exist_ok=True)
-            path.rename(target)
+            patiently(lambda: path.rename(target))
             self.writes += 1
         return target
 
@@ -171,7 +180,7 @@ class Tree:
         """Every Markdown file of the tree that is meant for reading: no log, and no mere list of workpapers."""
         found: set[Path] = set()
         for top in self._writable:
-            if not Path(os.path.realpath(top)).is_relative_to(self.project):
+            if not Path(_real(top)).is_relative_to(self.project):
                 continue
             for name, folders, files in os.walk(top):
                 folder = Path(name)
@@ -195,9 +204,9 @@ class Tree:
 
     def confine(self, path: Path) -> Path:
         """Where `path` really lies. Raises unless that is inside the tree."""
-        real, project = os.path.realpath(path), _as_folder(str(self.project))
+        real, project = _real(path), _as_folder(str(self.project))
         for folder in self._writable:
-            top = _as_folder(os.path.realpath(folder))
+            top = _as_folder(_real(folder))
             inside = top != project and top.startswith(project) and not top.startswith(f"{project}.git{os.sep}")
             if inside and _as_folder(real).startswith(top):
                 return Path(real)

@@ -6,17 +6,29 @@ import stat
 import sys
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
+T = TypeVar("T")
 _STALE_SECONDS = 600
-# Windows refuses to replace a file that anyone has open, as indexers and virus scanners do for a moment.
+# Windows refuses to move or replace a file that anyone has open, as indexers and virus scanners do for a moment,
+# and to open one that is being replaced.
 _PAUSES = (0.01, 0.05, 0.2, 0.5) if sys.platform == "win32" else ()
+
+
+def patiently(action: Callable[[], T]) -> T:
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(pause)
+    return action()
 
 
 def bytes_of(path: Path) -> bytes | None:
     try:
-        return path.read_bytes()
+        return patiently(path.read_bytes)
     except FileNotFoundError:
         return None
 
@@ -35,11 +47,7 @@ def replace_file(path: Path, data: bytes, before: bytes | None) -> bool:
             os.fsync(file.fileno())
         if mode is not None:
             draft.chmod(mode)
-        for pause in _PAUSES:
-            with suppress(PermissionError):
-                return _swap(draft, path, before)
-            time.sleep(pause)
-        return _swap(draft, path, before)
+        return patiently(lambda: _swap(draft, path, before))
     finally:
         with suppress(OSError):
             draft.unlink(missing_ok=True)
