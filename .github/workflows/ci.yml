@@ -28,3 +28,5 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: bash .ci/run
         shell: bash
+        env:
+          PYTHONUTF8: "1" # the tests read their own files without naming an encoding

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from gateway.cli.terminal import warn
+from gateway.cli.terminal import tolerate_any_text, warn
 from gateway.errors import SetupError
 
 _MODULES = (
@@ -54,6 +54,7 @@ def build() -> typer.Typer:
 def main() -> None:
     from aams.records import DocumentError
 
+    tolerate_any_text()
     try:
         build()(prog_name="baton")
     except (SetupError, DocumentError, OSError) as error:

@@ -5,22 +5,24 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
-from typing import TextIO
+from io import TextIOWrapper
 
 from aams.text.plain import printable
 
 
-def _write(text: str, stream: TextIO) -> None:
-    encoding = stream.encoding or "utf-8"
-    print(printable(text).encode(encoding, "replace").decode(encoding), file=stream, flush=True)
+def tolerate_any_text() -> None:
+    """On Windows, output to a pipe or a file is in a code page, which lacks most characters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="replace")
 
 
 def say(text: str = "") -> None:
-    _write(text, sys.stdout)
+    print(printable(text), flush=True)
 
 
 def warn(text: str) -> None:
-    _write(text, sys.stderr)
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def emit_json(value: object) -> None:

@@ -28,6 +28,7 @@ from gateway.launch.lease import NOTE
 from gateway.projects.hub import Hub
 
 _SWITCH_SECONDS = 0.0005  # the event loop waits this long after each system call while a thread indexes a long chat
+_OPEN_FILES = 10240  # the most that macOS always grants
 
 
 def serve(
@@ -36,6 +37,7 @@ def serve(
     check_binding(source, host)
     _log_to_stderr(verbose)
     sys.setswitchinterval(_SWITCH_SECONDS)
+    _allow_many_files()
     listener = _listen(host, port)
     shown = f"[{connectable(host)}]" if ":" in host else connectable(host)
     url = f"http://{shown}:{listener.getsockname()[1]}"
@@ -80,7 +82,8 @@ def serve(
         timeout_graceful_shutdown=3,
     )
     # uvicorn raises the signal again once it has shut down; as an exit, it lets the notes be removed.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    for ending in (signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGTERM)):  # Windows can send only the latter
+        signal.signal(ending, lambda *_: sys.exit(0))
     try:
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
@@ -89,6 +92,17 @@ def serve(
             with suppress(OSError):
                 if tree.read(tree.logs / NOTE) == note:
                     (tree.logs / NOTE).unlink()
+
+
+def _allow_many_files() -> None:
+    """macOS starts a process with 256, and each stream takes two sockets."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _OPEN_FILES:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (hard if 0 <= hard < _OPEN_FILES else _OPEN_FILES, hard))
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -101,7 +115,8 @@ def _listen(host: str, port: int) -> socket.socket:
             raise SetupError(
                 f"Port {port} on {host} is already in use. Stop that program, or pass another --port."
             ) from None
-        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
+        # Python adds the address to the system's words; `os.strerror` doesn't know Windows's socket errors.
+        reason = str(error.strerror).partition(" (while")[0] if error.errno and error.errno > 0 else "no such address"
         raise SetupError(f"Can't listen on {host}:{port}: {reason}. Pass another --host or --port.") from None
 
 

@@ -3,6 +3,7 @@
 import errno
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -119,6 +120,7 @@ def test_a_corrupt_database_is_kept_and_replaced(gateway, upstream, where):
     assert any(b"?" * 4096 in path.read_bytes() for path in database.parent.glob("*damaged*"))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows deletes no open database.")
 @pytest.mark.parametrize("gone", ["LOGS/*.db*", "LOGS", ""], ids=["database", "logs", "tree"])
 def test_files_deleted_in_mid_chat(gateway, upstream, gone):
     chat = decided(gateway, upstream)

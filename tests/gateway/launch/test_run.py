@@ -150,3 +150,16 @@ def test_the_last_run_ends_cleanly_where_its_gateway_has_just_died(project, monk
     with httpx.Client(transport=transport) as http, lease(tree, http, list) as held:
         assert not held.started
     assert (note.exists(), owned.exists()) == (False, False)
+
+
+def test_a_gateway_that_a_run_started_shuts_down_in_order(start, project):
+    run = start(project)
+    given(run)
+    assert finish(run) == 7
+    assert not (project / "WORKING/LOGS/gateway.json").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only there can another process's limits be read.")
+def test_a_gateway_gets_more_open_files_than_macos_starts_it_with(launch):
+    gateway = launch(process=True, wrapper=["sh", "-c", 'ulimit -Sn 256 && exec "$@"', "sh"])
+    assert psutil.Process(gateway.child.pid).rlimit(psutil.RLIMIT_NOFILE)[0] > 256
