@@ -19,6 +19,7 @@ HELP = (
     "Send one of these as a whole message: `baton: status`, `baton: brief`, `baton: decisions`, `baton: log`, "
     "`baton: why QUERY`, `baton: remember TEXT`, `baton: checkpoint`, `baton: handoff`, `baton: close [TASK]`."
 )
+_MILESTONES = ("ritual", "handoff", "decision", "failure", "error")
 
 
 async def answer_command(reply: Reply) -> None:
@@ -69,7 +70,7 @@ def _answer(session: Session, name: str, argument: str) -> str:
     if name == "decisions":
         return "\n".join(f"- {d.id} {d.text}" for d in current[-40:]) or "No decision is recorded yet."
     if name == "log":
-        marks = [e for e in project.log.read(chat.id) if e["event"] in ("ritual", "handoff", "decision", "failure")]
+        marks = [e for e in project.log.read(chat.id) if e["event"] in _MILESTONES]
         lines = [
             f"- session {e['session']}: {e['event']} {e.get('ritual') or e.get('id') or e.get('what') or ''}"
             for e in marks

@@ -14,7 +14,7 @@ from checkpoint.turn.annotate import annotate
 from checkpoint.turn.commands import answer_command
 from checkpoint.turn.forward import Chunks, Forward, OwnAnswer
 from checkpoint.turn.idle import Idle
-from checkpoint.turn.record import record
+from checkpoint.turn.record import note_error, record
 from checkpoint.turn.reply import Reply
 from checkpoint.turn.side_requests import SideRequest, answer_compaction, pass_aside
 from checkpoint.window.life import FULL
@@ -47,6 +47,9 @@ class Turn(Reply):
                     async for chunks in reply:  # 6. Forward
                         yield chunks
                 answer = self.relay
+            except Exception as error:
+                note_error(session, error)
+                raise
             finally:
                 await record(session, request, answer, self._forward)  # 7. Record
                 self._idle.follow(session, answered=bool(answer) and request.kind == "turn")
