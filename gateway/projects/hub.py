@@ -82,11 +82,7 @@ class Hub:
                 listed = registry.registered()
             except SetupError as error:
                 logger.warning("%s", error)
-            known = {**listed, **{name: folder for name, folder in self._folders.items() if folder in self._given}}
-            given: dict[str, Path] = {}
-            for folder in self._given:
-                given[registry.name_for(folder, {**known, **given})] = folder
-            self._folders = given | {name: folder for name, folder in listed.items() if name not in given}
+            self._folders = self._named_folders(listed)
         return self._folders
 
     def named(self, name: str | None, allowed: Collection[str] | None = None) -> Served:
@@ -140,6 +136,21 @@ class Hub:
                 served.project.memory.configure(config.memory)
                 served.project.archive.indexer.use(self.encoders.chosen(config).encoder)
         return config.checkpoint
+
+    def _named_folders(self, listed: dict[str, Path]) -> dict[str, Path]:
+        """A project that is being served keeps its name, whatever is registered meanwhile."""
+        names = {folder: name for name, folder in self._folders.items() if folder in self._served}
+        wanted = {folder: name for name, folder in reversed(listed.items())}
+        for folder in self._given:
+            with suppress(SetupError, OSError):  # without the user's folder, a name lasts as long as this process
+                wanted[folder] = names.get(folder) or registry.reserve(folder)
+        folders = dict.fromkeys([*self._given, *listed.values()])
+        for folder in (folder for folder in folders if folder not in names):
+            if (name := wanted.get(folder)) is None or name in names.values():
+                others = {name: other for other, name in (*wanted.items(), *names.items()) if other != folder}
+                name = registry.name_for(folder, others)
+            names[folder] = name
+        return {names[folder]: folder for folder in folders}
 
     def _open_all(self) -> None:
         for name, folder in self.folders().items():

@@ -1,6 +1,8 @@
-"""The projects that the user has registered, kept in the user's folder."""
+"""The projects that the user has registered, and the names that others were served under, kept in the user's folder."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from aams.disk.atomic import bytes_of, replace_file
@@ -15,12 +17,7 @@ def registry() -> Path:
 
 
 def registered() -> dict[str, Path]:
-    try:
-        return {name: Path(folder) for name, folder in json.loads(decode(registry().read_bytes()))["projects"].items()}
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise SetupError(f"{registry()} can't be read ({error}). Repair or delete it, then run `baton init`.") from None
+    return _read(registry())
 
 
 def name_for(folder: Path, taken: dict[str, Path]) -> str:
@@ -33,21 +30,60 @@ def name_for(folder: Path, taken: dict[str, Path]) -> str:
 
 
 def register(folder: Path) -> str:
-    from filelock import FileLock
-
     folder = folder.resolve()
-    home().mkdir(parents=True, exist_ok=True)
-    with FileLock(home() / "projects.lock"):
+    with _locked():
         projects = registered()
-        name = name_for(folder, projects)
+        name = name_for(folder, _taken())
         if name not in projects:
-            listed = {each: str(path) for each, path in {**projects, name: folder}.items()}
-            text = json.dumps({"format": 1, "projects": listed}, indent=2) + "\n"
-            replace_file(registry(), text.encode(), bytes_of(registry()))
+            _write(registry(), {**projects, name: folder})
     return name
+
+
+def reserve(folder: Path) -> str:
+    """The name of a folder that is served without being registered. No other gets it while the folder exists."""
+    if folder not in _taken().values():
+        with _locked():
+            _write(_reservations(), {**_reserved(), name_for(folder, _taken()): folder})
+    return name_for(folder, _taken())
 
 
 def may_be_project(folder: Path) -> bool:
     """Unless they are named with `--project`, the home folder and the root are not projects."""
     folder = folder.resolve()
     return folder != Path.home().resolve() and folder != folder.parent
+
+
+def _reservations() -> Path:
+    return home() / "served.json"
+
+
+def _reserved() -> dict[str, Path]:
+    return {name: folder for name, folder in _read(_reservations()).items() if folder.is_dir()}
+
+
+def _taken() -> dict[str, Path]:
+    projects = registered()
+    return projects | {name: folder for name, folder in _reserved().items() if name not in projects}
+
+
+@contextmanager
+def _locked() -> Iterator[None]:
+    from filelock import FileLock
+
+    home().mkdir(parents=True, exist_ok=True)
+    with FileLock(home() / "projects.lock"):
+        yield
+
+
+def _read(path: Path) -> dict[str, Path]:
+    try:
+        return {name: Path(folder) for name, folder in json.loads(decode(path.read_bytes()))["projects"].items()}
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise SetupError(f"{path} can't be read ({error}). Repair or delete it, then run `baton init`.") from None
+
+
+def _write(path: Path, projects: dict[str, Path]) -> None:
+    text = json.dumps({"format": 1, "projects": {name: str(folder) for name, folder in projects.items()}}, indent=2)
+    replace_file(path, f"{text}\n".encode(), bytes_of(path))
