@@ -19,6 +19,8 @@ from checkpoint.storage.database import Database
 State = Literal["applying", "applied", "waiting", "rejected", "undone"]
 _SELECT = "SELECT id, at, title, state, reason, undoes, changes FROM memory_runs"
 _NEXT = "(SELECT coalesce(max(applied), 0) + 1 FROM memory_runs)"
+# A run with all that undid and redid it.
+_FAMILY = "WITH RECURSIVE family(key) AS (SELECT ? UNION SELECT id FROM memory_runs JOIN family ON undoes = key)"
 
 
 @dataclass(frozen=True)
@@ -128,14 +130,20 @@ class Runs:
             if run.state != "applied":
                 raise DocumentError(f"Run {run.id} is {run.state}, so it can't be undone.")
             back = tuple(Change(change.after, change.before) for change in run.changes)
-            undoing = Run(0, now, f"undo of run {run.id}", "applying", "", run.id, back)
+            first, again = self._lineage(run)[-1], self.takes_back(run)
+            undoing = Run(0, now, f"{'redo' if again else 'undo'} of run {first}", "applying", "", run.id, back)
             changes = self._current(undoing, "Undo the later run first, or change the entry with `baton memory edit`.")
             with self._db.write() as db:
-                db.execute("UPDATE memory_runs SET state = 'undone' WHERE id = ?", (run.id,))
-                db.execute("UPDATE memory_runs SET state = 'applied' WHERE id = ?", (run.undoes,))
+                db.execute(f"{_FAMILY} UPDATE memory_runs SET state = 'undone' WHERE id IN family", (first,))
+                if again:
+                    db.execute("UPDATE memory_runs SET state = 'applied' WHERE id = ?", (first,))
                 made = _insert(db, undoing, changes)
             self.recover()
         return self.get(made)
+
+    def takes_back(self, run: Run) -> bool:
+        """Whether a run is an undo. One that undid an undo is none: it made the first change again."""
+        return len(self._lineage(run)) % 2 == 0
 
     def entries(self) -> list[Entry]:
         """Every entry that some run knows, also those that were only proposed, or undone."""
@@ -154,6 +162,13 @@ class Runs:
     def marks(self) -> dict[str, int]:
         with self._db.read() as db:
             return dict(db.execute("SELECT name, value FROM memory_marks"))
+
+    def _lineage(self, run: Run) -> list[int]:
+        """The run's ID, that of the run which it undid, and so on. `forget` may have erased an earlier one."""
+        if run.undoes is None:
+            return [run.id]
+        earlier = self._select("WHERE id = ?", run.undoes)
+        return [run.id, *(self._lineage(earlier[0]) if earlier else [run.undoes])]
 
     def _waiting(self, key: int) -> Run:
         run = self.get(key)
