@@ -29,16 +29,20 @@ def status(
       baton status --json
     """
     from aams.records import Status
-    from checkpoint.chat.state import load_session, recent_chats
+    from checkpoint.chat.state import load_session
     from gateway.launch.remote import running_gateway
+    from gateway.projects.standing import latest
 
     with opened(project) as (found, source), running_gateway(found.tree, source) as gateway:
         states = [decision.status for decision in found.documents.decisions()]
         chats: list[dict[str, Any]] = []
-        for chat in recent_chats(found.db, limit):
+        for standing in latest(found, limit):
+            chat = standing.chat
             session = load_session(found.db, chat.id, chat.session)
             facts = {name: value for name, value in vars(chat).items() if name not in ("details", "named")}
-            chats.append(facts | {"rituals": session.phase.rituals if session else {}})
+            facts |= {name: getattr(standing, name) for name in ("turns", "handoffs", "last_turn", "fill", "failures")}
+            error = standing.failed and standing.failed.cause
+            chats.append(facts | {"rituals": session.phase.rituals if session else {}, "error": error})
         report = {
             "project": str(found.folder),
             "gateway": gateway and str(gateway.base_url).rstrip("/") + "/v1",
@@ -57,15 +61,19 @@ def status(
     rows = [
         (
             chat["id"],
-            local_time(chat["updated"]),
+            local_time(chat["last_turn"]),
             chat["session"],
-            f"{chat['fill']:.0%} of {chat['window']:,}",
+            f"{chat['fill']:.0%} of {chat['window']:,}" if chat["session"] else "imported",
             " ".join(ritual.upper() for ritual in chat["rituals"]),
             chat["title"],
         )
         for chat in chats
     ]
-    return table(("chat", "last used", "session", "fill", "rituals", "task"), rows)
+    table(("chat", "last turn", "session", "fill", "rituals", "task"), rows)
+    for chat in chats:
+        if chat["error"]:
+            say(f"\nThe last turn of {chat['id']} failed: {chat['error']}")
+    return None
 
 
 def log(
@@ -115,6 +123,9 @@ _SHOWN = {
     "guard": ("id", "text"),
     "undo": ("decisions",),
     "failure": ("what", "cause"),
+    "error": ("status", "cause"),
+    "attachment": ("message", "text"),
+    "warm": ("failure",),
     "overflow": ("cause",),
     "notice": ("text",),
 }
@@ -149,6 +160,8 @@ def brief(
 
     with opened(project) as (found, _):
         state = chosen_chat(found, chat)
+        if not state.session:
+            raise SetupError(f"Chat {state.id} has had no turn through Baton, so it has no brief.")
         stored = load_session(found.db, state.id, session or state.session)
         if stored is None:
             raise SetupError(f"Chat {state.id} has no session {session}; its latest is {state.session}.")

@@ -3,7 +3,9 @@
 from fastapi import APIRouter
 
 from gateway.dashboard import chats, documents, ledger, memory, providers, search, transcript
-from gateway.dashboard.endpoint import Handler, endpoint, on_disk, static_file
+from gateway.dashboard.endpoint import Handler, endpoint, on_disk, static_file, with_error_page
+from gateway.dashboard.visit import Redirect, Visit
+from gateway.errors import refusal
 
 _ROUTES: list[tuple[str, str, Handler]] = [
     ("GET", "/", on_disk(chats.overview)),
@@ -32,4 +34,12 @@ def add_routes(router: APIRouter) -> None:
     for method, path, handler in _ROUTES:
         for prefix in ("", "/p/{project}"):
             router.add_route(prefix + path, endpoint(handler), [method])
+            if method == "POST":
+                router.add_route(prefix + path, endpoint(_only_for_forms), ["GET"])
     router.add_route("/static/{name}", static_file, ["GET"])
+    router.default = with_error_page(router.default)
+
+
+async def _only_for_forms(visit: Visit) -> Redirect:
+    """After a refused change, the form's own address is left in the browser's address bar."""
+    raise refusal(405, "method_not_allowed", "This address only takes a form. Nothing was changed.")

@@ -7,7 +7,7 @@ from itertools import accumulate
 from checkpoint.settings import Settings
 from checkpoint.window.life import RITUALS
 from checkpoint.window.policy import Marks
-from gateway.dashboard.timeline import PARTS, RitualLog, SessionLog, TurnLog
+from gateway.projects.timeline import PARTS, RitualLog, SessionLog, TurnLog
 
 MOST_POINTS = 600
 

@@ -3,35 +3,35 @@
 from datetime import UTC, datetime, timedelta
 
 from aams.records import Status
-from checkpoint.chat.state import ChatState, load_chat, load_session, recent_chats
+from checkpoint.chat.state import ChatState, load_chat, load_session
 from gateway.dashboard.chart import spans, thresholds
-from gateway.dashboard.documents import document_key
-from gateway.dashboard.timeline import PARTS, listed, sessions_in, timeline
+from gateway.dashboard.references import document_key
 from gateway.dashboard.visit import Screen, Visit
 from gateway.errors import refusal
+from gateway.projects.standing import latest, standing, totals
+from gateway.projects.timeline import PARTS, listed, sessions_in, timeline
 
 CHATS = 25
 SESSIONS = 10
 EVENTS = 50
 NAMED_IN_RECEIPT = 100
+FAILURES = 5
 LIVE = timedelta(minutes=5)
+_WORKING_STATE = "\nThe working state follows."  # in checkpoint/prompts/brief.jinja
 
 
 def overview(visit: Visit) -> Screen:
     project = visit.project
     since = (datetime.now(UTC) - LIVE).isoformat(timespec="milliseconds")
-    with project.db.read() as db:
-        counts = "SELECT count(*), total(updated >= ?), total(max(0, session - 1)) FROM chat_state"
-        total, live, handoffs = map(int, db.execute(counts, (since,)).fetchone())
-    page = visit.page(range(total), CHATS)
+    counts = totals(project, since)
+    page = visit.page(range(counts.chats), CHATS)
     settings = project.settings()
-    rows = [(state, thresholds(settings, state.window)) for state in recent_chats(project.db, CHATS, page.offset)]
+    rows = [(each, thresholds(settings, each.chat.window)) for each in latest(project, CHATS, page.offset)]
     values = {
         "page": page,
         "rows": rows,
         "since": since,
-        "live": live,
-        "handoffs": handoffs,
+        "totals": counts,
         "in_force": sum(decision.status is Status.IN_FORCE for decision in project.documents.decisions()),
         "problems": project.problems(),
     }
@@ -45,8 +45,13 @@ def chat(visit: Visit) -> Screen:
     paper = project.documents.workpaper(state.workpaper) if state.workpaper else None
     last = next((session.turns[-1] for session in reversed(sessions) if session.turns), None)
     decided = [d for d in project.documents.decisions() if d.passage.source and d.passage.source.chat == state.id]
+    failures = [failure for session in sessions for failure in session.failures]
+    current = load_session(project.db, state.id, state.session)
     values = {
         "chat": state,
+        "standing": standing(project, state),
+        "failures": failures[: -FAILURES - 1 : -1],
+        "working_state": _working_state(current.brief) if current else "",
         "page": page,
         "spans": spans(page.items[::-1]),
         "thresholds": thresholds(project.settings(), state.window),
@@ -70,6 +75,7 @@ def session(visit: Visit) -> Screen:
     logged = next(iter(sessions_in(events)), None)
     values = {
         "chat": state,
+        "standing": standing(project, state),
         "session": stored,
         "logged": logged,
         "last": logged.turns[-1] if logged and logged.turns else None,
@@ -83,6 +89,12 @@ def session(visit: Visit) -> Screen:
         "page": visit.page([event for event in events if event["event"] not in ("turn", "receipt", "chat")], EVENTS),
     }
     return Screen("session", values)
+
+
+def _working_state(brief: str) -> str:
+    """The end of a brief. Quoted words come before it, and each line of a tool's output in it is marked."""
+    start = brief.rfind(_WORKING_STATE)
+    return brief[start + 1 :].partition("\n\n")[2] if start >= 0 else ""
 
 
 def find_chat(visit: Visit, chat_id: str) -> ChatState:

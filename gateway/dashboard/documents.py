@@ -9,12 +9,13 @@ from urllib.parse import unquote
 
 from aams.records import DocumentError
 from aams.text.markdown import unescape
-from aams.text.names import digest
 from aams.text.plain import one_line
 from aams.tree import Tree
-from gateway.dashboard.markdown import to_html
+from gateway.dashboard.markdown import Spot, to_html
+from gateway.dashboard.references import References, document_key
 from gateway.dashboard.rendering import shown
-from gateway.dashboard.visit import Screen, Visit
+from gateway.dashboard.sought import sought
+from gateway.dashboard.visit import Redirect, Screen, Visit
 from gateway.errors import refusal
 
 DOCUMENTS = 50
@@ -31,11 +32,6 @@ class Row:
     kind: str
     title: str
     changed: str
-
-
-def document_key(name: str) -> str:
-    """`name` is the path from the project's folder."""
-    return digest(name.encode(errors="replace").decode()).hex()[:16]
 
 
 def shelf(visit: Visit) -> Screen:
@@ -56,29 +52,42 @@ def shelf(visit: Visit) -> Screen:
     return Screen("documents", values)
 
 
-def document(visit: Visit) -> Screen:
+def document(visit: Visit) -> Screen | Redirect:
     tree = visit.project.tree
-    paths = {document_key(tree.relative(path)): path for path in tree.documents()}
+    paths = _by_key(tree)
     path = paths.get(visit.text("id"))
     if path is None:
-        message = "There is no such document. It may have moved: a workpaper does when its task is closed."
+        message = "There is no such document. It may have been renamed, or be on another git branch."
         raise refusal(404, "unknown_document", message)
     name = tree.relative(path)
+    if document_key(name) != visit.text("id"):
+        return Redirect(visit.url("document", **{**visit.query, "id": document_key(name)}))
 
     def link(target: str) -> str | None:
         key = document_key(posixpath.normpath(posixpath.join(posixpath.dirname(name), unquote(target))))
-        return visit.url("document", id=key) if key in paths else None
+        return visit.url("document", id=document_key(tree.relative(paths[key]))) if key in paths else None
 
     with tree.reporting("read", path):
-        page = visit.page(shown(tree.read(path)).split("\n"), LINES)
+        whole = shown(tree.read(path))
+    marks = sought(visit, whole)
+    line = whole.count("\n", 0, marks[0][0]) if marks else 0
+    page = visit.page(whole.split("\n"), LINES, default=line // LINES + 1)
+    spot = Spot(line - page.offset, visit.text("q")) if marks else None
     text, source = "\n".join(page.items), visit.choice("view", ["rendered", "source"]) == "source"
     values = {
         "row": _row(tree, path, _kind(tree, path)),
         "page": page,
         "text": text,
-        "rendered": None if source else to_html(text, link),
+        "rendered": None if source else to_html(text, link, References(visit).pieces, spot),
     }
     return Screen("document", values)
+
+
+def _by_key(tree: Tree) -> dict[str, Path]:
+    """A workpaper moves when it is set aside or closed, so it is also known by its other places."""
+    paths, places = tree.documents(), (tree.workpapers, tree.observe, tree.closed)
+    names = {place / path.name: path for path in paths if path.parent in places for place in places}
+    return {document_key(tree.relative(name)): path for name, path in (names | {path: path for path in paths}).items()}
 
 
 def _kind(tree: Tree, path: Path) -> str:

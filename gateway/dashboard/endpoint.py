@@ -1,12 +1,14 @@
 """What every page goes through: the project, the check against other sites, the headers, and errors as pages."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from urllib.parse import parse_qsl, quote
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from aams.records import DocumentError
 from checkpoint.model import ModelError
@@ -21,6 +23,7 @@ from gateway.http.wire import read_body
 
 Handler = Callable[[Visit], Awaitable[Screen | Redirect]]
 FORM_BYTES = 1 << 17
+_IN_PROJECT = re.compile(r"/p/(?P<project>[^/]+)")
 HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; "
@@ -61,6 +64,22 @@ async def static_file(request: Request) -> Response:
         return await _respond(None, _failure(refusal(404, "unknown_file", "The dashboard has no such file.")))
     # Pages name each file with a hash of its content.
     return Response(file.content, 200, HEADERS | {"cache-control": "private, max-age=31536000"}, file.media_type)
+
+
+def with_error_page(fallback: ASGIApp) -> ASGIApp:
+    """For an address that no route has: a page for a browser, and `fallback` for a program."""
+
+    async def missing(visit: Visit) -> Screen:
+        raise refusal(404, "unknown_page", "The dashboard has no page at this address.")
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "GET" or "text/html" not in Request(scope).headers.get("accept", ""):
+            return await fallback(scope, receive, send)
+        project = _IN_PROJECT.match(scope["path"])
+        response = await endpoint(missing)(Request({**scope, "path_params": project.groupdict() if project else {}}))
+        return await response(scope, receive, send)
+
+    return answer
 
 
 def _refuse_other_sites(request: Request) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from aams.records import Decision, DocumentError, Status
-from gateway.dashboard.documents import document_key
+from gateway.dashboard.references import document_key
 from gateway.dashboard.visit import Redirect, Screen, Visit
 from gateway.errors import refusal
 

@@ -1,9 +1,10 @@
 """What is remembered, the changes that wait for a person, and those that can be undone."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from aams.memory.entry import Entry
-from aams.records import Source
+from aams.records import DocumentError, Source
+from checkpoint.memory.runs import Run, State
 from gateway.dashboard.visit import Redirect, Screen, Visit
 
 ENTRIES = 50
@@ -35,23 +36,39 @@ def memory(visit: Visit) -> Screen:
 
 
 def approve(visit: Visit) -> Redirect:
-    visit.project.memory.approve(visit.number("run"))
+    _settle(visit, visit.project.memory.approve, "applied")
     return Redirect(visit.url("memory", done="approved"))
 
 
 def reject(visit: Visit) -> Redirect:
-    visit.project.memory.reject(visit.number("run"))
+    _settle(visit, visit.project.memory.reject, "rejected")
     return Redirect(visit.url("memory", done="rejected"))
 
 
 def undo(visit: Visit) -> Redirect:
-    visit.project.memory.undo(visit.number("run"))
-    return Redirect(visit.url("memory", show="changes", done="undone"))
+    store = visit.project.memory
+    _settle(visit, store.undo, "undone")
+    redone = store.journal.takes_back(store.journal.get(visit.number("run")))
+    return Redirect(visit.url("memory", show="changes", done="redone" if redone else "undone"))
 
 
 def retire(visit: Visit) -> Redirect:
-    visit.project.memory.retire(visit.text("id"))
+    store, key = visit.project.memory, visit.text("id")
+    try:
+        store.retire(key)
+    except DocumentError:
+        if not any(entry.id == key and entry.status == "retired" for entry in store.entries(everything=True)):
+            raise
     return Redirect(visit.url("memory", show="entries", done="retired"))
+
+
+def _settle(visit: Visit, change: Callable[[int], Run], wanted: State) -> None:
+    """A double click sends a form twice. To find the run as it was asked to be is no error."""
+    try:
+        change(visit.number("run"))
+    except DocumentError:
+        if visit.project.memory.journal.get(visit.number("run")).state != wanted:
+            raise
 
 
 def _sources(visit: Visit, entries: Iterable[Entry]) -> dict[str, Source]:

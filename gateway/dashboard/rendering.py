@@ -14,6 +14,7 @@ from markupsafe import Markup, escape
 
 from aams.secrets import redact
 from aams.text.plain import printable, shorten
+from gateway.dashboard.references import References
 from gateway.dashboard.visit import Screen, Visit
 
 _HERE = Path(__file__).parent
@@ -44,12 +45,17 @@ def render(visit: Visit | None, screen: Screen) -> str:
     def url(path: str, /, **query: object) -> Markup:
         return escape(visit.url(path, **query) if visit else "/")
 
+    references = visit and References(visit)
+
+    def linked(text: object, chat: str = "") -> Markup:
+        return references.linked(shown(str(text)), chat) if references else escape(shown(str(text)))
+
     waiting = 0
     if visit:
         with suppress(sqlite3.Error):  # the page that says what is wrong needs the navigation too
             waiting = len(visit.project.memory.pending())
     template = _environment().get_template(f"{screen.template}.html")
-    return template.render(screen.values, visit=visit, url=url, waiting=waiting)
+    return template.render(screen.values, visit=visit, url=url, linked=linked, waiting=waiting)
 
 
 def shown(text: str) -> str:

@@ -7,9 +7,9 @@ from checkpoint.archive.records import CHATS
 from checkpoint.chat.state import ChatState, load_chat
 from checkpoint.search.decisions import why
 from checkpoint.search.find import find
-from gateway.dashboard.documents import document_key
 from gateway.dashboard.excerpt import Excerpt, excerpt, matching
 from gateway.dashboard.ledger import archived
+from gateway.dashboard.references import document_key
 from gateway.dashboard.visit import Screen, Visit
 
 LONGEST_QUERY = 200

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from aams.records import Source, Voice
 from checkpoint.archive import Said
 from checkpoint.chat.chat import Seen
+from gateway.dashboard.attachments import attached
 from gateway.dashboard.chats import find_chat
-from gateway.dashboard.excerpt import Excerpt, excerpt, matching, quoted
+from gateway.dashboard.excerpt import Excerpt, excerpt
+from gateway.dashboard.sought import Marks, sought
 from gateway.dashboard.visit import Screen, Visit
 from gateway.errors import refusal
+from gateway.projects.standing import standing
 
 MESSAGES = 40
 CHARACTERS = 50_000  # on one page of a single message
@@ -24,6 +27,7 @@ class Part:
     voice: Voice
     call: bool
     excerpt: Excerpt
+    found: bool  # it holds what the reader came for
 
 
 @dataclass(frozen=True)
@@ -37,15 +41,17 @@ class Message:
 
 def transcript(visit: Visit) -> Screen:
     """`at` names a message to open the page at, and `decision` or `q` what to mark in it."""
-    archive, state, at = visit.project.archive, find_chat(visit, visit.text("chat")), visit.number("at", 0)
+    project, state, at = visit.project, find_chat(visit, visit.text("chat")), visit.number("at", 0)
+    archive = project.archive
     page = visit.page(range(1, state.details.of(Seen).numbered + 1), MESSAGES, default=(at - 1) // MESSAGES + 1)
     messages = []
     for number in page.items:
         source = Source(state.id, number)
         if said := archive.read(source):
-            parts = [_part(visit, one, number == at) for one in said]
+            parts = _target(visit, said) if number == at else list(map(_part, said))
             messages.append(Message(number, said[0].session, said[0].when, archive.is_undone(source), parts))
-    return Screen("transcript", {"chat": state, "page": page, "messages": messages, "at": at})
+    values = {"chat": state, "standing": standing(project, state), "page": page, "messages": messages, "at": at}
+    return Screen("transcript", values | {"attached": attached(project, state.id, page.items)})
 
 
 def message(visit: Visit) -> Screen:
@@ -54,19 +60,18 @@ def message(visit: Visit) -> Screen:
     if not said:
         raise refusal(404, "unknown_message", f"The archive has no message {number} of this chat.")
     page = visit.page("\n\n".join(one.text for one in said), CHARACTERS)
-    return Screen("message", {"chat": state, "number": number, "said": said[0], "page": page})
+    values = {"chat": state, "standing": standing(visit.project, state), "number": number, "said": said[0]}
+    return Screen("message", values | {"page": page})
 
 
-def _part(visit: Visit, said: Said, is_target: bool) -> Part:
+def _part(said: Said, limit: int = 0, marks: Marks | None = None) -> Part:
     call = said.voice is Voice.ASSISTANT and bool(_CALL.match(said.text))
-    limit = _SHOWN_OF_OUTPUT if call or said.voice in (Voice.TOOL, Voice.CLIENT) else _SHOWN_OF_PROSE
-    return Part(said.voice, call, _target(visit, said) if is_target else excerpt(said.text, limit))
+    usual = _SHOWN_OF_OUTPUT if call or said.voice in (Voice.TOOL, Voice.CLIENT) else _SHOWN_OF_PROSE
+    return Part(said.voice, call, excerpt(said.text, limit or usual, marks or ()), bool(marks))
 
 
-def _target(visit: Visit, said: Said) -> Excerpt:
-    decision = visit.project.documents.decision(visit.text("decision")) if visit.text("decision") else None
-    if decision:
-        marks = quoted(said.text, decision.passage.text)
-    else:
-        marks = matching(said.text, visit.text("q")) if visit.text("q") else []
-    return excerpt(said.text, _SHOWN_OF_TARGET, marks)
+def _target(visit: Visit, said: list[Said]) -> list[Part]:
+    """A message may have several texts. A search's link names the one that it means by its length, `of`."""
+    meant = [one for one in said if len(one.text) == visit.number("of", 0)] or said
+    found, marks = next(((one, marks) for one in meant if (marks := sought(visit, one.text))), (None, None))
+    return [_part(one, _SHOWN_OF_TARGET, marks if one is found else None) for one in said]

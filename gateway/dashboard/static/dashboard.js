@@ -101,6 +101,11 @@ function onKey(event) {
   }
 }
 
+// The second click of a double click must neither send a form again nor hit a button of the page that follows.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+});
+
 document.addEventListener("DOMContentLoaded", () => {
   const region = document.querySelector("[data-live]");
   if (region) keepLive(region, document.getElementById("live"));

@@ -139,3 +139,7 @@ def fill(gateway: Gateway, upstream: Upstream) -> Chat:
     )
     propose_rule(gateway.project, RULE)
     return chat
+
+
+def section(page: Html, id: str) -> str:
+    return " ".join(next(e for e in page.elements if e.attributes.get("id") == id).text.split())

@@ -6,7 +6,7 @@ from checkpoint.chat.state import ChatState, save_chat
 from checkpoint.project import Project
 from checkpoint.settings import Settings
 from gateway.dashboard.chart import MOST_POINTS, spans, thresholds
-from gateway.dashboard.timeline import sessions_in
+from gateway.projects.timeline import sessions_in
 from tests.gateway.dashboard.reading import CHAT, MARKUP
 from tests.support.chat import SYSTEM, Chat
 from tests.support.models import filler

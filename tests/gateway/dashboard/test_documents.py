@@ -1,7 +1,7 @@
 import pytest
 
-from gateway.dashboard.documents import document_key
 from gateway.dashboard.markdown import to_html
+from gateway.dashboard.references import document_key
 
 TOKEN = "ghp_" + "Zq7Lm2Xc9Vb4Nk1Jh8Gf5Ds3Aw6Ep0RtYuIo"
 

@@ -41,3 +41,29 @@ def test_a_retired_entry_moves_to_the_past(site, project):
 def test_a_broken_memory_file_is_named(site, project):
     (project / "WORKING/MEMORY/user.json").write_text("{oops")
     assert "WORKING/MEMORY/user.json, line 1" in site.get("/memory").text
+
+
+def test_a_form_that_is_sent_twice_gives_no_error_and_acts_once(site, project):
+    first, second = propose_rule(project, RULE), propose_rule(project, "Use tabs.")
+
+    def twice(address):
+        pages = [site.post(address), site.post(address)]
+        assert [page.status for page in pages] == [200, 200] and pages[0].text == pages[1].text
+        return pages[1]
+
+    twice(f"/memory/reject?run={second}")
+    (form,) = twice(f"/memory/approve?run={first}").all("form")
+    assert "Changes 3" in twice(form.attributes["action"]).text
+    assert "In force 1" in twice("/memory/undo?run=3").text
+
+
+def test_undoing_an_undo_is_told_as_making_the_change_again(site, project):
+    propose_rule(project, RULE)
+    press(site, "/memory", "Approve")
+    for verb, banner, state in [("Undo", "Undone.", "undone"), ("Redo", "in effect again", "applied")] * 2:
+        page = press(site, "/memory?show=changes", "Undo")
+        newest, *between, first = (" ".join(heading.text.split()) for heading in page.all("h2"))
+        assert banner in page.all("p", "banner")[0].text
+        assert (newest, first) == (f"{verb} of run 1 applied", f"Curator {state}")
+        assert all(heading.endswith("undone") for heading in between)
+        assert f"In force {int(verb == 'Redo')}" in page.text

@@ -10,6 +10,7 @@ from checkpoint.model import Json
 from checkpoint.window.life import RITUALS
 
 PARTS = ("system", "tools", "brief", "history")
+_IDLE_WORK = {"capture": "the capture", "warm": "sending the window ahead"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,14 @@ class ReceiptLog:
     missing: int
 
 
+@dataclass(frozen=True, slots=True)
+class FailureLog:
+    when: str
+    session: int
+    what: str
+    cause: str
+
+
 @dataclass
 class SessionLog:
     number: int
@@ -45,7 +54,8 @@ class SessionLog:
     turns: list[TurnLog] = field(default_factory=list)
     rituals: list[RitualLog] = field(default_factory=list)
     receipt: ReceiptLog | None = None
-    failures: int = 0
+    failures: list[FailureLog] = field(default_factory=list)
+    failed: FailureLog | None = None  # its last turn, if that got an error
 
     @property
     def brief_tokens(self) -> int:
@@ -81,13 +91,19 @@ def sessions_in(events: Iterable[Json]) -> list[SessionLog]:
                 parts = event["parts"] if isinstance(event.get("parts"), dict) else {}
                 sizes = tuple(int(_number(parts.get(part))) for part in PARTS)
                 session.turns.append(TurnLog(when, fill, int(_number(event.get("window"))), sizes))
+                session.failed = None
             case "ritual" if event.get("ritual") in RITUALS:
                 position = max(0, len(session.turns) - bool(event.get("idle")))
                 session.rituals.append(RitualLog(event["ritual"], str(event.get("level", "")), fill, position))
             case "receipt":
                 session.receipt = ReceiptLog(*(len(listed(event, key)) for key in ("carried", "left_out", "missing")))
+            case "error":
+                session.failed = FailureLog(when, number, "the turn", str(event.get("cause", "")))
+                session.failures.append(session.failed)
             case "failure":
-                session.failures += 1
+                session.failures.append(FailureLog(when, number, str(event.get("what")), str(event.get("cause"))))
+            case "capture" | "warm" as kind if event.get("failure"):
+                session.failures.append(FailureLog(when, number, _IDLE_WORK[kind], str(event["failure"])))
     return [sessions[number] for number in sorted(sessions)]
 
 
