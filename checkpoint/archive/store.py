@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, suppress
 import xxhash
 
 from aams.records import Source, Voice
-from aams.secrets import redact
+from aams.sweep import take_in
 from aams.tree import Tree
 from checkpoint.archive import index, rules, texts
 from checkpoint.archive.copies import NAMED, Copies
@@ -28,6 +28,7 @@ _LARGEST_NUMBER = 2**62
 class Archive:
     def __init__(self, db: Database, tree: Tree) -> None:
         self.db = db
+        self._tree = tree
         self.indexer = Indexer(db)
         self.copies = Copies(db, tree, self.indexer.wake)
         self._common: dict[str, tuple[int, int]] = {}  # how many passages held a phrase, and of how many
@@ -45,12 +46,13 @@ class Archive:
 
     def add(self, said: Sequence[Said]) -> None:
         """Store what isn't stored yet, without its secrets."""
-        clean = [(one, redact(storable(one.text))) for one in said if one.text and not one.text.isspace()]
+        said = [one for one in said if one.text and not one.text.isspace()]
+        clean = take_in(self._tree, [(storable(one.text), one.voice) for one in said])
         if not clean:
             return
         with self.db.write() as db:
             spent = 0
-            for one, text in clean:
+            for one, text in zip(said, clean, strict=True):
                 digest = xxhash.xxh3_128_digest(text.encode())
                 key = (one.source.chat, one.source.number, one.voice.value, digest)
                 known = "SELECT 1 FROM archive_said WHERE chat = ? AND number = ? AND voice = ? AND digest = ?"
@@ -72,7 +74,7 @@ class Archive:
 
     def reword(self, source: Source, voice: Voice, text: str) -> None:
         """What a voice said in a message is now `text`, or nothing. It keeps its place in time."""
-        text = redact(storable(text))
+        (text,) = take_in(self._tree, [(storable(text), voice)])
         digest = xxhash.xxh3_128_digest(text.encode())
         with self.db.write() as db:
             query = "SELECT id, digest, text FROM archive_said WHERE chat = ? AND number = ? AND voice = ? ORDER BY id"

@@ -88,3 +88,45 @@ def test_no_credential_reaches_a_file_a_page_or_a_command(launch, upstream, proj
         assert "[redacted github-token" in result.stdout
         assert leaked((result.stdout + result.stderr).encode()) == []
     assert COMMIT in gateway.written()
+
+
+def tracked(project):
+    files = (path for path in project.rglob("*") if path.is_file() and "LOGS" not in path.parts)
+    return "\n".join(f"{path.name}\n{path.read_text(encoding='utf-8')}" for path in files).lower()
+
+
+def test_a_password_in_prose_stays_out_of_git_and_still_reaches_the_model(launch, upstream, project):
+    value, gateway = "Fy3(dKs85nq", launch()
+    said = f"Weka nenosiri la hifadhidata kuwa {value} kuanzia leo."
+    decision = call("baton_decide", decision=f"The database takes {value}.", why=f"{value} is new.", quote=said)
+    upstream.queue(Reply(calls=[decision, call("baton_write", doc="whitepaper", topic=value, text=said)]), "Sawa.")
+    chat = Chat(gateway, tools=True)
+    chat.say(said)
+    reach_session(chat, 2)
+    gateway.stop()
+    assert "the database takes [withheld in logs" in tracked(project)
+    assert "dks85" not in tracked(project)
+    assert baton("check", cwd=project).returncode == 0
+
+    upstream.queue(Reply(calls=[call("baton_recall", query="nenosiri la hifadhidata")]), "Ndiyo.")
+    Chat(launch(), tools=True).say("Where were we?")
+    assert value in upstream.turns[-2].system
+    assert value in upstream.turns[-1].last
+
+
+def test_a_value_that_the_agent_reads_in_an_env_file_is_masked_in_earlier_and_later_writes(launch, upstream, project):
+    value, gateway = "marmot5821", launch(process=True)
+    chat = Chat(gateway, tools=True, run=lambda _: f"PORT=48213\nDB_PW={value}\n")
+    upstream.queue(decides(said := f"We call the replica {value} from now on."), "Noted.")
+    chat.say(said)
+    assert value in tracked(project)
+    upstream.queue(reads(".env"), "Read.")
+    chat.say("Look at the settings.")
+    gateway.stop()
+    assert value not in tracked(project)
+
+    note = call("baton_write", doc="workpaper", topic=f"Try {value}", text=f"It took {value} on port 48213.")
+    upstream.queue(Reply(calls=[note]), "Done.")
+    Chat(launch(process=True), tools=True).say("Write down how it went.")
+    assert "it took [redacted password] on port 48213." in tracked(project)
+    assert value not in tracked(project)
