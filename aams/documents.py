@@ -10,6 +10,7 @@ from pathlib import Path
 
 from aams.pages import entries, indexes, ledger, progress, whitepaper, workpaper
 from aams.pages.page import Page, Part, usual
+from aams.papers import corrections
 from aams.papers.shelf import Papers
 from aams.records import (
     Decision,
@@ -25,7 +26,7 @@ from aams.records import (
     Whitepaper,
     Workpaper,
 )
-from aams.text.markdown import clean_line, escape
+from aams.text.markdown import clean_line
 from aams.text.names import short_id, slug
 from aams.text.plain import shorten
 from aams.tree import Tree
@@ -79,7 +80,7 @@ class Documents:
     def problems(self) -> list[str]:
         return [*self.tree.problems, *self._papers.now().problems]
 
-    def open_workpaper(self, title: str, topic: str, chat: str, salt: str = "") -> Workpaper:
+    def open_workpaper(self, title: str, topic: str, chat: str, salt: str = "", statement: str = "") -> Workpaper:
         """The chat's own unfinished workpaper if a crash left one, else a new one, whose name `salt` varies."""
         with self.tree.lock():
             now = self._papers.now()
@@ -92,7 +93,8 @@ class Documents:
             taken = set(map(str.lower, now.workpapers))
             names = (base if number == 1 else f"{base}-{number}" for number in count(1))
             path = self.tree.workpapers / f"{next(name for name in names if name.lower() not in taken)}.md"
-            text = workpaper.new(title, first_line, chat, _today(), usual(self._papers.headings()))
+            scope = first_line and clean_line(statement[: 8 * workpaper.SCOPE] or first_line)
+            text = workpaper.new(title, scope, chat, _today(), usual(self._papers.headings()))
             self._papers.write(path, lambda before: before or text)
             still_open = self.workpapers("open")
             movable = [paper for paper in reversed(still_open) if paper.ours and paper.path != path]
@@ -172,34 +174,17 @@ class Documents:
 
     def correct(self, key: str, text: str, why: str) -> Decision:
         """A person's own wording of an entry."""
-        text = _entry_text(text)
-
-        def reword(page: Page) -> None:
-            if entry := ledger.find_entry(page, decision.id):
-                mark = ledger.PROMOTE.search(entry.title)
-                page.splice(
-                    entry.start, entry.start + 1, [f"### {decision.id}: {escape(text)}{f' {mark[0]}' if mark else ''}"]
-                )
-            ledger.set_field(page, decision.id, "Why", entries.written(why))
-
-        def restate(page: Page) -> None:
-            for number, line in enumerate(page.lines):
-                if (entry := entries.read_entry(line)) and entry[0] == decision.id and not entry[2]:
-                    page.lines[number] = self._statement(self._papers.decision(key))
-
-        with self.tree.lock():
-            decision = self._papers.decision(key)
-            self._papers.edit(decision.workpaper, reword)
-            for paper in self.whitepapers():
-                if decision.id in paper.decisions:
-                    self._papers.change(paper.path, restate)
-            return self._papers.decision(key)
+        return corrections.correct(self._papers, key, text, why)
 
     def retire(self, key: str) -> Decision:
-        with self.tree.lock():
-            self._papers.set_field(decision := self._papers.decision(key), "Status", "retired")
+        with self.tree.lock(), self._papers.all_or_none(decision := self._papers.decision(key)):
+            self._papers.set_field(decision, "Status", "retired")
             self._carry_through([decision.id])
-            return self._papers.decision(key)
+        return self._papers.decision(key)
+
+    def outdated_prose(self, old: Decision, new: Decision | None) -> list[tuple[Path, int, str]]:
+        """The whitepapers' lines that may still say what a decision did before it was corrected, or retired (None)."""
+        return list(corrections.outdated_prose(self._papers, old, new))
 
     def note(self, name: str, text: str, replaces: str | None = None) -> Note:
         note = entries.note_for(_entry_text(text))
@@ -247,7 +232,7 @@ class Documents:
             decision = self._papers.decision(key)
             paper = next((paper for paper in self.whitepapers() if decision.id in paper.decisions), None)
             if paper is None:
-                line = self._statement(decision)
+                line = entries.entry_line(decision.id, corrections.statement(self._papers, decision))
                 topic = next((known.id for known in self.whitepapers() if known.id == decision.promote_to), topic)
                 paper = self._papers.whitepaper(
                     self._add_to_whitepaper(topic, lambda page: page.add(Part.DECISIONS, [line]))
@@ -303,11 +288,6 @@ class Documents:
         for decision in map(self._papers.decision, keys):
             if stated_in and decision.status is Status.IN_FORCE:
                 self.promote(decision.id, home)
-
-    def _statement(self, decision: Decision) -> str:
-        return entries.entry_line(
-            decision.id, whitepaper.statement(decision, self._papers.worded(decision.text, decision.passage.text))
-        )
 
     def _add_to_diary(self, name: str, text: str) -> Workpaper:
         paper = self._papers.workpaper(name)

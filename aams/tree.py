@@ -158,7 +158,7 @@ class Tree:
                 new = change(old)
                 if new == old and before is not None:
                     return old
-                self._refuse_conflict(path, old)
+                self.refuse_conflict(path, old)
                 data = encode(new if path.is_relative_to(self.logs) else self.screen.hide(new, stored), before or b"")
                 if data == before or self._replace(target, data, before):
                     return self.screen.reveal(decode(data))
@@ -168,7 +168,7 @@ class Tree:
         """Move a file within the tree, never over a file that is there."""
         target = folder / (name or path.name)
         with self.lock(), self.reporting("move", path):
-            self._refuse_conflict(path, self.read(self.confine(path)))
+            self.refuse_conflict(path, self.read(self.confine(path)))
             if os.path.lexists(self.confine(target)):
                 raise FileError(f"{self.relative(target)} exists already. Rename or remove one of the two files.")
             folder.mkdir(parents=True, exist_ok=True)
@@ -226,7 +226,7 @@ class Tree:
             fix = _FIXES.get(error.errno or 0, "Check the file and its disk.")
             raise FileError(f"Can't {verb} {self.relative(path)}: {error.strerror or error}. {fix}") from error
 
-    def _refuse_conflict(self, path: Path, text: str) -> None:
+    def refuse_conflict(self, path: Path, text: str) -> None:
         if line := conflict_line(text):
             raise FileError(
                 f"{self.relative(path)} has a merge conflict at line {line}, so it was left alone. Resolve it."

@@ -9,12 +9,12 @@ from mcp.types import CallToolResult, TextContent, Tool
 from aams.records import Voice
 from checkpoint.model import Json
 from checkpoint.project import Project
+from checkpoint.rituals.naming import title_of
 from checkpoint.rituals.scribe import Scribe
 from checkpoint.threads import in_thread
 from checkpoint.tools.arguments import ToolError
 from checkpoint.tools.own import OWN_TOOLS, Decide, Write
 from checkpoint.tools.toolbox import Call, Result
-from checkpoint.turn.intake import title_of
 
 RECALL_TOKENS = 1500
 

@@ -6,8 +6,8 @@ on this machine nothing above knows the difference.
 
 import json
 import re
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
@@ -36,6 +36,7 @@ class Screen:
         self._withheld: dict[str, str] = {}
         self._stamps = ""
         self._unsaved = False
+        self._typed = False
         self.unswept = False  # a value has become known that the documents may hold
         self._load()
 
@@ -51,6 +52,15 @@ class Screen:
         self._load()
         kept = dict(zip(self.reveal(stored).split("\n"), stored.split("\n"), strict=True))
         return "\n".join(kept[line] if line in kept else self._hide_line(line) for line in text.split("\n"))
+
+    @contextmanager
+    def as_typed(self) -> Iterator[None]:
+        """Under the tree's lock, for a person's own change: it is saved as they would have saved it by hand."""
+        before, self._typed = self._typed, True
+        try:
+            yield
+        finally:
+            self._typed = before
 
     def mask_known(self, text: str) -> str:
         return replaced(text, search(text, known_values), self._mark)
@@ -79,6 +89,10 @@ class Screen:
             raise
 
     def _hide_line(self, line: str) -> str:
+        if self._typed:
+            for key, value in self._withheld.items():
+                line = line.replace(value, _pointer(key))
+            return line
         finds = search(line, known_values, doubts)
         self.learn((line[start:end].rstrip("!?"), DOUBT) for start, end, kind in finds if kind == DOUBT)
         self.save()

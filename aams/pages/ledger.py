@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from aams.pages.entries import SOURCE, Reveal, read_source, write_source, written
 from aams.pages.page import Page, Part
@@ -89,8 +90,17 @@ def _typed_bullets(page: Page, inside: range) -> dict[int, str]:
         elif not line.strip() or line.startswith(">"):
             free = free or batons
         elif free and (bullet := _BULLET.match(line)):
-            found[number] = one_line(bullet[1])
+            found[number] = _joined(page, number, bullet[1])
     return found
+
+
+def _continuation(page: Page, number: int) -> list[int]:
+    return list(takewhile(lambda at: not _FIELD.match(page.lines[at]), page.continuation(number)))
+
+
+def _joined(page: Page, number: int, start: str) -> str:
+    """The text of a bullet point, however many lines it has."""
+    return one_line(" ".join([start, *(page.lines[at] for at in _continuation(page, number))])).strip()
 
 
 def status_of(stated: str) -> Status | None:
@@ -115,8 +125,10 @@ def _read(page: Page, section: Section, name: str, reveal: Reveal) -> tuple[Deci
     stated = stated.removeprefix("~~").removesuffix("~~") if struck else stated
     text = reveal(stated) or stated
     fields: dict[str, list[str]] = {}
-    for found in filter(None, map(_FIELD.match, lines[1:])):
-        fields.setdefault(found[1].lower(), []).append(found[2].rstrip())
+    for number in range(section.start + 1, section.end):
+        if found := _FIELD.match(page.lines[number]):
+            value = _joined(page, number, found[2]) if found[1].lower() == "why" else found[2].rstrip()
+            fields.setdefault(found[1].lower(), []).append(value)
 
     def field(key: str) -> str:
         return fields.get(key, [""])[0]
@@ -147,6 +159,8 @@ def _read(page: Page, section: Section, name: str, reveal: Reveal) -> tuple[Deci
         promote_to=next((f"WH-{int(mark[1]):03}" for mark in reversed(marks) if mark[1]), None),
         edited=bool(source and reveal(stated)) and not is_masked(text) and key not in ids_for(clean_line(text), source),
     )
+    if decision.edited:
+        decision = replace(decision, rejected=tuple(one for one in decision.rejected if not _names(text, one)))
     return decision, given is Status.IN_FORCE
 
 
@@ -156,13 +170,15 @@ def find_entry(page: Page, key: str) -> Section | None:
         if (heading := _HEADING.match(section.title)) and normal_id(heading[1]) == key:
             return section
     for number in page.body(Part.DECISIONS):
-        typed = re.match(r"(?:###|[-*+])\s+(.*)", page.lines[number])
-        if typed and ids_for(unescape(PROMOTE.sub("", one_line(typed[1])).strip()), None)[0] == key:
-            if page.lines[number].startswith("#"):
-                page.splice(number, number + 1, [f"### {key}: {typed[1]}"])
+        if not (typed := re.match(r"(###|[-*+])\s+(.*)", page.lines[number])):
+            continue
+        stated = one_line(typed[2]) if typed[1] == "###" else _joined(page, number, typed[2])
+        if ids_for(unescape(PROMOTE.sub("", stated).strip()), None)[0] == key:
+            if typed[1] == "###":
+                page.splice(number, number + 1, [f"### {key}: {stated}"])
             else:
-                page.splice(number, number + 1, [])
-                page.add(Part.DECISIONS, [f"### {key}: {typed[1]}"])
+                page.splice(number, number + 1 + len(_continuation(page, number)), [])
+                page.add(Part.DECISIONS, [f"### {key}: {stated}"])
             return find_entry(page, key)
     return None
 
@@ -174,12 +190,27 @@ def set_field(page: Page, key: str, name: str, value: str) -> None:
     line = [f"- **{name}:** {value}"] if value else []
     fields = {n: found[1] for n in range(entry.start, entry.end) if (found := _FIELD.match(page.lines[n]))}
     if own := [number for number, label in fields.items() if label.lower() == name.lower()]:
-        page.splice(own[0], own[0] + 1, line)
+        page.splice(own[0], own[0] + 1 + (len(_continuation(page, own[0])) if name == "Why" else 0), line)
     elif fields:
         page.splice(min(fields), min(fields), line)
     elif line:
         at = end_of_content(page.lines, entry.start, entry.end)
         page.splice(at, at, ["", *line])
+
+
+def unreject(page: Page, key: str, text: str) -> None:
+    """An option that the entry's new `text` names is rejected no more. Its line stays, under another label."""
+    entry = find_entry(page, key)
+    for number in range(entry.start, entry.end) if entry else ():
+        field = _FIELD.match(page.lines[number])
+        if field and field[1].lower() == "rejected" and _names(text, unescape(field[2])):
+            page.lines[number] = f"- **Rejected at first:** {field[2]}"
+
+
+def _names(text: str, option: str) -> bool:
+    """By the option's own words: those before a colon, a bracket or a dash, which lead to its reason."""
+    name = re.split(r"[:(,;]| [-–—] ", option)[0].strip(" .")
+    return bool(name and re.search(rf"(?<!\w){re.escape(name)}(?![\w+#])", text, re.IGNORECASE))
 
 
 def set_undone(page: Page, decision: Decision, undone: bool) -> None:

@@ -17,9 +17,9 @@ class Part(Enum):
     WORDS = "The user's words", "Worte des Nutzers", r"the user['’]s words|worte des (be)?nutzers"
     NOTES = "Running log", "Verlauf", r"running.log|notes|notizen|verlauf|arbeits(log|protokoll)|laufendes"
     RESULTS = "Results", "Ergebnisse", r"results?$|ergebnis(se)?$"
+    STATE = "Working state", "Arbeitsstand", r"working state|arbeitsstand"
     FILES = "File protocol", "Dateiprotokoll", r"(file|datei).?proto[ck]ol"
     NEXT = "Next steps", "Nächste Schritte", r"next.steps?|n(ä|ae|a\u0308)chster?.(schritt|step)"
-    STATE = "Working state", "Arbeitsstand", r"working state|arbeitsstand"
     FACTS = "Current state", "Aktueller Stand", r"current state|aktueller stand"
 
     def __init__(self, english: str, german: str, pattern: str) -> None:
@@ -28,6 +28,7 @@ class Part(Enum):
 
 
 Headings = Mapping[Part, str]
+_GOES_ON = re.compile(r"(?: {2,}|\t)\s*\S|(?![-*+] |\d+[.)] |[#>|<]|```|~~~|---|\*\*|__)\S")
 _GERMAN = re.compile(r"[äöüß]|ziel|ung(en)?\b|worte|notiz|verlauf|ergebnis|datei|protokoll|chste|aktuell|arbeits", re.I)
 
 
@@ -81,6 +82,13 @@ class Page:
         section = self.section(part)
         return range(section.start + 1, section.end) if section else range(0)
 
+    def continuation(self, number: int) -> range:
+        """The lines that go on with the bullet point on this one: all that are indented, and any plain text."""
+        end = number + 1
+        while end < len(self.lines) and _GOES_ON.match(self.lines[end]):
+            end += 1
+        return range(number + 1, end)
+
     def headings(self) -> dict[Part, str]:
         """Without their numbers, which belong to this document alone."""
         return {part: re.sub(r"^[\d.)]+\s*| \(.*", "", s.title) for part in Part if (s := self.section(part))}
@@ -91,11 +99,14 @@ class Page:
             vars(self).pop(cached, None)
 
     def add(self, part: Part, lines: list[str]) -> None:
-        """Append to a part, which is added at the end if the document lacks it."""
+        """Append to a part. One that is missing gets its place in Baton's own documents, and the end in any other."""
         if not lines:
             return None
         section = self.section(part)
         if section is None:
+            later = filter(None, map(self.section, list(Part)[list(Part).index(part) :]))
+            if self.header("Format") and (following := next(later, None)):
+                return self.splice(following.start, following.start, [f"## {self._heading_for(part)}", "", *lines, ""])
             at = len(self.lines) - (not self.lines[-1])
             gap = [""] if at and self.lines[at - 1].strip() else []
             return self.splice(at, len(self.lines), [*gap, f"## {self._heading_for(part)}", "", *lines, ""])

@@ -13,6 +13,7 @@ from aams.text.markdown import unescape
 from aams.text.names import slug
 
 NUMBER = re.compile(r"W[HP]-(\d{3,6})(?!\d|-\d\d-\d\d)", re.IGNORECASE)  # older trees name them WP-NNN
+_CONTINUED = re.compile(r"^(\s*(?:[-*+] )?)(?:~~)?(.+?)(?:~~)?$")
 
 
 def title_for(topic: str) -> str:
@@ -63,3 +64,6 @@ def bring_up_to_date(page: Page, decisions: Mapping[str, Decision]) -> None:
                 page.lines[number] = entries.struck(entry[0], entry[1], reason)
             elif entry[2]:
                 page.lines[number] = entries.entry_line(entry[0], entry[1])
+            for at in page.continuation(number):
+                if (decision.status is Status.IN_FORCE) == entry[2]:
+                    page.lines[at] = _CONTINUED.sub(r"\1\2" if entry[2] else r"\1~~\2~~", page.lines[at])

@@ -19,7 +19,8 @@ FORMAT = 1
 SHORT = 400  # characters: the most of one message that goes into a tracked file
 PASTE_START = 120  # of a longer one
 MOST_WORDS = 1000  # lines; past that the middle ones are only in the archive
-_PARTS = (Part.SCOPE, Part.DECISIONS, Part.WORDS, Part.NOTES, Part.RESULTS, Part.FILES, Part.NEXT)
+SCOPE = 1200  # characters of the message that sets the task; a longer one is a paste
+_PARTS = (Part.DECISIONS, Part.WORDS, Part.FILES, Part.NEXT)  # the others come with their first line
 TOPIC_CODE = re.compile("[A-Z]{3,4}")
 State = Literal["open", "observe", "closed"]
 
@@ -34,13 +35,13 @@ def name_for(title: str, topic: str, day: str) -> str:
     return f"WP-{day}-{topic if TOPIC_CODE.fullmatch(topic) else 'TASK'}-{slug(title, 40) or 'notes'}"
 
 
-def new(title: str, first_line: str, chat: str, day: str, headings: Headings) -> str:
+def new(title: str, scope: str, chat: str, day: str, headings: Headings) -> str:
     header = {"Status": "open", "Created": day, "Chats": _listed(chat), "Format": f"Baton {FORMAT}"}
     lines = [f"# {entries.written(title)}", "", *(f"- **{key}:** {value}" for key, value in header.items()), ""]
+    quoted = (scope if len(scope) <= SCOPE else shorten(scope, SHORT)) or title
+    lines += [f"## {headings[Part.SCOPE]}", "", f"> {entries.written(quoted)}", ""]
     for part in _PARTS:
         lines += [f"## {headings[part]}", ""]
-        if part is Part.SCOPE and first_line.removesuffix(".") not in ("", title):
-            lines += [f"> {entries.written(shorten(first_line, SHORT))}", ""]
         if part is Part.WORDS:
             lines += ["The chats are archived in `LOGS/`. `baton recall CHAT#NUMBER` prints a message in full.", ""]
     return "\n".join(lines)

@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -62,6 +62,28 @@ class Papers:
 
     def headings(self) -> list[Headings]:
         return [paper.headings for paper in self.now().papers[-400:]]
+
+    def stating(self, decision: Decision) -> list[Whitepaper]:
+        return [paper for paper in self.now().whitepapers if decision.id in paper.decisions]
+
+    @contextmanager
+    def all_or_none(self, decision: Decision) -> Iterator[None]:
+        """For a person's change to a decision's papers. If one can't be written, the others are put back."""
+        paths = [self.workpaper(decision.workpaper).path, *(paper.path for paper in self.stating(decision))]
+        before = {}
+        for path in paths:
+            with self.tree.reporting("read", path):
+                before[path] = self.tree.read(path)
+            self.tree.refuse_conflict(path, before[path])
+        with self.tree.screen.as_typed():
+            try:
+                yield
+            except DocumentError:
+                for path, text in before.items():
+                    with suppress(FileError):
+                        self.tree.write(path, text)
+                self._changed(*paths)
+                raise
 
     def set_field(self, decision: Decision, field: str, value: str) -> None:
         self.edit(decision.workpaper, lambda page: ledger.set_field(page, decision.id, field, value))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from checkpoint.addons.addon import Addon, Note, Outgoing
+from checkpoint.addons.corrections import Corrections
 from checkpoint.addons.file_trail import FileTrail
 from checkpoint.addons.guard import Guard
 from checkpoint.addons.recall import Recall
@@ -19,6 +20,7 @@ ADDONS: tuple[type[Addon], ...] = (
     WorkingState,
     FileTrail,
     Recall,
+    Corrections,
     Guard,
     Rereading,
 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from checkpoint.addons.addon import Addon, Note, Outgoing
 from checkpoint.conversation.step import Step
 from checkpoint.search.attachment import Attachment
+from checkpoint.search.corrections import with_corrections
 from checkpoint.window import tokens
 from checkpoint.window.view import message_of
 
@@ -53,7 +54,7 @@ class Recall(Addon):
         attachment = Attachment(project.archive, project.documents, chat.id, whole, shown)
         found = attachment.to_message(words, min(budget_for(turn.share), turn.room)) if request else ""
         on_files = attachment.to_files(paths, min(_FOR_FILES, turn.room - tokens.count(found))) if paths else ""
-        text = "\n".join(filter(None, (on_files, found)))
+        text = with_corrections(project.documents, "\n".join(filter(None, (on_files, found))))
         return Note(request or turn.unsent[-1], text) if text else None
 
     def _new_files(self, words: str) -> list[str]:

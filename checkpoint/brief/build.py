@@ -12,6 +12,7 @@ from checkpoint.brief.records import Brief, Situation
 from checkpoint.brief.reuse import shared_by_new_chats
 from checkpoint.brief.sections import SECTIONS
 from checkpoint.prompts import render
+from checkpoint.search.corrections import with_corrections
 from checkpoint.search.excerpts import Excerpt
 from checkpoint.search.quoted import adopt
 from checkpoint.window import tokens
@@ -83,7 +84,8 @@ def _render(draft: Draft, notice: str) -> str:
         return ""
     parts = {heading: lines for heading, lines in lists.items() if lines and heading not in _PLACED}
     placed = {name: lists.get(name, []) for name in _PLACED}
-    return render("brief", role=draft.role, started=draft.at.foreign, said=said, left_out=notice, parts=parts, **placed)
+    text = render("brief", role=draft.role, started=draft.at.foreign, said=said, left_out=notice, parts=parts, **placed)
+    return with_corrections(draft.documents, text)
 
 
 def _whole_messages(draft: Draft) -> int:

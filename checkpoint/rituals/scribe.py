@@ -14,6 +14,7 @@ from checkpoint.chat.chat import Chat
 from checkpoint.project import Project
 from checkpoint.rituals import floor, task
 from checkpoint.search import decisions
+from checkpoint.search.corrections import with_corrections
 from checkpoint.search.evidence import find_passage
 from checkpoint.search.recall import recall
 from checkpoint.tools.arguments import Arguments, ToolError
@@ -83,7 +84,7 @@ class Scribe:
         remembered = "\n".join(self.project.memory.search(given.query, 3))[: self.recall_budget]
         budget = self.recall_budget - len(remembered) // 3
         found = recall(self.project.archive, self.documents, self.chat.id, given.query, budget)
-        return f"{found}\n{remembered}".strip()
+        return with_corrections(self.documents, f"{found}\n{remembered}".strip())
 
     def record(self, draft: Draft) -> Decision:
         known = len(self.documents.decisions())

@@ -1,7 +1,6 @@
 """Which workpaper a chat writes to."""
 
-import re
-from collections.abc import Iterable
+from math import inf
 from pathlib import PureWindowsPath
 
 from aams.documents import Documents
@@ -11,10 +10,11 @@ from checkpoint.addons.working_state import WorkingState
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.request import calls_of
 from checkpoint.project import Project
+from checkpoint.rituals.naming import stems, task_of
 
 _FEW_WORDS = 12  # too few to set a task, unless the steps show that they did
+_NO_TASK = 3
 _SOME_WORDS = 40  # where the steps go on with a task's own files or command
-_WORD = re.compile(r"[^\W_]{4,}")
 
 
 def owner(project: Project, chat: Chat) -> Chat:
@@ -42,8 +42,11 @@ def workpaper(project: Project, chat: Chat, topic: str = "", about: str = "") ->
     if name := current_workpaper(project, chat) or _join(project, chat, topic, about):
         return name
     holder = owner(project, chat)
-    title = holder.state.title or topic or "Task"
-    paper = project.documents.open_workpaper(title, topic, holder.id, salt=holder.state.workpaper or "")
+    work = WorkingState(project, holder).work
+    done = [about, *(todo.text for todo in work.todos), *(touch.path for touch in FileTrail(project, holder).touches())]
+    holder.state.title, statement = task_of(holder, done) or (holder.state.title, "")
+    title, salt = holder.state.title or topic or "Task", holder.state.workpaper or ""
+    paper = project.documents.open_workpaper(title, topic, holder.id, salt, statement)
     project.event(holder, "document", doc="workpaper", path=project.shown(paper.path), text=paper.title)
     holder.state.workpaper = paper.name
     return paper.name
@@ -96,14 +99,15 @@ def _continued(project: Project, chat: Chat, about: str) -> Workpaper | None:
     calls = [str(call["function"].get("arguments"))[:2000] for m in chat.history for call in calls_of(m.clean)]
     if not (calls or about):
         return None
-    echoed = _words([said]) & _words([*calls, about])
+    echoed = stems([said]) & stems([*calls, about])
     touched = {touch.path for touch in FileTrail(project, chat).touches()}
     touched |= {run.command for run in filter(None, [work.failure, *work.untold])}
     # Words of the request that show in the steps, and that a task doesn't have, set a task of their own.
-    fitting = [paper for paper in papers if echoed <= _words(_texts(paper))]
+    fitting = [paper for paper in papers if echoed <= stems(_texts(paper))]
     overlapping = (paper for paper in fitting if touched & {*(t.path for t in paper.files), *_texts(paper)})
-    bare = len(said.split()) <= _FEW_WORDS and not work.todos
-    return next(overlapping, None) or next((paper for paper in fitting if bare and _is_unfinished(paper)), None)
+    length = inf if work.todos else len(said.split())  # a plan that is like no task's is a new task
+    waiting = (paper for paper in fitting if length <= (_FEW_WORDS if _is_unfinished(paper) else _NO_TASK))
+    return next(overlapping, None) or next(waiting, None)
 
 
 def _is_unfinished(paper: Workpaper) -> bool:
@@ -113,7 +117,3 @@ def _is_unfinished(paper: Workpaper) -> bool:
 def _texts(paper: Workpaper) -> list[str]:
     entries = [entry.text for entries in (paper.words, paper.progress, paper.notes) for entry in entries]
     return [paper.title, paper.resume, *entries, *(touch.path for touch in paper.files)]
-
-
-def _words(texts: Iterable[str]) -> set[str]:
-    return {word[:6] for text in texts for word in _WORD.findall(text.casefold())}

@@ -1,6 +1,8 @@
 """What a person can ask of Baton itself: in a chat as `baton: status`, or from the command line."""
 
 from aams.records import DocumentError, Draft, Passage, Source, Voice
+from aams.secrets import redact
+from checkpoint import correcting
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.commands import command_in
 from checkpoint.model import Json
@@ -17,7 +19,8 @@ from checkpoint.window.life import FULL
 
 HELP = (
     "Send one of these as a whole message: `baton: status`, `baton: brief`, `baton: decisions`, `baton: log`, "
-    "`baton: why QUERY`, `baton: remember TEXT`, `baton: checkpoint`, `baton: handoff`, `baton: close [TASK]`."
+    "`baton: why QUERY`, `baton: remember TEXT`, `baton: checkpoint`, `baton: handoff`, `baton: close [TASK]`, "
+    "`baton: correct ID TEXT`, `baton: retire ID`."
 )
 _MILESTONES = ("ritual", "handoff", "decision", "failure", "error")
 
@@ -83,6 +86,11 @@ def _answer(session: Session, name: str, argument: str) -> str:
         passage = Passage(argument, Voice.USER, Source(chat.id, chat.live[-1].number))
         entry = Scribe(project, chat).record(Draft(argument, "The user asked Baton to remember it.", passage))
         return f"Remembered as {entry.id}."
+    if name == "correct":
+        key, text = argument.split(maxsplit=1)
+        return correcting.correct(project, key.rstrip(":"), redact(text))  # as all that a chat says
+    if name == "retire":
+        return correcting.retire(project, argument.rstrip("."))
     if name == "close":
         return close(project, chat, argument)
     return HELP

@@ -130,7 +130,7 @@ class Forward:
             return False
         view = self._view
         # A fresh window keeps the request and the pending calls, and gains a brief.
-        earlier = sum(piece.tokens for piece in view.pieces[: policy.carry(view.shapes(), 0).start])
+        earlier = sum(piece.tokens for piece in view.pieces[: policy.pending(view.shapes())])
         if self._thought_again or earlier < marks.window // 20 or chat.live[-1].number <= chat.session.opened:
             self.project.notify(
                 chat,

@@ -5,8 +5,6 @@ from functools import partial
 from itertools import takewhile
 from typing import Literal
 
-from aams.secrets import redact
-from aams.text.plain import shorten
 from checkpoint.addons import Addons
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation import history as histories
@@ -18,6 +16,7 @@ from checkpoint.conversation.request import Conversation
 from checkpoint.conversation.step import Step
 from checkpoint.conversation.steps import steps_in
 from checkpoint.project import Project
+from checkpoint.rituals.naming import title_of
 from checkpoint.rituals.run import log_unlogged, run_rituals
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
@@ -27,7 +26,6 @@ from checkpoint.window.frame import Frame
 from checkpoint.window.meter import message_tokens
 from checkpoint.window.view import in_session, message_of
 
-TITLE = 70  # characters
 SHORTEST_SUMMARY = 120  # characters; a lone message that is shorter can't stand for a long chat
 MANY_MESSAGES = 2000  # more are parsed in a thread
 
@@ -174,11 +172,6 @@ async def end_by_compaction(session: Session) -> None:
         await run_rituals(session, life.FULL)
         session.project.event(chat, "compaction")
         _cut_off(chat, "compaction")
-
-
-def title_of(words: str) -> str:
-    line = redact(words[:2000]).strip().splitlines()[0]
-    return shorten(line, TITLE + 1)
 
 
 def _cut_off(chat: Chat, reason: Literal["compaction", "undo"]) -> None:

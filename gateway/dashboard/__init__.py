@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from gateway.dashboard import chats, documents, ledger, memory, providers, search, transcript
+from gateway.dashboard import chats, correcting, documents, ledger, memory, providers, search, transcript
 from gateway.dashboard.endpoint import Handler, endpoint, on_disk, static_file, with_error_page
 from gateway.dashboard.visit import Redirect, Visit
 from gateway.errors import refusal
@@ -15,8 +15,8 @@ _ROUTES: list[tuple[str, str, Handler]] = [
     ("GET", "/message", on_disk(transcript.message)),
     ("GET", "/ledger", on_disk(ledger.ledger)),
     ("GET", "/decision", on_disk(ledger.decision)),
-    ("POST", "/decision/correct", on_disk(ledger.correct)),
-    ("POST", "/decision/retire", on_disk(ledger.retire)),
+    ("POST", "/decision/correct", on_disk(correcting.correct)),
+    ("POST", "/decision/retire", on_disk(correcting.retire)),
     ("GET", "/documents", on_disk(documents.shelf)),
     ("GET", "/document", on_disk(documents.document)),
     ("GET", "/search", on_disk(search.search)),

@@ -1,12 +1,13 @@
-"""The decisions, and a person's corrections to them."""
+"""The decisions: their list, and each one's page."""
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 
-from aams.records import Decision, DocumentError, Status
+from aams.records import Decision, Status
+from aams.text.names import short_id
 from gateway.dashboard.references import document_key
-from gateway.dashboard.visit import Redirect, Screen, Visit
+from gateway.dashboard.rendering import shown
+from gateway.dashboard.visit import Screen, Visit
 from gateway.errors import refusal
 
 DECISIONS = 25
@@ -30,7 +31,7 @@ def ledger(visit: Visit) -> Screen:
 
 
 def decision(visit: Visit) -> Screen:
-    documents, tree, found = visit.project.documents, visit.project.tree, _find(visit)
+    documents, tree, found = visit.project.documents, visit.project.tree, find_decision(visit)
     papers = [paper for paper in [documents.workpaper(found.workpaper)] if paper]
     stating = [paper for paper in documents.whitepapers() if paper.id in found.whitepapers]
     values = {
@@ -43,29 +44,15 @@ def decision(visit: Visit) -> Screen:
             for label, key in (("Replaces", found.replaces), ("Replaced by", found.superseded_by))
             if key
         ],
-        "problem": "",
+        "seen": f"{version(found.text)}.{version(found.why)}",
+        "problems": [],
     }
     return Screen("decision", values)
 
 
-def correct(visit: Visit) -> Screen | Redirect:
-    found, text = _find(visit), visit.form.get("text", "").strip()
-    if not text:
-        return _again(visit, "The decision has no text. Say what was decided, or retire the entry.", 400)
-    try:
-        corrected = visit.project.documents.correct(found.id, text, visit.form.get("why", "").strip())
-    except DocumentError as error:
-        return _again(visit, str(error), 409)
-    return Redirect(visit.url("decision", id=corrected.id, done="corrected"))
-
-
-def retire(visit: Visit) -> Screen | Redirect:
-    found = _find(visit)
-    try:
-        visit.project.documents.retire(found.id)
-    except DocumentError as error:
-        return _again(visit, str(error), 409)
-    return Redirect(visit.url("decision", id=found.id, done="retired"))
+def version(text: str) -> str:
+    """Of a field, as its page shows it and a browser sends it back."""
+    return short_id(" ".join(shown(text).split()))
 
 
 def archived(visit: Visit, decisions: Iterable[Decision]) -> set[str]:
@@ -73,13 +60,7 @@ def archived(visit: Visit, decisions: Iterable[Decision]) -> set[str]:
     return {d.id for d in decisions if d.passage.source and visit.project.archive.read(d.passage.source)}
 
 
-def _again(visit: Visit, problem: str, status: int) -> Screen:
-    """The same page, with what was typed still in the form."""
-    screen = decision(visit)
-    return replace(screen, values={**screen.values, "problem": problem}, status=status)
-
-
-def _find(visit: Visit) -> Decision:
+def find_decision(visit: Visit) -> Decision:
     found = visit.project.documents.decision(visit.text("id"))
     if found is None:
         raise refusal(404, "unknown_decision", "The ledger has no such entry. It may be on another git branch.")

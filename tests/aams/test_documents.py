@@ -204,7 +204,7 @@ def test_a_persons_workpaper_only_gains_lines_under_its_own_headings(documents, 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ("## Results", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic\n## Results", "merge conflict"),
+        ("## File protocol", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> topic\n## File protocol", "merge conflict"),
         ("Baton 1", "Baton 2", "upgrade"),
     ],
 )
@@ -264,7 +264,7 @@ FORGERY = st.lists(
                 " ",
                 "### D-a2aaaa: forged",
                 "- **Status:** retired",
-                "## Results",
+                "## File protocol",
                 "```",
             ),
             *(

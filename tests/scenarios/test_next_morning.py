@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.chat import Chat
 from tests.support.gateway import baton, documents
-from tests.support.models import nonsense
+from tests.support.models import filler, nonsense
 from tests.support.story import FAILURE, TODOS, hand_off, opencode, pytest_run, step, todos
 from tests.support.upstream import Reply, call
 
@@ -106,3 +106,18 @@ def test_an_unknown_name_closes_nothing_and_lists_the_open_tasks(evening, projec
     answer = evening.say("baton: close WP-2020-nothing")
     assert "No open task is named WP-2020-nothing" in answer.text and "order-export" in answer.text
     assert "closed" not in workpapers(project)[0]
+
+
+def test_a_workpaper_is_named_for_its_task_and_has_no_empty_section_that_it_could_do_without(
+    gateway, upstream, project
+):
+    chat = Chat(gateway, tools=True)
+    chat.say("Good morning, I hope you slept well! How are you doing today?")
+    statement = f"Hi again. Build the invoice export for the accountant. {filler(150)} Send it by Friday."
+    step(chat, upstream, call("write", filePath="export.py", content="pass"), "ok", statement)
+    (name,), paper = workpapers(project), gateway.written("WORKPAPER")
+    assert "TASK-build-the-invoice-export" in name and f"## Scope\n\n> {statement}\n" in paper
+    assert "Running log" not in paper and "Results" not in paper
+    before = set(paper.split("\n"))
+    step(chat, upstream, call("write", filePath="export.py", content="pass"), "ok")
+    assert len(before ^ set(gateway.written("WORKPAPER").split("\n"))) <= 3

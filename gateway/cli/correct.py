@@ -1,0 +1,47 @@
+"""`baton correct` and `baton retire`: a person's corrections to the ledger."""
+
+from typing import Annotated
+
+import typer
+
+from gateway.cli.opening import opened
+from gateway.cli.options import ProjectFolder
+from gateway.cli.terminal import say
+
+Key = Annotated[str, typer.Argument(metavar="ID", help="As `baton decisions` lists it.")]
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(correct)
+    app.command()(retire)
+
+
+def correct(
+    key: Key,
+    text: Annotated[list[str], typer.Argument(help="What holds now.")],
+    why: Annotated[str | None, typer.Option(help="The new reason. Without it, the old one stays.")] = None,
+    project: ProjectFolder = None,
+) -> None:
+    """Reword a decision, in its workpaper and its whitepapers. A running chat hears of it on its next turn.
+
+    \b
+    Example:
+      baton correct D-k7x2mp Keep the orders in Postgres. --why "We need replication."
+    """
+    from checkpoint import correcting
+
+    with opened(project) as (found, _):
+        say(correcting.correct(found, key, " ".join(text), why))
+
+
+def retire(key: Key, project: ProjectFolder = None) -> None:
+    """Take a decision, or an entry of the memory, out of force. It stays on record.
+
+    \b
+    Example:
+      baton retire D-k7x2mp
+    """
+    from checkpoint import correcting
+
+    with opened(project) as (found, _):
+        say(correcting.retire(found, key))
