@@ -16,6 +16,7 @@ from bench.retention import chats, cost, delivery, facts, report, use
 from bench.retention.chats import CannotMeasure
 from bench.retention.model import RealModel, llama_server
 from checkpoint.model import Json
+from gateway.encoder import downloaded
 
 SCRIPTED = ("delivery", "cost")
 REAL = ("use", "cache")
@@ -36,6 +37,7 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--probes", type=int, default=100, help="questions for each arm of the use part; default: %(default)s")
     add("--window", type=int, default=4096, help="of the use part; default: %(default)s")
     add("--answer-tokens", type=int, default=24, help="for each question; default: %(default)s")
+    add("--encoder", action="store_true", help="measure delivery with the default encoder, and not by words alone")
     add("--seed", type=int, default=3, help="default: %(default)s")
     add("--out", type=Path, default=Path(".cache/retention"), help="for replies and results; default: %(default)s")
     options = parser.parse_args(arguments)
@@ -44,6 +46,8 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
         options.only = [*SCRIPTED, *(["use"] if has_model else []), *(["cache"] if options.gguf else [])]
     if set(options.only) & set(REAL) and not has_model:
         parser.error("the parts use and cache need a model: pass --url and --model, or --gguf")
+    if options.encoder and not downloaded():
+        parser.error("the encoder is not downloaded: run `baton encoder get`")
     if options.url and not options.model:
         parser.error("--url needs --model, the model's name at that server")
     if not 1 <= options.probes <= facts.MOST:
@@ -80,7 +84,7 @@ def _run(options: argparse.Namespace) -> None:
 
     if "delivery" in options.only:
         print("Measuring delivery", file=sys.stderr)
-        keep("delivery", delivery.measure(source, options.seed))
+        keep("delivery", delivery.measure(source, options.seed, encoder=options.encoder))
     if "cost" in options.only:
         print("Measuring cost", file=sys.stderr)
         keep("cost", {str(window): cost.measure(source, window) for window in cost.WINDOWS})

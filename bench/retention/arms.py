@@ -1,8 +1,10 @@
 """The ways to carry a chat past its window: through Baton, and as clients do without it."""
 
+import sqlite3
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
@@ -18,6 +20,7 @@ from tests.support.gateway import Gateway
 from tests.support.upstream import Request, message_tokens
 
 _MARKS = Settings()
+_QUIET = 3  # seconds without a new vector, after which the encoder is taken to be done
 _SUMMARISE = (
     "Summarise our conversation so far, so that the work can go on from your summary alone. List every decision, "
     "setting and exact value that was chosen, the files that were changed, and the next step."
@@ -182,14 +185,26 @@ class Baton(Arm):
     def written(self) -> list[str]:
         return [event["text"] for event in self.gateway.events("decision")]
 
+    def wait_for_vectors(self) -> float:
+        """Let the encoder catch up with a replay that is faster than any person. Returns the seconds that it took."""
+        started = changed = time.monotonic()
+        with closing(sqlite3.connect(self.gateway.project / "WORKING" / "LOGS" / "baton.db")) as db:
+            known = None
+            while time.monotonic() - changed < _QUIET:
+                if (stored := db.execute("SELECT count(*) FROM search_vectors").fetchone()) != known:
+                    known, changed = stored, time.monotonic()
+                time.sleep(0.1)
+        return changed - started
+
 
 @contextmanager
-def baton(stage: Stage, frame: Json, capture: bool = False) -> Iterator[Baton]:
+def baton(stage: Stage, frame: Json, capture: bool = False, encoder: bool = False) -> Iterator[Baton]:
     """The default settings, but for the clock: no ritual times out, and a capture starts as soon as it may."""
     settings = {"capture": capture, "idle_seconds": 0.3, "ritual_seconds": 7200, "notices": False}
+    config = {"search": {"encoder": "" if encoder else "off"}}
     with (
         tempfile.TemporaryDirectory(prefix="baton-bench-") as folder,
-        Gateway(Path(folder), stage.url, stage.window, process=True, **settings) as gateway,
+        Gateway(Path(folder), stage.url, stage.window, process=True, config=config, **settings) as gateway,
         httpx.Client(headers={"x-baton-chat": "bench"}, timeout=None, trust_env=False) as client,
     ):
         yield Baton(stage, frame, gateway, client)

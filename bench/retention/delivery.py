@@ -20,6 +20,7 @@ def measure(
     window: int = 16_384,
     counts: Mapping[str, int] = COUNTS,
     fixed_tokens: int = coding_agent.FIXED_TOKENS,
+    encoder: bool = False,
 ) -> Json:
     padding = chats.tool_output(source)
     facts = invent(counts, seed, padding)
@@ -27,11 +28,11 @@ def measure(
     frame = coding_agent.frame(chat, fixed_tokens)
     with Stage(window, nonsense) as stage:
         truncation = _run(arms.Truncation(stage, frame), chat, facts)
-    with Stage(window, nonsense) as stage, arms.baton(stage, frame) as arm:
-        return {"window": window, "arms": {"truncation": truncation, "floor": _run(arm, chat, facts)}}
+    with Stage(window, nonsense) as stage, arms.baton(stage, frame, encoder=encoder) as arm:
+        return {"window": window, "arms": {"truncation": truncation, "floor": _run(arm, chat, facts, encoder)}}
 
 
-def _run(arm: arms.Arm, chat: list[Json], facts: list[Fact]) -> Json:
+def _run(arm: arms.Arm, chat: list[Json], facts: list[Fact], encoder: bool = False) -> Json:
     replaced: list[Fact] = []
     stale: list[Json] = []
 
@@ -41,6 +42,8 @@ def _run(arm: arms.Arm, chat: list[Json], facts: list[Fact]) -> Json:
         stale.extend({"message": len(history), "subject": fact.subject} for fact in shown_alone(prompt, replaced))
 
     arm.replay(chat, watch)
+    if encoder:
+        arm.wait_for_vectors()
     handoffs, probes = arm.handoffs, []
     for fact in facts:
         prompts = _probe(arm, chat, fact)

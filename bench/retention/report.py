@@ -28,12 +28,12 @@ def tally(probes: Iterable[Json], outcome: str, kind: str | None = None) -> tupl
     return sum(chosen), len(chosen)
 
 
-def _share(hits: int, total: int) -> str:
+def share(hits: int, total: int) -> str:
     low, high = interval(hits, total)
     return f"{hits} of {total} ({100 * low:.0f}-{100 * high:.0f} %)"
 
 
-def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in (head, ["---"] * len(head), *rows))
 
 
@@ -46,15 +46,15 @@ def delivery(result: Json) -> str:
     rows = [
         (
             KINDS[kind],
-            _share(*tally(floor["probes"], "in_prompt", kind)),
+            share(*tally(floor["probes"], "in_prompt", kind)),
             tally(floor["probes"], "by_recall", kind)[0],
-            _share(*tally(truncation["probes"], "in_prompt", kind)),
+            share(*tally(truncation["probes"], "in_prompt", kind)),
         )
         for kind in kinds_in(floor["probes"])
     ]
-    table = _table(("value", "Baton: in the prompt", "more after one recall", "truncation: in the prompt"), rows)
+    rendered = table(("value", "Baton: in the prompt", "more after one recall", "truncation: in the prompt"), rows)
     return (
-        f"{table}\n\nHandoffs: {floor['handoffs']}. "
+        f"{rendered}\n\nHandoffs: {floor['handoffs']}. "
         f"Times that a replaced value was shown without its successor: {len(floor['stale'])}."
     )
 
@@ -63,9 +63,7 @@ def use(results: Json) -> str:
     totals, kinds = [], kinds_in(next(iter(results.values()))["probes"])
     for name, arm in results.items():
         work = (arm["handoffs"], arm["side_calls"], f"{arm['side_output']:,}", f"{arm['processed']:,}")
-        totals.append(
-            (NAMES[name], _share(*tally(arm["probes"], "right")), tally(arm["probes"], "delivered")[0], *work)
-        )
+        totals.append((NAMES[name], share(*tally(arm["probes"], "right")), tally(arm["probes"], "delivered")[0], *work))
     by_kind = [
         (KINDS[kind], *("{} of {}".format(*tally(arm["probes"], "right", kind)) for arm in results.values()))
         for kind in kinds
@@ -73,16 +71,16 @@ def use(results: Json) -> str:
     captured = [
         (
             NAMES[name],
-            _share(arm["capture"]["recorded"], len(arm["probes"])),
+            share(arm["capture"]["recorded"], len(arm["probes"])),
             *map(arm["capture"].get, ("entries", "other")),
         )
         for name, arm in results.items()
         if name in ("summary", "reminder", "baton")
     ]
     head = ("arm", "right answers", "value in the prompt", "handoffs", "side calls", "their output", "tokens processed")
-    parts = [_table(head, totals), _table(("value", *map(NAMES.get, results)), by_kind)]
+    parts = [table(head, totals), table(("value", *map(NAMES.get, results)), by_kind)]
     if captured:
-        parts.append(_table(("arm", "values recorded", "entries", "entries with no planted value"), captured))
+        parts.append(table(("arm", "values recorded", "entries", "entries with no planted value"), captured))
     if "baton" in results:
         parts.append("Ritual levels: " + ", ".join(f"{n} `{level}`" for level, n in results["baton"]["levels"].items()))
     return "\n\n".join(parts)
@@ -102,7 +100,7 @@ def cost(results: Json) -> str:
         for window, arms in results.items()
         for name, arm in arms.items()
     ]
-    return _table(("window", "arm", "tokens processed", "added", "calls", "handoffs", "waited for per handoff"), rows)
+    return table(("window", "arm", "tokens processed", "added", "calls", "handoffs", "waited for per handoff"), rows)
 
 
 def cache(result: Json) -> str:
@@ -113,5 +111,5 @@ def cache(result: Json) -> str:
             ("llama.cpp", result["prompt"], result["uncached"]),
         )
     ]
-    table = _table(("counted by", "prompt tokens", "uncached", "share"), rows)
-    return f"{table}\n\nCalls: {result['calls']}. Handoffs: {result['handoffs']}."
+    rendered = table(("counted by", "prompt tokens", "uncached", "share"), rows)
+    return f"{rendered}\n\nCalls: {result['calls']}. Handoffs: {result['handoffs']}."

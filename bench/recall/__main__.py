@@ -1,0 +1,95 @@
+"""Is what was said long ago in the prompt when it is needed? Needs no model; the encoder is used if it is there."""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from statistics import mean
+
+from bench.recall import replay, sets, speed
+from bench.retention import chats
+from bench.retention.chats import CannotMeasure
+from bench.retention.report import share, table
+from gateway.config import Config
+from gateway.encoder import Choice, downloaded
+
+_HEAD = ("set", "encoder", "Baton", "BM25, as the attachment", "BM25, as that and the brief", "attached", "brief")
+
+
+def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench.recall", description=__doc__)
+    add = parser.add_argument
+    add("--locomo", type=Path, metavar="DIR", help="a clone of snap-research/locomo")
+    add("--conversations", type=int, nargs="+", default=[26, 30, 41, 42, 43], help="default: %(default)s")
+    add("--memorycode", type=Path, metavar="DIR", help="a clone of Cohere-Labs-Community/MemoryCode")
+    add("--dialogues", type=int, nargs="+", default=[245, 255, 275, 285, 305, 315], help="default: %(default)s")
+    add(
+        "--models", nargs="+", choices=("useless", "recording"), default=["useless", "recording"], help="for MemoryCode"
+    )
+    add("--speed", type=Path, metavar="CHAT", help="a coding agent's chat, with which to time attachments")
+    add("--passages", type=int, default=100_000, help="stored for --speed; default: %(default)s")
+    add("--encoder", nargs="+", choices=("with", "without"), default=["with", "without"], help="default: both")
+    options = parser.parse_args(arguments)
+    if not (options.locomo or options.memorycode or options.speed):
+        parser.error("name at least one of --locomo, --memorycode and --speed")
+    if "with" in options.encoder and not downloaded():
+        parser.error("the encoder is not downloaded: run `baton encoder get`, or pass --encoder without")
+    return options
+
+
+def _row(name: str, dialogues: list[sets.Dialogue], encoder: str, recording: bool = False) -> tuple[object, ...]:
+    outcomes = []
+    for dialogue in dialogues:
+        # The baseline searches whole turns, or where only the user's rules count, the user's sentences.
+        units = [message["content"] for message in dialogue.messages if not dialogue.rules or message["role"] == "user"]
+        units = [sentence for unit in units for sentence in sets.sentences(unit)] if dialogue.rules else units
+        run = replay.run(dialogue, units, encoder == "with", recording)
+        outcomes += run.outcomes
+        print(
+            f"{name} {dialogue.name}, {encoder} the encoder: {sum(one.baton for one in run.outcomes)} of "
+            f"{len(run.outcomes)}; {run.waited:.1f} s until all was encoded; {run.megabytes:.0f} MB",
+            file=sys.stderr,
+        )
+    arms = zip(*((one.baton, one.plain, one.plain_with_brief) for one in outcomes), strict=True)
+    sizes = (round(mean(one.attached for one in outcomes)), round(mean(one.brief for one in outcomes)))
+    return name, encoder, *(share(sum(met), len(outcomes)) for met in arms), *sizes
+
+
+def _run(options: argparse.Namespace) -> None:
+    rows = []
+    if options.locomo:
+        dialogues = [sets.locomo(options.locomo, number) for number in options.conversations]
+        rows += [_row("LoCoMo", dialogues, encoder) for encoder in options.encoder]
+    if options.memorycode:
+        dialogues = [sets.memorycode(options.memorycode, number) for number in options.dialogues]
+        if not any(dialogue.probes for dialogue in dialogues):
+            raise CannotMeasure("These dialogues have no rule that quotes a literal. Name others with --dialogues.")
+        for model in options.models:
+            name = f"MemoryCode, {model} model"
+            rows += [_row(name, dialogues, encoder, model == "recording") for encoder in options.encoder]
+    if rows:
+        print(table(_HEAD, rows), end="\n\n")
+    if options.speed:
+        with closing(Choice(Config())) as choice:
+            encoder = choice.encoder if "with" in options.encoder else None
+            timed = list(speed.measure(chats.load(options.speed), options.passages, encoder))
+        cells = ([round(value, 1) if isinstance(value, float) else value for value in row.values()] for row in timed)
+        print(table(("passages", "encoder", "attached to", "median, ms", "p90, ms"), cells))
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        _run(_options(arguments))
+    except CannotMeasure as error:
+        print(error, file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(prefix="baton-home-") as home:
+        os.environ["BATON_HOME"] = home
+        sys.exit(main())

@@ -1,0 +1,79 @@
+"""A dialogue goes through the real gateway, turn by turn. After a last handoff, each question is asked on its own."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import psutil
+
+from aams.pages.ledger import ID
+from bench.recall.plain import PlainBm25
+from bench.recall.sets import Dialogue, Rule
+from bench.retention import arms, chats, coding_agent
+from bench.retention.stage import Stage
+from checkpoint.window import tokens
+from tests.support.models import nonsense
+from tests.support.upstream import Reply, Request, call
+
+WINDOW = 16_384
+_TOOLS = [{"role": "assistant", "tool_calls": [chats.tool_call("", name) for name in ("bash", "edit", "read")]}]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one question. The baselines get as many tokens as its attachment, and as that and the brief."""
+
+    baton: bool
+    plain: bool
+    plain_with_brief: bool
+    attached: int
+    brief: int
+
+
+@dataclass(frozen=True)
+class Run:
+    outcomes: list[Outcome]
+    waited: float  # seconds from the last turn until every passage had its vector
+    megabytes: float  # of the gateway and its encoder
+
+
+def run(dialogue: Dialogue, units: Sequence[str], encoder: bool, recording: bool = False) -> Run:
+    """`units` are what the baseline searches. With `recording`, the model records each rule as it is given."""
+    frame = coding_agent.frame(_TOOLS)
+    plain, fixed = PlainBm25(units), tokens.count(frame["messages"][0]["content"])
+    with Stage(WINDOW, nonsense) as stage, arms.baton(stage, frame, encoder=encoder) as arm:
+        recorded: dict[int, str] = {}
+        for history, reply in chats.turns(dialogue.messages):
+            rules = [rule for rule in dialogue.rules if recording and rule.place == len(history) - 1]
+            stage.turn = _recorder(rules, recorded, reply["content"])
+            arm.send(history)
+        waited = arm.wait_for_vectors() if encoder else 0
+        history = [*dialogue.messages, chats.user("baton: handoff")]
+        history += [chats.assistant(arm.send(history)), chats.user("Hello again."), chats.assistant("Hello.")]
+        stage.turn = lambda request: "Hello."
+        arm.send(history[:-1])
+        outcomes = []
+        for probe in dialogue.probes:
+            arm.send([*history, chats.user(probe.question)])
+            sent = stage.requests[-1]
+            attached = tokens.count(sent.last) - tokens.count(probe.question)
+            brief = tokens.count(sent.system) - fixed
+            baselines = (plain.prompt(probe.question, budget) for budget in (attached, attached + brief))
+            outcomes.append(Outcome(*map(probe.is_met, (sent.text, *baselines)), attached, brief))
+        gateway = psutil.Process(arm.gateway.child.pid)
+        return Run(outcomes, waited, sum(one.memory_info().rss for one in (gateway, *gateway.children())) / 1e6)
+
+
+def _recorder(rules: list[Rule], recorded: dict[int, str], answer: str) -> Callable[[Request], Reply | str]:
+    """Records the rules one by one, each in place of its topic's last version, and then answers."""
+    pending: list[Rule] = []
+
+    def act(request: Request) -> Reply | str:
+        if pending and (found := ID.search(request.last)):
+            recorded[pending[-1].topic] = found[0]
+        if not rules:
+            return answer
+        pending.append(rule := rules.pop(0))
+        given = {"decision": rule.text, "why": "The mentor said so.", "quote": rule.sentence, "lasting": True}
+        return Reply(calls=[call("baton_decide", **given, replaces=recorded.get(rule.topic, ""))])
+
+    return act
