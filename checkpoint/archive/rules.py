@@ -14,7 +14,7 @@ from checkpoint.archive.terms import literals
 RULE = 0.5  # the worth from which a sentence counts as a standing instruction
 
 _QUOTED = re.compile(r"""`[^`\n]+`|(?<!\w)['"‘“„][^\s'"‘“„]{1,40}['"’‘”“](?!\w)|\b_\w+|\w_\b""")
-_QUOTING, _NAMING = 0.6, 0.25
+_QUOTING, _NAMING = 0.8, 0.25
 
 
 def note_exact(db: sqlite3.Connection, passage: int, body: str) -> None:

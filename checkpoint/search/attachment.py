@@ -13,9 +13,10 @@ from checkpoint.archive.terms import terms
 from checkpoint.prompts import render
 from checkpoint.search.decisions import follow_decisions
 from checkpoint.search.excerpts import Excerpt, excerpts, flat
-from checkpoint.search.find import Bar, Match, Query
+from checkpoint.search.find import TALK, Bar, Match, Query
 from checkpoint.search.ledger import ledger_of
 from checkpoint.search.selection import Selection
+from checkpoint.search.sequels import TERSE
 from checkpoint.search.showing import entries_of, is_talk, with_neighbours
 from checkpoint.search.wording import Entry, Wording
 from checkpoint.window import tokens
@@ -60,7 +61,7 @@ class Attachment:
         hits = self._worth_showing(query, matches, at_hand, asks)
         # A small model overlooks a line far back in its window that it reads well right beside the question.
         again = asks and bool(hits) and matches[0].reaches(_NAMES) and not self._is_in_view(hits[0], _NEAR)
-        offers = [entries_of(hit, query, self._ledger) for hit in hits]
+        offers = [entries_of(hit, query, self._ledger, TALK if asks else TERSE) for hit in hits]
         return self._text(query, beside, [*offers, *bearing], budget if asks else budget * 2 // 3, again)
 
     def to_files(self, paths: Collection[str], budget: int) -> str:
@@ -72,7 +73,7 @@ class Attachment:
             for match in query.matches((Shelf.WORDS, Shelf.DECISIONS), _HITS, self._chat)
             if match.reaches(_CONCERNS) or any(name.name in match.hit.text for name in names)
         ]
-        told = [entries_of(hit, query, self._ledger) for hit in hits if not is_question(hit.text)]
+        told = [entries_of(hit, query, self._ledger, TERSE) for hit in hits if not is_question(hit.text)]
         return self._text(query, " ".join(paths), [*self._rules(hits, query), *told[: _HITS // 6]], budget)
 
     def _worth_showing(self, query: Query, matches: list[Match], at_hand: float, asks: bool) -> list[Hit]:

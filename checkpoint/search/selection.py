@@ -74,7 +74,8 @@ class Selection:
                 return False
             added = [entry for entry in self.entries[followed:] if isinstance(entry, Excerpt)]
             followed = len(self._entries)
-            later = [one for sentence in added for one in self._sequels.of(sentence)[: 1 if sparing else None]]
+            trails = (self._sequels.of(sentence, bool(self._ledger.resting_on(sentence))) for sentence in added)
+            later = [one for trail in trails for one in trail[: 1 if sparing else None]]
             entries = [part for one in later if not self._is_read_after(one) for part in shown_with(one)]
             for reply in dict.fromkeys(sentence.hit for sentence in added if is_reply(sentence.hit)):
                 proposed = proposal(self._archive, reply, PROPOSAL // 4 if sparing else PROPOSAL)

@@ -6,20 +6,22 @@ sentences that share its rare terms: search proposes them, and the reader of the
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import combinations, islice, pairwise
 
 from aams.records import Voice
 from checkpoint.archive import Archive, Hit, Shelf, index
+from checkpoint.archive.rules import RULE
 from checkpoint.archive.terms import spellings, terms
 from checkpoint.search.excerpts import Excerpt, excerpts
 from checkpoint.search.find import rarity
 
-SHORT = 240  # characters up to which a message of the person is shown whole
+SHORT = 240  # characters up to which a message of the person counts as short
+TERSE = 130  # and up to which it is one statement, which is shown whole
 PROPOSAL = 720  # characters of the message that a short reply answers
 _REPLY = 7, 48  # words and characters up to which a message can't be read without the one before
 _HOLDERS = 64  # the newest passages that are read for a term
 _TERMS = 24
-_TERSE = 120  # characters up to which all of the person's message is taken for a statement
 _SUBJECT = 3  # of a sentence's terms, the rarest that are said again
 _FEW = 6  # passages that may hold a value, for it to name one thing
 # Of two sentences' weight, what they have in common if one follows the other. Code and logs repeat their words.
@@ -29,7 +31,7 @@ _MOST = 2
 
 def shown_with(sentence: Excerpt) -> list[Excerpt]:
     """A sentence, and those of its passage that it shouldn't be parted from."""
-    if sentence.hit.voice is Voice.USER and sentence.hit.length <= SHORT:
+    if sentence.hit.voice is Voice.USER and sentence.hit.length <= TERSE:
         return excerpts(sentence.hit)
     return [sentence]
 
@@ -57,11 +59,20 @@ class Sequels:
         with archive.db.read() as db:
             sizes = index.sizes(db)
         self._shelves = [_Shelved(archive, chat, shelf, sizes[shelf]) for shelf in _SHARE if shelf in sizes]
+        self._worth = cache(lambda key: archive.worth([key]))
         self._found: dict[Excerpt, list[Excerpt]] = {}
 
-    def of(self, earlier: Excerpt) -> list[Excerpt]:
-        """The person's later sentences that may replace this one, the likeliest first."""
-        if earlier not in self._found and self._states(earlier):
+    def of(self, earlier: Excerpt, decided: bool = False) -> list[Excerpt]:
+        """The person's later sentences that may replace this one, the likeliest first.
+
+        `decided` says that a decision rests on it.
+        """
+        if (
+            earlier not in self._found
+            and earlier.hit.source
+            and earlier.hit.id >= 0
+            and (decided or self._states(earlier))
+        ):
             later = [one for shelved in self._shelves for one in _Trail(shelved, earlier).sequels()]
             self._found[earlier] = [*later, *self._afterthought(earlier)]
         return self._found.get(earlier, [])
@@ -69,10 +80,17 @@ class Sequels:
     def _states(self, sentence: Excerpt) -> bool:
         """Whether it may state something that can be replaced. The passing talk around a hit is not followed up."""
         hit = sentence.hit
-        if hit.source is None or hit.id < 0 or (sentence.asks and not sentence.literals):
+        if sentence.asks and not sentence.literals:
             return False
-        sought = len(self._asked & sentence.terms) > 1 if self._asked else hit.voice is Voice.USER
-        return sought or (hit.voice is Voice.USER and (hit.length <= _TERSE or bool(sentence.literals)))
+        if len(self._asked & sentence.terms) > 1:
+            return True
+        if hit.voice is not Voice.USER:
+            return False
+        return (
+            hit.length <= TERSE
+            or bool(sentence.literals)
+            or self._worth(hit.id).get((hit.id, sentence.start), 0) >= RULE
+        )
 
     def _afterthought(self, earlier: Excerpt) -> list[Excerpt]:
         """The person's next message, if it says little but a value: "No, make that 8"."""
@@ -187,4 +205,4 @@ def any_follows(archive: Archive, later: Sequence[Hit], earlier: Sequence[Excerp
         if len(said & one.terms) > 1 or said & one.literals or (one.hit.source and one.hit.source.chat in chats)
     ]
     sequels = Sequels(archive, None) if touched else None
-    return any(sequel.hit.id in new for one in touched if sequels for sequel in sequels.of(one))
+    return any(sequel.hit.id in new for one in touched if sequels for sequel in sequels.of(one, decided=True))

@@ -39,15 +39,15 @@ def with_neighbours(archive: Archive, matches: Sequence[Match]) -> list[Match]:
     return sorted((match for match in ranked if match.score), key=lambda match: match.hit is not first)
 
 
-def entries_of(hit: Hit, query: Query, ledger: Ledger) -> list[Entry]:
-    """What is shown of a hit. Of a long text, that is the line with most of the query, and what completes it."""
+def entries_of(hit: Hit, query: Query, ledger: Ledger, talk: int = TALK) -> list[Entry]:
+    """What is shown of a hit. Beyond `talk` characters, only the line with most of the query, and what completes it."""
     if hit.source is None:
         decision = ledger.by_id.get(hit.path or "")
         if decision and decision.status is Status.SUPERSEDED:
             decision = ledger.successor(decision)
         return [decision] if decision and decision.status in (Status.IN_FORCE, Status.OPEN) else []
     parts = excerpts(hit)
-    held = [query.held_by(part.text) for part in parts] if not is_talk(hit) else []
+    held = [query.held_by(part.text) for part in parts] if not is_talk(hit) or hit.length > talk else []
     if not any(held):
         return list(parts)
     at = max(range(len(parts)), key=lambda at: (query.weight(held[at]), at))
