@@ -45,6 +45,8 @@ def spellings(text: str) -> list[str]:
 
 @lru_cache(maxsize=16384)
 def terms_of(word: str) -> tuple[str, ...]:
+    if word.isascii() and (word.isdigit() or (word.isalpha() and word[1:].islower())):
+        return (_stem(word),)  # most words, and a third of the time
     if _IS_UNSPACED.match(word):
         return tuple(word[at : at + 2] for at in range(len(word)))
     found: list[str] = []

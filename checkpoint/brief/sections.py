@@ -18,7 +18,7 @@ SECTIONS = (
     Section(70, Shares(0.15), said.acceptances),
     Section(75, Shares(0.55, 0.4, 0.35), said.standing_words),
     Section(80, Shares(0.15, 0.4, 0.4), said.other_decisions),
-    Section(85, Shares(0.1, 0.2, 0.2), said.first_words),
+    Section(85, Shares(0.12, 0.2, 0.2), said.first_words),
     Section(90, Shares(0.25, 0.45), listed.tasks),
     Section(100, Shares(0.05, 0.2), listed.whitepapers),
     Section(110, Shares(0.15, 0.5), said.tasks_words),

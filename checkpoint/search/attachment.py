@@ -9,10 +9,9 @@ from checkpoint.archive import Archive, Hit, Shelf
 from checkpoint.archive.passages import POINTED, is_question
 from checkpoint.archive.records import CHATS
 from checkpoint.archive.rules import RULE
-from checkpoint.archive.terms import terms
 from checkpoint.prompts import render
 from checkpoint.search.decisions import follow_decisions
-from checkpoint.search.excerpts import Excerpt, excerpts, flat
+from checkpoint.search.excerpts import Excerpt, analysed, excerpts, flat
 from checkpoint.search.find import TALK, Bar, Match, Query
 from checkpoint.search.ledger import ledger_of
 from checkpoint.search.selection import Selection
@@ -88,7 +87,7 @@ class Attachment:
         return [
             match.hit
             for match in (with_neighbours(self._archive, matches) if asks else matches[: _HITS // 2])
-            if match.score >= least(match.hit) and not query.weights.keys() >= set(terms(match.hit.text))
+            if match.score >= least(match.hit) and not query.weights.keys() >= analysed(match.hit.text)[1]
         ]
 
     def _rules(self, hits: list[Hit], query: Query) -> list[list[Entry]]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from checkpoint.archive.passages import asks, sentences
@@ -19,15 +19,19 @@ class Excerpt:
     start: int  # in the passage
     end: int
 
-    @property
+    @cached_property
     def text(self) -> str:
         return self.hit.text[self.start : self.end].strip()
 
     @property
-    def terms(self) -> frozenset[str]:
-        return _terms(self.text)
+    def spoken(self) -> tuple[str, ...]:
+        return analysed(self.text)[0]
 
-    @property
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return analysed(self.text)[1]
+
+    @cached_property
     def literals(self) -> set[str]:
         return _literals(self.text)
 
@@ -90,9 +94,11 @@ def _spans(text: str) -> list[tuple[int, int]]:
     return list(pairwise([*starts, len(text)]))
 
 
-@lru_cache(maxsize=2048)
-def _terms(text: str) -> frozenset[str]:
-    return frozenset(terms(text))
+@lru_cache(maxsize=1024)
+def analysed(text: str) -> tuple[tuple[str, ...], frozenset[str]]:
+    """The terms of a passage or sentence, in order and as a set."""
+    found = tuple(terms(text))
+    return found, frozenset(found)
 
 
 _literals = lru_cache(maxsize=512)(literals)

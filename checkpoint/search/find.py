@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import accumulate, pairwise, takewhile
 from typing import NamedTuple
 
@@ -15,13 +14,14 @@ from checkpoint.archive import Archive, Hit, Shelf, index
 from checkpoint.archive.passages import sentences
 from checkpoint.archive.terms import spellings, terms, terms_of
 from checkpoint.archive.texts import storable
-from checkpoint.search.excerpts import excerpts
+from checkpoint.search.excerpts import analysed, excerpts
 
 TALK = 700  # characters up to which a text is taken for talk, and not for code, a log or a report
 _END = 400  # characters read from each end of a long query: people put their request before or after a paste
 _TERMS = 32
 _POSTINGS = 1000  # matches that BM25 scores on one shelf, which keeps a search as quick in a large archive
 _SLIGHT = 0.2  # of the heaviest term's weight: a lighter term finds no passage, though it counts in one
+_READ = 10  # passages of long texts that are weighed line by line
 _PHRASED = 4  # earlier messages from which a way of asking is learnt
 _ALIKE = 0.3  # the likeness below which a passage is unrelated
 _RANKS = 10  # the rank at which a vector counts half
@@ -85,8 +85,8 @@ class Query:
             self.weights[term] /= 1 + 2 * times
         least = _SLIGHT * max((self.weights[term] for term in asked), default=0)
         self.telling = frozenset(term for term in asked if self.weights[term] >= least)
-        self._pairs = {f" {one} {other} ": {one, other} for one, other in pairwise(terms(self.text))}
-        self._needles = {term: f" {term}" + " " * (not phrase.endswith("*")) for term, phrase in self._phrases.items()}
+        self._pairs = set(pairwise(terms(self.text)))
+        self._stems = [term for term in stems if self._counts[term]]
         least = 1.0 if len(clauses) > 1 else 0.01  # "Thanks." is no whole question
         self._clauses = [(clause, max(least, self.weight(clause))) for clause in clauses]
 
@@ -95,8 +95,8 @@ class Query:
 
     def held_by(self, text: str) -> set[str]:
         """The query's terms that `text` has."""
-        found = _spelt_out(text)
-        return {term for term, needle in self._needles.items() if needle in found}
+        found = analysed(text)[1]
+        return (self.weights.keys() & found) | {stem for stem in self._stems if any(t.startswith(stem) for t in found)}
 
     def coverage(self, held: set[str]) -> float:
         return max((self.weight(held & clause) / whole for clause, whole in self._clauses), default=0.0)
@@ -146,15 +146,19 @@ class Query:
             key: (self.weight(found) + 2 * max(self.weight(found & clause) for clause, _ in self._clauses)) / 3
             for key, found in held.items()
         }
-        for hit in hits:
-            if hit.length > TALK and len(held[hit.id]) > 1:  # code and logs hold words by chance, but seldom in a line
-                line = max(self.weight(self.held_by(part.text)) for part in excerpts(hit))
-                weights[hit.id] = min(weights[hit.id], (weights[hit.id] + 2 * line) / 3)
-        for needle, pair in self._pairs.items():
-            holders = [hit.id for hit in hits if pair <= held[hit.id] and needle in _spelt_out(hit.text)]
-            heavy = max(self.weights.get(term, 0) for term in pair)
-            for key in holders:
-                weights[key] += 2 * heavy * min(1, 2 * heavy) / (len(holders) + 1) ** 0.7
+        # Code and logs hold many words by chance, but seldom in one line. Only the likeliest are read for that.
+        long = sorted(
+            (hit for hit in hits if hit.length > TALK and len(held[hit.id]) > 1), key=lambda h: -weights[h.id]
+        )
+        for rank, hit in enumerate(long):
+            lines = (self.weight(self.held_by(part.text)) for part in excerpts(hit)) if rank < _READ else ()
+            weights[hit.id] = min(weights[hit.id], (weights[hit.id] + 2 * max(lines, default=weights[hit.id] / 2)) / 3)
+        together = {hit.id: self._pairs.intersection(pairwise(analysed(hit.text)[0])) for hit in hits}
+        holders = Counter(pair for pairs in together.values() for pair in pairs)
+        for key, pairs in together.items():
+            for pair in pairs:
+                heavy = max(self.weights.get(term, 0) for term in pair)
+                weights[key] += 2 * heavy * min(1, 2 * heavy) / (holders[pair] + 1) ** 0.7
         return weights
 
     def _phrasing(self) -> Counter[str]:
@@ -178,7 +182,7 @@ class Query:
         share = self._sizes[shelf] / self._size
         postings = accumulate(self._counts[term] * max(share, 0.1) for term in present)
         rare = [term for term, total in zip(present, postings, strict=True) if total <= _POSTINGS]
-        pairs = [f'"{needle}"' for needle, pair in self._pairs.items() if pair <= set(rare)]
+        pairs = [f'"{one} {other}"' for one, other in sorted(self._pairs) if one in rare and other in rare]
         scored = " OR ".join([*map(self._phrases.__getitem__, rare), *pairs])
         found = index.best(db, shelf, scored, most, undone) if rare else {}
         best = max(found.values(), default=0) or 1
@@ -195,11 +199,6 @@ class Query:
         spoken = spellings(redact(self.text))
         kept = [word for word in spoken if any(self._counts.get(term, 0) < often for term in terms_of(word))]
         return " ".join((kept or spoken)[-_TERMS:])
-
-
-@lru_cache(maxsize=1024)
-def _spelt_out(text: str) -> str:
-    return f" {' '.join(terms(text))} "
 
 
 def find(archive: Archive, text: str, shelves: Collection[Shelf], most: int, undone: bool = False) -> list[Hit]:

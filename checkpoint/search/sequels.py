@@ -5,7 +5,6 @@ sentences that share its rare terms: search proposes them, and the reader of the
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from itertools import combinations, islice, pairwise
 
@@ -24,8 +23,8 @@ _HOLDERS = 64  # the newest passages that are read for a term
 _TERMS = 24
 _SUBJECT = 3  # of a sentence's terms, the rarest that are said again
 _FEW = 6  # passages that may hold a value, for it to name one thing
-# Of two sentences' weight, what they have in common if one follows the other. Code and logs repeat their words.
-_SHARE = {Shelf.WORDS: 0.3, Shelf.PASTES: 0.45}
+_SHARE = 0.3  # of two sentences' weight, what they have in common if one follows the other
+_PHRASE = 0.08  # the weight from which a word can be part of a name
 _MOST = 2
 
 
@@ -56,9 +55,7 @@ class Sequels:
 
     def __init__(self, archive: Archive, chat: str | None, asked: frozenset[str] = frozenset()) -> None:
         self._archive, self._asked = archive, asked
-        with archive.db.read() as db:
-            sizes = index.sizes(db)
-        self._shelves = [_Shelved(archive, chat, shelf, sizes[shelf]) for shelf in _SHARE if shelf in sizes]
+        self._typed = _Typed(archive, chat)
         self._worth = cache(lambda key: archive.worth([key]))
         self._found: dict[Excerpt, list[Excerpt]] = {}
 
@@ -73,8 +70,9 @@ class Sequels:
             and earlier.hit.id >= 0
             and (decided or self._states(earlier))
         ):
-            later = [one for shelved in self._shelves for one in _Trail(shelved, earlier).sequels()]
-            self._found[earlier] = [*later, *self._afterthought(earlier)]
+            trail = _Trail(self._typed, earlier)
+            sought = decided or not self._asked or len(self._asked & earlier.terms) > 2 or not self._found
+            self._found[earlier] = [*trail.typed(), *(trail.pasted() if sought else ()), *self._afterthought(earlier)]
         return self._found.get(earlier, [])
 
     def _states(self, sentence: Excerpt) -> bool:
@@ -101,57 +99,74 @@ class Sequels:
         return [part for one in following if is_reply(one) for part in excerpts(one) if part.literals][:1]
 
 
-@dataclass
-class _Shelved:
-    """The newest passages of one shelf that hold each term."""
+class _Typed:
+    """What the person typed: the newest passages that hold each term, and the weight that gives it."""
 
-    archive: Archive
-    chat: str | None
-    shelf: Shelf
-    size: int
-    known: dict[str, set[int]] = field(default_factory=dict)
+    def __init__(self, archive: Archive, chat: str | None) -> None:
+        self.archive, self.chat = archive, chat
+        with archive.db.read() as db:
+            self.sizes = index.sizes(db)
+        self.holders: dict[str, set[int]] = {}
+        self._weights: dict[str, float] = {}
 
-    def others(self, sentence: Excerpt) -> dict[str, set[int]]:
-        """For each of its terms, the passages that have it too."""
-        wanted = list(dict.fromkeys(terms(sentence.text)))[:_TERMS]
-        if missing := [term for term in wanted if term not in self.known]:
+    def weights(self, sentence: Excerpt) -> dict[str, float]:
+        """Of its terms, which are in `holders` from now on."""
+        wanted = list(dict.fromkeys(sentence.spoken))[:_TERMS]
+        if missing := [term for term in wanted if term not in self.holders]:
             with self.archive.db.read() as db:
-                found = index.newest(db, self.shelf, [f'"{term}"' for term in missing], _HOLDERS)
-            self.known.update(zip(missing, map(set, found), strict=True))
-        return {term: self.known[term] - {sentence.hit.id} for term in wanted}
+                found = index.newest(db, Shelf.WORDS, [f'"{term}"' for term in missing], _HOLDERS)
+            for term, keys in zip(missing, found, strict=True):
+                self.holders[term] = set(keys)
+                self._weights[term] = rarity(term, len(keys), self.sizes.get(Shelf.WORDS, 0)) ** 2
+        return {term: self._weights[term] for term in wanted}
 
-    def weights(self, others: dict[str, set[int]]) -> dict[str, float]:
-        return {term: rarity(term, len(keys) + 1, self.size) ** 2 for term, keys in others.items()}
+    def others(self, term: str, sentence: Excerpt) -> int:
+        """How many other passages hold a term of this sentence."""
+        return len(self.holders[term]) - (sentence.hit.id in self.holders[term])
 
 
 class _Trail:
-    """From one sentence to the later ones on a shelf that have most of its subject, or its value."""
+    """From one sentence to the person's later ones that have most of its subject, or its value."""
 
-    def __init__(self, shelved: _Shelved, earlier: Excerpt) -> None:
-        self._shelved, self._earlier = shelved, earlier
-        self._others = others = shelved.others(earlier)
-        self._weight = shelved.weights(others)
-        self._rarest = sorted(filter(others.get, others), key=lambda term: -self._weight[term])[: 2 * _SUBJECT]
-        typed = shelved.shelf is Shelf.WORDS  # code and logs repeat their values all the time
-        self._values = {value for value in earlier.literals if typed and 0 < len(others.get(value, ())) <= _FEW}
+    def __init__(self, typed: _Typed, earlier: Excerpt) -> None:
+        self._typed, self._earlier = typed, earlier
+        self._weight = weight = typed.weights(earlier)
+        again = [term for term in weight if typed.others(term, earlier)]
+        self._rarest = sorted(again, key=lambda term: -weight[term])[: 2 * _SUBJECT]
+        self._values = {term for term in again if term in earlier.literals and typed.others(term, earlier) <= _FEW}
 
-    def sequels(self) -> Iterator[Excerpt]:
+    def typed(self) -> Iterator[Excerpt]:
         taken: list[frozenset[str]] = []
-        for held, keys in self._groups()[: 2 * _MOST]:
+        for held, keys in self._groups()[:_FEW]:
             # Whatever has only a part of another's terms is less likely to be about the same thing.
-            if len(taken) == _MOST or any(held < other for other in taken):
-                continue
-            found = list(filter(self._follows, self._sentences(keys[:_FEW], held)))
-            # The newest may only mention the subject. One with a word of its own may hold the new value.
-            valued = (later for later in found if self._earlier.literals and self._has_new_value(later))
-            novel = (later for later in found if not all(self._shelved.others(later).values()))
-            stating = list(islice(valued, 1)) or list(islice(novel, _MOST))
-            taken += [held] * bool(stating)
-            yield from stating or found[:1]
+            if len(taken) < _MOST and not any(held < other for other in taken):
+                stating = self._stating(list(filter(self._follows, self._sentences(keys[:_FEW], held))))
+                taken += [held] * bool(stating)
+                yield from stating
+
+    def _stating(self, found: list[Excerpt]) -> list[Excerpt]:
+        """Of sentences on one subject, the newest that may hold a value. Others may only mention the subject."""
+        if self._earlier.literals and (valued := list(filter(self._has_new_value, found))):
+            return valued[:1]
+        novel = [one for one in found if not all(self._typed.others(term, one) for term in self._typed.weights(one))]
+        return novel[:_MOST] or ([] if self._earlier.literals else found[:1])
+
+    def pasted(self) -> Iterator[Excerpt]:
+        """Code and logs repeat their words all the time, so in a paste only a phrase counts, and only the newest."""
+        archive, weight = self._typed.archive, self._weight
+        pairs = [pair for pair in pairwise(self._earlier.spoken) if all(weight.get(t, 0) >= _PHRASE for t in pair)]
+        pairs = [pair for pair in pairs if self._earlier.literals.isdisjoint(pair)] or pairs
+        if pairs and Shelf.PASTES in self._typed.sizes:
+            with archive.db.read() as db:
+                phrases = " OR ".join(f'"{one} {other}"' for one, other in sorted(pairs, key=self._mass)[-_SUBJECT:])
+                (keys,) = index.newest(db, Shelf.PASTES, [phrases], _SUBJECT)
+            found = self._sentences([key for key in keys if key > self._earlier.hit.id], frozenset(weight))
+            elsewhere = (later for later in found if later.hit.source != self._earlier.hit.source)
+            yield from islice((later for later in elsewhere if self._is_alike(later, 1.5 * _SHARE)), 1)
 
     def _groups(self) -> list[tuple[frozenset[str], list[int]]]:
         """The later passages by which rare terms they hold, the likeliest group and the newest passage first."""
-        others, values = self._others, self._values
+        others, values = self._typed.holders, self._values
         pairs = combinations(self._rarest[: _SUBJECT + 1], 2)
         keys = set().union(*(others[one] & others[other] for one, other in pairs), *map(others.__getitem__, values))
         groups: dict[frozenset[str], list[int]] = {}
@@ -164,7 +179,7 @@ class _Trail:
 
     def _sentences(self, keys: list[int], held: frozenset[str]) -> Iterator[Excerpt]:
         """Of each passage, the sentence with most of these terms, if it says something new."""
-        for hit in self._shelved.archive.passages(keys, self._shelved.chat):
+        for hit in self._typed.archive.passages(keys, self._typed.chat):
             later = max(reversed(excerpts(hit)), key=lambda part: len(part.terms & held))
             news = self._has_new_value(later) if later.asks else later.terms - self._earlier.terms
             if news and not hit.undone and later.place > self._earlier.place:
@@ -174,13 +189,16 @@ class _Trail:
         shared = self._values & later.terms
         if any(len(value) > 3 or _before(self._earlier, value) & _before(later, value) for value in shared):
             return True
-        own = self._shelved.weights(self._shelved.others(later))
-        # The rarest word that only one of the two has may be its value, and doesn't count against them.
-        apart = sorted(weight for term, weight in own.items() if term not in self._weight)[:-1]
-        apart += sorted(weight for term, weight in self._weight.items() if term not in later.terms)[:-1]
-        common = 2 * self._mass(later.terms)
-        alike = common >= _SHARE[self._shelved.shelf] * (common + sum(apart))
-        return alike and len(later.terms.intersection(self._rarest)) > 1
+        return len(later.terms.intersection(self._rarest)) > 1 and self._is_alike(later, _SHARE)
+
+    def _is_alike(self, later: Excerpt, share: float) -> bool:
+        """Whether that share of the two is common to them. The rarest word of each may be its value, and is free."""
+        allowed = 2 * self._mass(later.terms) * (1 / share - 1)
+        allowed -= sum(sorted(weight for term, weight in self._weight.items() if term not in later.terms)[:-1])
+        if allowed <= 0:
+            return False
+        own = (weight for term, weight in self._typed.weights(later).items() if term not in self._weight)
+        return allowed >= sum(sorted(own)[:-1])
 
     def _has_new_value(self, later: Excerpt) -> bool:
         return any(part.literals - self._earlier.literals for part in shown_with(later))
@@ -191,7 +209,7 @@ class _Trail:
 
 def _before(sentence: Excerpt, number: str) -> set[str]:
     """The terms just before a small number, without which it means nothing: "item 7" is not in "step 7 of item 2"."""
-    return {before for before, term in pairwise(terms(sentence.text)) if term == number}
+    return {before for before, term in pairwise(sentence.spoken) if term == number}
 
 
 def any_follows(archive: Archive, later: Sequence[Hit], earlier: Sequence[Excerpt]) -> bool:
