@@ -29,24 +29,29 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     add(
         "--models", nargs="+", choices=("useless", "recording"), default=["useless", "recording"], help="for MemoryCode"
     )
+    add("--stride", type=int, default=1, metavar="N", help="send only every Nth turn, with the others in its history")
     add("--speed", type=Path, metavar="CHAT", help="a coding agent's chat, with which to time attachments")
     add("--passages", type=int, default=100_000, help="stored for --speed; default: %(default)s")
     add("--encoder", nargs="+", choices=("with", "without"), default=["with", "without"], help="default: both")
     options = parser.parse_args(arguments)
     if not (options.locomo or options.memorycode or options.speed):
         parser.error("name at least one of --locomo, --memorycode and --speed")
+    if options.stride < 1:
+        parser.error("--stride must be at least 1")
     if "with" in options.encoder and not downloaded():
         parser.error("the encoder is not downloaded: run `baton encoder get`, or pass --encoder without")
     return options
 
 
-def _row(name: str, dialogues: list[sets.Dialogue], encoder: str, recording: bool = False) -> tuple[object, ...]:
+def _row(
+    name: str, dialogues: list[sets.Dialogue], encoder: str, stride: int, recording: bool = False
+) -> tuple[object, ...]:
     outcomes = []
     for dialogue in dialogues:
         # The baseline searches whole turns, or where only the user's rules count, the user's sentences.
         units = [message["content"] for message in dialogue.messages if not dialogue.rules or message["role"] == "user"]
         units = [sentence for unit in units for sentence in sets.sentences(unit)] if dialogue.rules else units
-        run = replay.run(dialogue, units, encoder == "with", recording)
+        run = replay.run(dialogue, units, encoder == "with", recording, stride)
         outcomes += run.outcomes
         print(
             f"{name} {dialogue.name}, {encoder} the encoder: {sum(one.baton for one in run.outcomes)} of "
@@ -62,14 +67,16 @@ def _run(options: argparse.Namespace) -> None:
     rows = []
     if options.locomo:
         dialogues = [sets.locomo(options.locomo, number) for number in options.conversations]
-        rows += [_row("LoCoMo", dialogues, encoder) for encoder in options.encoder]
+        rows += [_row("LoCoMo", dialogues, encoder, options.stride) for encoder in options.encoder]
     if options.memorycode:
         dialogues = [sets.memorycode(options.memorycode, number) for number in options.dialogues]
         if not any(dialogue.probes for dialogue in dialogues):
             raise CannotMeasure("These dialogues have no rule that quotes a literal. Name others with --dialogues.")
         for model in options.models:
             name = f"MemoryCode, {model} model"
-            rows += [_row(name, dialogues, encoder, model == "recording") for encoder in options.encoder]
+            rows += [
+                _row(name, dialogues, encoder, options.stride, model == "recording") for encoder in options.encoder
+            ]
     if rows:
         print(table(_HEAD, rows), end="\n\n")
     if options.speed:

@@ -36,16 +36,20 @@ class Run:
     megabytes: float  # of the gateway and its encoder
 
 
-def run(dialogue: Dialogue, units: Sequence[str], encoder: bool, recording: bool = False) -> Run:
-    """`units` are what the baseline searches. With `recording`, the model records each rule as it is given."""
+def run(dialogue: Dialogue, units: Sequence[str], encoder: bool, recording: bool = False, stride: int = 1) -> Run:
+    """`units` are what the baseline searches. With `recording`, the model records each rule as it is given.
+
+    Every `stride`th turn is a request, and so is each with a rule to record. The others come in its history.
+    """
     frame = coding_agent.frame(_TOOLS)
     plain, fixed = PlainBm25(units), tokens.count(frame["messages"][0]["content"])
     with Stage(WINDOW, nonsense) as stage, arms.baton(stage, frame, encoder=encoder) as arm:
         recorded: dict[int, str] = {}
-        for history, reply in chats.turns(dialogue.messages):
+        for turn, (history, reply) in enumerate(chats.turns(dialogue.messages)):
             rules = [rule for rule in dialogue.rules if recording and rule.place == len(history) - 1]
-            stage.turn = _recorder(rules, recorded, reply["content"])
-            arm.send(history)
+            if rules or turn % stride == 0 or len(history) == len(dialogue.messages) - 1:
+                stage.turn = _recorder(rules, recorded, reply["content"])
+                arm.send(history)
         waited = arm.wait_for_vectors() if encoder else 0
         history = [*dialogue.messages, chats.user("baton: handoff")]
         history += [chats.assistant(arm.send(history)), chats.user("Hello again."), chats.assistant("Hello.")]

@@ -21,15 +21,17 @@ from checkpoint.search.wording import Entry, Wording
 from checkpoint.window import tokens
 
 _HITS = 24
+_SURE = 3
 _NEAR = 5  # messages back, within which an answer is not repeated beside its question
-_MISSES = 4  # matches that didn't fit, after which the rest is given up
+_MISSES = 3  # matches that didn't fit, after which the rest is given up
+_SHORTEST = 20  # tokens of a line
 _TAIL = 0.12  # of the best score, below which a match isn't worth its tokens
 _CLOSE = 0.4  # the same for code and output, and for a message that asks no question
-_BEYOND = 1.2  # times the score of the best code or output in view, which a match has to reach
+_BEYOND = 1.5  # times the score of the best code or output in view, which a match has to reach
 _BEARS = Bar(evidence=0.6, coverage=0.12, likeness=0.35)  # on a request, which is enough for a rule
 _CONCERNS = Bar(evidence=0.6, coverage=0.5, likeness=0.5)  # a path
 _ANSWERS = Bar(evidence=1.1, coverage=0.25, likeness=0.45)  # a question, perhaps
-_FITS = Bar(evidence=1.2, coverage=0.4, likeness=0.5)  # a short request
+_FITS = Bar(evidence=1.1, coverage=0.4, likeness=0.5)  # a short request
 _NAMES = Bar(evidence=2.0, coverage=0.5, likeness=0.62)  # the very subject
 
 
@@ -52,16 +54,17 @@ class Attachment:
         )
         bearing = self._rules([match.hit for match in matches if match.reaches(_BEARS)], query)
         asks = len(words) <= POINTED and ("?" in words or "？" in words)
+        # A message that matches the code or output in view is about the work at hand. Only a sure match is added.
+        at_hand = max((one.score for one in matches if self._is_in_view(one.hit) and not is_talk(one.hit)), default=0)
         if len(words) > POINTED or not any(match.reaches(_ANSWERS if asks else _FITS) for match in matches):
             matches = [match for match in matches if match.reaches(_NAMES) and match.hit.voice is Voice.USER]
-        # A message that matches the code or output in view is about the work at hand, and gets less.
-        at_hand = max((one.score for one in matches if self._is_in_view(one.hit) and not is_talk(one.hit)), default=0)
-        asks = asks and bool(matches) and _CLOSE * matches[0].score > at_hand
+        elif at_hand > _TAIL * matches[0].score:
+            asks, matches = False, [match for match in matches if match.reaches(_NAMES)][:_SURE]
         hits = self._worth_showing(query, matches, at_hand, asks)
         # A small model overlooks a line far back in its window that it reads well right beside the question.
         again = asks and bool(hits) and matches[0].reaches(_NAMES) and not self._is_in_view(hits[0], _NEAR)
         offers = [entries_of(hit, query, self._ledger, TALK if asks else TERSE) for hit in hits]
-        return self._text(query, beside, [*offers, *bearing], budget if asks else budget * 2 // 3, again)
+        return self._text(query, beside, [*offers, *bearing], budget, again, sparing=not asks)
 
     def to_files(self, paths: Collection[str], budget: int) -> str:
         """What the person said or decided about these files, or about the folders that they lie in."""
@@ -100,8 +103,19 @@ class Attachment:
             for hit in hits
         ]
 
-    def _text(self, query: Query, beside: str, offers: Iterable[list[Entry]], budget: int, again: bool = False) -> str:
-        """The first offer stands last, next to the message. With `again`, it does so even if the prompt has it."""
+    def _text(
+        self,
+        query: Query,
+        beside: str,
+        offers: Iterable[list[Entry]],
+        budget: int,
+        again: bool = False,
+        sparing: bool = False,
+    ) -> str:
+        """The first offer stands last, next to the message. With `again`, it does so even if the prompt has it.
+
+        With `sparing`, the others get half of the budget.
+        """
         offers = [one for rank, one in enumerate(offers) if (again and not rank) or not all(map(self._is_there, one))]
         if not offers:
             return ""
@@ -112,9 +126,9 @@ class Attachment:
             closest: list[Entry] = []
             misses = 0
             for entries in offers:
-                misses += not selection.add(entries, room, insist=not closest)
+                misses += not selection.add(entries, room // 2 if sparing and closest else room, insist=not closest)
                 closest = closest or _on_one_subject(selection.entries, query)
-                if misses == _MISSES:
+                if misses == _MISSES or room - selection.used < _SHORTEST:
                     break
         while chosen := selection.entries:
             lines, related = wording.lines(closest), wording.lines([one for one in chosen if one not in closest])

@@ -19,7 +19,7 @@ from checkpoint.search.excerpts import analysed, excerpts
 TALK = 700  # characters up to which a text is taken for talk, and not for code, a log or a report
 _END = 400  # characters read from each end of a long query: people put their request before or after a paste
 _TERMS = 32
-_POSTINGS = 1000  # matches that BM25 scores on one shelf, which keeps a search as quick in a large archive
+_POSTINGS = 700  # matches that BM25 scores on one shelf, which keeps a search as quick in a large archive
 _SLIGHT = 0.2  # of the heaviest term's weight: a lighter term finds no passage, though it counts in one
 _READ = 10  # passages of long texts that are weighed line by line
 _PHRASED = 4  # earlier messages from which a way of asking is learnt

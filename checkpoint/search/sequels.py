@@ -7,6 +7,7 @@ sentences that share its rare terms: search proposes them, and the reader of the
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import combinations, islice, pairwise
+from weakref import WeakKeyDictionary
 
 from aams.records import Voice
 from checkpoint.archive import Archive, Hit, Shelf, index
@@ -26,6 +27,7 @@ _FEW = 6  # passages that may hold a value, for it to name one thing
 _SHARE = 0.3  # of two sentences' weight, what they have in common if one follows the other
 _PHRASE = 0.08  # the weight from which a word can be part of a name
 _MOST = 2
+_common: WeakKeyDictionary[Archive, set[str]] = WeakKeyDictionary()  # terms that needn't be counted again
 
 
 def shown_with(sentence: Excerpt) -> list[Excerpt]:
@@ -106,23 +108,25 @@ class _Typed:
         self.archive, self.chat = archive, chat
         with archive.db.read() as db:
             self.sizes = index.sizes(db)
-        self.holders: dict[str, set[int]] = {}
-        self._weights: dict[str, float] = {}
+        self._holders: dict[str, set[int]] = {}
+        self._common = _common.setdefault(archive, set())
 
-    def weights(self, sentence: Excerpt) -> dict[str, float]:
-        """Of its terms, which are in `holders` from now on."""
-        wanted = list(dict.fromkeys(sentence.spoken))[:_TERMS]
-        if missing := [term for term in wanted if term not in self.holders]:
+    def holders(self, wanted: Iterable[str]) -> dict[str, set[int]]:
+        if missing := [term for term in wanted if term not in self._holders]:
             with self.archive.db.read() as db:
                 found = index.newest(db, Shelf.WORDS, [f'"{term}"' for term in missing], _HOLDERS)
-            for term, keys in zip(missing, found, strict=True):
-                self.holders[term] = set(keys)
-                self._weights[term] = rarity(term, len(keys), self.sizes.get(Shelf.WORDS, 0)) ** 2
-        return {term: self._weights[term] for term in wanted}
+            self._holders.update(zip(missing, map(set, found), strict=True))
+            self._common.update(term for term in missing if len(self._holders[term]) == _HOLDERS)
+        return self._holders
 
-    def others(self, term: str, sentence: Excerpt) -> int:
-        """How many other passages hold a term of this sentence."""
-        return len(self.holders[term]) - (sentence.hit.id in self.holders[term])
+    def others(self, sentence: Excerpt) -> dict[str, int]:
+        """For each of its terms, how many other passages hold it, up to `_HOLDERS`."""
+        wanted = list(dict.fromkeys(sentence.spoken))[:_TERMS]
+        holders, key = self.holders([term for term in wanted if term not in self._common]), sentence.hit.id
+        return {term: _HOLDERS if term in self._common else len(holders[term] - {key}) for term in wanted}
+
+    def weights(self, others: dict[str, int]) -> dict[str, float]:
+        return {term: rarity(term, count + 1, self.sizes.get(Shelf.WORDS, 0)) ** 2 for term, count in others.items()}
 
 
 class _Trail:
@@ -130,10 +134,12 @@ class _Trail:
 
     def __init__(self, typed: _Typed, earlier: Excerpt) -> None:
         self._typed, self._earlier = typed, earlier
-        self._weight = weight = typed.weights(earlier)
-        again = [term for term in weight if typed.others(term, earlier)]
-        self._rarest = sorted(again, key=lambda term: -weight[term])[: 2 * _SUBJECT]
-        self._values = {term for term in again if term in earlier.literals and typed.others(term, earlier) <= _FEW}
+        others = typed.others(earlier)
+        self._weight = typed.weights(others)
+        again = sorted(filter(others.get, others), key=lambda term: -self._weight[term])
+        rare = [term for term in again if others[term] < _HOLDERS]
+        self._rarest = (rare if len(rare) > 1 else again)[: 2 * _SUBJECT]
+        self._values = {term for term in rare if term in earlier.literals and others[term] <= _FEW}
 
     def typed(self) -> Iterator[Excerpt]:
         taken: list[frozenset[str]] = []
@@ -148,7 +154,7 @@ class _Trail:
         """Of sentences on one subject, the newest that may hold a value. Others may only mention the subject."""
         if self._earlier.literals and (valued := list(filter(self._has_new_value, found))):
             return valued[:1]
-        novel = [one for one in found if not all(self._typed.others(term, one) for term in self._typed.weights(one))]
+        novel = [one for one in found if not all(self._typed.others(one).values())]
         return novel[:_MOST] or ([] if self._earlier.literals else found[:1])
 
     def pasted(self) -> Iterator[Excerpt]:
@@ -166,16 +172,27 @@ class _Trail:
 
     def _groups(self) -> list[tuple[frozenset[str], list[int]]]:
         """The later passages by which rare terms they hold, the likeliest group and the newest passage first."""
-        others, values = self._typed.holders, self._values
-        pairs = combinations(self._rarest[: _SUBJECT + 1], 2)
+        others, values = self._typed.holders(self._rarest), self._values
+        subject, names = self._rarest[:_SUBJECT], self._names(others)
+        pairs = [*combinations(subject, 2), *names]
         keys = set().union(*(others[one] & others[other] for one, other in pairs), *map(others.__getitem__, values))
         groups: dict[frozenset[str], list[int]] = {}
         for key in sorted((key for key in keys if key > self._earlier.hit.id), reverse=True):
             held = frozenset(term for term in (*self._rarest, *values) if key in others[term])
             groups.setdefault(held, []).append(key)
-        least = self._mass(self._rarest[:_SUBJECT]) / 2
-        likely = [(held, keys) for held, keys in groups.items() if held & values or self._mass(held) >= least]
+        likely = [
+            (held, keys)
+            for held, keys in groups.items()
+            if held & values
+            or 2 * self._mass(held.intersection(subject)) > self._mass(subject)
+            or any(map(held.issuperset, names))
+        ]
         return sorted(likely, key=lambda group: (not group[0] & values, -self._mass(group[0])))
+
+    def _names(self, holders: dict[str, set[int]]) -> list[tuple[str, str]]:
+        """Rare words side by side. They are the subject where a reason was given, whose words may be rarer still."""
+        pairs = (pair for pair in pairwise(self._earlier.spoken) if set(self._rarest).issuperset(pair))
+        return [(one, other) for one, other in pairs if one != other and len(holders[one] & holders[other]) <= _FEW]
 
     def _sentences(self, keys: list[int], held: frozenset[str]) -> Iterator[Excerpt]:
         """Of each passage, the sentence with most of these terms, if it says something new."""
@@ -197,8 +214,8 @@ class _Trail:
         allowed -= sum(sorted(weight for term, weight in self._weight.items() if term not in later.terms)[:-1])
         if allowed <= 0:
             return False
-        own = (weight for term, weight in self._typed.weights(later).items() if term not in self._weight)
-        return allowed >= sum(sorted(own)[:-1])
+        own = {term: count for term, count in self._typed.others(later).items() if term not in self._weight}
+        return allowed >= sum(sorted(self._typed.weights(own).values())[:-1])
 
     def _has_new_value(self, later: Excerpt) -> bool:
         return any(part.literals - self._earlier.literals for part in shown_with(later))
