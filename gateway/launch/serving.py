@@ -27,7 +27,6 @@ from gateway.http.access import check_binding
 from gateway.launch.lease import NOTE
 from gateway.projects.hub import Hub
 
-_SWITCH_SECONDS = 0.0005  # the event loop waits this long after each system call while a thread indexes a long chat
 _OPEN_FILES = 10240  # the most that macOS always grants
 
 
@@ -36,7 +35,6 @@ def serve(
 ) -> None:
     check_binding(source, host)
     _log_to_stderr(verbose)
-    sys.setswitchinterval(_SWITCH_SECONDS)
     _allow_many_files()
     listener = _listen(host, port)
     shown = f"[{connectable(host)}]" if ":" in host else connectable(host)
