@@ -10,10 +10,14 @@ from checkpoint.window import tokens
 from checkpoint.window.meter import PER_ATTACHMENT, PER_CALL, PER_MESSAGE, message_tokens, reasoning_tokens
 from checkpoint.window.policy import SMALLEST_CUT
 
+_LONGEST_TOKEN = 32  # characters, on average over any text that is worth showing whole
+
 
 def shortened(message: Json, size: int, number: int | None, can_recall: bool) -> Json:
     """`message` in about `size` tokens. `number` names it in the archive; None if it isn't there."""
-    if (whole := message_tokens(message)) <= size:
+    length = len(text_of(message))
+    whole = length if length > size * _LONGEST_TOKEN else message_tokens(message)  # counting megabytes takes seconds
+    if whole <= size:
         return message
     if size < SMALLEST_CUT and message.get("role") == "tool":  # one of very many results
         return {**message, "content": f"[cut: #{number}]" if number else "[cut]"}
@@ -42,7 +46,7 @@ def shortened(message: Json, size: int, number: int | None, can_recall: bool) ->
 
 
 def head_and_tail(text: str, size: int, gap: str) -> str:
-    if tokens.count(text[: size * 32]) <= size and len(text) <= size * 32:
+    if len(text) <= size * _LONGEST_TOKEN and tokens.count(text) <= size:
         return text
     size = max(16, size - tokens.count(gap))
     return tokens.head(text, size * 2 // 3) + gap + tokens.tail(text, size // 3)

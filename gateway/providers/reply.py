@@ -121,9 +121,11 @@ class Stream:
     def _rejoined(self, event: Event) -> Event:
         """Servers written in JavaScript can end a chunk between the two halves of an emoji."""
         data = event.data
+        if not self._half and b"\\ud" not in data:
+            return event
         if self._half:
             data = _SECOND_HALF.sub(lambda match: b'"' + self._half + match[1], data, count=1)
-        cut = _FIRST_HALF.search(data) if b"\\ud" in data else None
+        cut = _FIRST_HALF.search(data)
         self._half = cut[2] if cut else b""
         return Event(event.name, data[: cut.start(2)] + data[cut.end(2) :] if cut else data)
 
