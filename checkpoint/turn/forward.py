@@ -8,6 +8,7 @@ import orjson
 
 from aams.secrets import redact
 from aams.text.plain import with_strings
+from checkpoint.conversation.provider_fields import with_prose
 from checkpoint.conversation.request import Conversation
 from checkpoint.model import Json, Model, Overflow, Rerouted, ToolsUnsupported
 from checkpoint.rituals.scribe import Scribe
@@ -162,13 +163,20 @@ class Forward:
         cut_off = list(current.calls.values())[-1:] if current.finish == "length" else []
         calls = [call for call in current.own_calls if call not in cut_off][:MOST_CALLS]
         if not calls:
+            if self.hidden:  # the record that `window.hidden` reads
+                self.hidden.append({"role": "assistant", **with_prose(current.fields, redact)})
             return False
         go_on = not current.shown and current.finish != "length"
         async with self.chat.lock:
             results = await in_thread(lambda: self._results(calls))
         # What is replayed must come from the database, which holds no secret, so the model sees it redacted now.
-        said = with_strings(current.message([], text=go_on), redact)
-        exchange = [{**said, "tool_calls": [_redacted_call(resendable(call)) for call in calls]}]
+        said = with_prose(current.message([], text=go_on), redact)
+        made = [
+            None if index in current.shown else _redacted_call(resendable(call))
+            for index, call in current.calls.items()
+            if index in current.shown or call in calls
+        ]
+        exchange = [{**said, "tool_calls": made}]
         exchange += [
             {"role": "tool", "tool_call_id": call.get("id"), "content": redact(result.text)}
             for call, result in zip(calls, results, strict=True)

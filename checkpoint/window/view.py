@@ -11,6 +11,7 @@ from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
 from checkpoint.prompts import render
 from checkpoint.window.frame import Frame
+from checkpoint.window.hidden import with_exchanges, with_own_fields
 from checkpoint.window.life import SessionState
 from checkpoint.window.meter import droppable_tokens, fixed_tokens, message_tokens, other_tokens
 from checkpoint.window.policy import Shape
@@ -131,12 +132,13 @@ def piece_of(entry: Entry, session: SessionState) -> Piece:
         said = "".join(text_of(hidden) for hidden in dress.hidden if hidden["role"] == "assistant")
         if dress.spoken and text_of(message)[:8] == said[:8]:
             message = {**message, "content": text_of(message)[dress.spoken :]}
+        message = with_own_fields(dress.hidden, message)
         if dress.cut is not None:
             message = shortened(message, dress.cut, entry.number, session.offers_tools)
         if dress.attachment:
             # Before a person's words, since small models answer best with the question last.
             message = (prepended if message["role"] == "user" else appended)(message, dress.attachment)
-        messages = [*dress.hidden, message]
+        messages = with_exchanges(dress.hidden, message)
         sizes = (sum(map(size, messages)) for size in (message_tokens, droppable_tokens, other_tokens))
         entry.piece = Piece(messages, *sizes)
     return entry.piece

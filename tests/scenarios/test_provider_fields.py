@@ -1,5 +1,7 @@
 """What a provider adds to its reply comes back to it, once and in its place."""
 
+import pytest
+
 from tests.support.chat import Chat
 from tests.support.upstream import Reply, call
 
@@ -42,3 +44,41 @@ def test_through_a_tool_loop(gateway, upstream, dialect, stream):
     assert chat.say("Read them.").text == "Done."
     chat.say("Thanks.")
     assert as_resent(upstream.turns[-1]) == list(map(as_written, replies))
+
+
+def recalls():
+    return call("baton_recall", query="orders")
+
+
+def test_through_hidden_exchanges_and_a_restart(gateway, upstream, dialect, stream):
+    replies = (
+        thinking(1, recalls()),
+        thinking(2, recalls()),
+        thinking(3, call("read", filePath="a")),
+        thinking(4, recalls()),
+        thinking(5, text="Done."),
+    )
+    upstream.queue(*replies)
+    chat = Faithful(gateway, dialect, tools=True, stream=stream)
+    assert chat.say("Look it up.").text == "Done."
+    gateway.restart()
+    chat.say("Thanks.")
+    assert [as_resent(turn) for turn in upstream.turns] == [list(map(as_written, replies[:n])) for n in range(6)]
+
+
+@pytest.mark.parametrize("ours_first", [True, False])
+def test_a_message_with_both_kinds_of_calls_goes_back_as_one(gateway, upstream, dialect, stream, ours_first):
+    calls = [recalls(), call("read", filePath="a")]
+    reply = thinking(1, *(calls if ours_first else calls[::-1]), text="Both.")
+    upstream.queue(reply)
+    Faithful(gateway, dialect, tools=True, stream=stream).say("Look it up.")
+    assert as_resent(upstream.turns[1]) == [as_written(reply)]
+
+
+def test_a_client_that_drops_reasoning_is_not_given_it_back(gateway, upstream):
+    hidden = thinking(1, recalls())
+    upstream.queue(hidden, thinking(2, text="Done."))
+    chat = Chat(gateway, tools=True, stream=True)
+    chat.say("Look it up.")
+    chat.say("Thanks.")
+    assert as_resent(upstream.turns[-1]) == [as_written(hidden), ("Done.", None, {}, [])]
