@@ -1,8 +1,6 @@
 """A project's gateway for the length of a run: the one that already serves it, or one that the last run stops."""
 
 import ipaddress
-import os
-import signal
 import socket
 import subprocess
 import sys
@@ -23,9 +21,9 @@ from gateway.config.source import CLIENT_KEY
 from gateway.errors import SetupError
 
 NOTE = "gateway.json"  # where `baton serve` leaves its address, in each project's LOGS
+STOP = "gateway.stop"  # asks a run's gateway to end; Windows has no signal for that which every process may send
 START_SECONDS = 90.0
 STOP_SECONDS = 20.0
-_STOP = getattr(signal, "CTRL_BREAK_EVENT", signal.SIGTERM)  # on Windows, SIGTERM kills at once
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,8 @@ def _is_own_address(host: str) -> bool:
 
 
 def _spawn(tree: Tree, options: list[str], output: Path) -> subprocess.Popen[bytes]:
-    (tree.logs / NOTE).unlink(missing_ok=True)
+    for stale in (NOTE, STOP):
+        (tree.logs / stale).unlink(missing_ok=True)
     # -P: a project may well have a package of its own named `gateway`.
     # utf8: Windows would write the log in its code page.
     python = [sys.executable, "-P", "-X", "utf8"]
@@ -140,16 +139,15 @@ def _is_held(path: Path) -> bool:
 
 def _stop(tree: Tree, http: httpx.Client, owned: Path, child: subprocess.Popen[bytes] | None) -> None:
     """Stop the gateway if a run started it. One that the user started stays."""
-    if child:
-        with suppress(subprocess.TimeoutExpired, OSError):  # without a console, Windows can't deliver it
-            child.send_signal(_STOP)
-            child.wait(STOP_SECONDS)
-        child.kill()
-    elif owned.exists() and (gateway := find_gateway(tree, http)) and owned.read_text("ascii") == str(gateway.pid):
-        with suppress(OSError):  # it has ended meanwhile; Windows says so with a plain OSError
-            os.kill(gateway.pid, signal.SIGTERM)
+    found = None if child or not owned.exists() else find_gateway(tree, http)
+    if child or (found and owned.read_text("ascii") == str(found.pid)):
+        with suppress(OSError):
+            tree.confine(tree.logs / STOP).touch()
         deadline = time.monotonic() + STOP_SECONDS
-        # It removes the file when it has stored everything. On Windows it has been killed by now.
-        while os.name != "nt" and (tree.logs / NOTE).exists() and time.monotonic() < deadline:
+        # It removes its note when it has stored everything.
+        while (child.poll() is None if child else (tree.logs / NOTE).exists()) and time.monotonic() < deadline:
             time.sleep(0.05)
+        (tree.logs / STOP).unlink(missing_ok=True)
+    if child:
+        child.kill()
     owned.unlink(missing_ok=True)

@@ -24,7 +24,7 @@ from gateway.config import ConfigSource
 from gateway.config.addresses import connectable
 from gateway.errors import SetupError
 from gateway.http.access import check_binding
-from gateway.launch.lease import NOTE
+from gateway.launch.lease import NOTE, STOP
 from gateway.projects.hub import Hub
 
 _OPEN_FILES = 10240  # the most that macOS always grants
@@ -80,11 +80,16 @@ def serve(
         timeout_graceful_shutdown=3,
     )
     # uvicorn raises the signal again once it has shut down; as an exit, it lets the notes be removed.
-    for ending in (signal.SIGTERM, getattr(signal, "SIGBREAK", signal.SIGTERM)):  # Windows can send only the latter
-        signal.signal(ending, lambda *_: sys.exit(0))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+    class Server(uvicorn.Server):
+        async def on_tick(self, counter: int) -> bool:
+            is_told = not port and any((tree.logs / STOP).exists() for tree in trees)
+            return is_told or await super().on_tick(counter)
+
     try:
         with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+            Server(config).run([listener])
     finally:
         for tree in trees:
             with suppress(OSError):

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from aams.tree import Tree
-from gateway.launch.lease import find_gateway, lease
+from gateway.launch.lease import STOP, find_gateway, lease
 from tests.support.gateway import baton, environment, events, eventually
 
 # Sends one message, prints what it was given, and stays until its input ends.
@@ -139,17 +139,12 @@ def test_the_last_run_ends_cleanly_where_its_gateway_has_just_died(project, monk
     owned.parent.mkdir(parents=True)
     owned.write_text("99")
     note.write_text('{"url": "http://127.0.0.1:9", "pid": 99}')
-
-    def kill_as_on_windows(pid, number):
-        note.unlink()
-        raise OSError(22, "The parameter is incorrect")
-
-    monkeypatch.setattr(os, "kill", kill_as_on_windows)
+    monkeypatch.setattr("gateway.launch.lease.STOP_SECONDS", 0.1)
     health = {"status": "ok", "projects": {"app": str(tree.project)}}
     transport = httpx.MockTransport(lambda _: httpx.Response(200, json=health))
     with httpx.Client(transport=transport) as http, lease(tree, http, list) as held:
         assert not held.started
-    assert (note.exists(), owned.exists()) == (False, False)
+    assert ((tree.logs / STOP).exists(), owned.exists()) == (False, False)
 
 
 def test_a_gateway_that_a_run_started_shuts_down_in_order(start, project):
