@@ -6,6 +6,7 @@ from enum import StrEnum
 from aams.records import Source, Voice
 
 PASTE = 1200  # characters from which a person's message counts as pasted, not typed
+IMPORTED = -1  # the session of a message that was read from a client's own store
 _SHELF_BITS = 40
 
 

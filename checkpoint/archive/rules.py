@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Iterable
 
 from checkpoint.archive.passages import asks, sentences
+from checkpoint.archive.records import IMPORTED
 from checkpoint.archive.terms import literals
 
 RULE = 0.5  # the worth from which a sentence counts as a standing instruction
@@ -49,7 +50,8 @@ def best(db: sqlite3.Connection, most: int, chat: str | None) -> dict[tuple[int,
     if chat is None:
         source = (
             f"search_rules WHERE exact + meant >= {RULE} AND EXISTS (SELECT 1 FROM archive_passages p"
-            " CROSS JOIN archive_said s ON s.text = p.text WHERE p.id = passage AND NOT s.undone)"
+            " CROSS JOIN archive_said s ON s.text = p.text WHERE p.id = passage AND NOT s.undone"
+            f" AND s.session != {IMPORTED})"  # an old chat's instructions hold once a person has approved them
         )
     else:
         source = (

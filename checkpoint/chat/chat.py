@@ -237,11 +237,16 @@ class Chat:
                 del self.undone[next(iter(self.undone))]
 
     def _archive(self, entry: Entry, message: Message) -> None:
-        if message.role == "user":
-            wrapping = message.text.replace(message.words, "", 1) if message.words else message.text
-            texts = [(self.speaker, message.words), (Voice.CLIENT, wrapping.strip())]
-        else:
-            texts = [(Voice(message.role), text) for text in transcribed(message.clean)]
-            texts.insert(0, (Voice.USER, message.words))  # also in a subagent's chat, it is the person who answers
-        session = max(1, self.session.number)
-        self.unstored += [Said(self.source(entry), session, voice, text, now()) for voice, text in texts if text]
+        source, session = self.source(entry), max(1, self.session.number)
+        self.unstored += [Said(source, session, voice, text, now()) for voice, text in voices_in(message, self.speaker)]
+
+
+def voices_in(message: Message, speaker: Voice) -> list[tuple[Voice, str]]:
+    """A message's texts as they are archived. `speaker` is who writes the chat's `user` messages."""
+    if message.role == "user":
+        wrapping = message.text.replace(message.words, "", 1) if message.words else message.text
+        texts = [(speaker, message.words), (Voice.CLIENT, wrapping.strip())]
+    else:
+        texts = [(Voice(message.role), text) for text in transcribed(message.clean)]
+        texts.insert(0, (Voice.USER, message.words))  # also in a subagent's chat, it is the person who answers
+    return [(voice, text) for voice, text in texts if text]

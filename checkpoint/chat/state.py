@@ -78,8 +78,11 @@ def stored_at(db: Database, chat: str) -> str:
 
 
 def recent_chats(db: Database, limit: int = 50, offset: int = 0) -> list[ChatState]:
+    """Those that went through Baton. An imported one has no session."""
     with db.read() as connection:
-        rows = connection.execute(f"{_SELECT} ORDER BY updated DESC LIMIT ? OFFSET ?", (limit, offset))
+        rows = connection.execute(
+            f"{_SELECT} WHERE session > 0 ORDER BY updated DESC LIMIT ? OFFSET ?", (limit, offset)
+        )
         return [_chat(row) for row in rows]
 
 

@@ -131,7 +131,9 @@ def _introduce(session: Session, request: Request) -> None:
 
 async def _take_in(session: Session, conversation: Conversation, history: list[Message]) -> None:
     project, chat = session.project, session.chat
-    compacted = chat.phase.ended == "compaction"
+    # A client's store differs from what it sends, so an imported message that doesn't come again was not undone.
+    imported = bool(chat.live) and not chat.session.number
+    compacted = imported or chat.phase.ended == "compaction"
     change = histories.reconcile(chat.live, chat.undone, history, compacted, chat.seen.rewrites)
     # A client that swaps all of a well-filled chat for something else has compacted it, however few its messages were.
     swapped = chat.state.turns > 1 and chat.state.fill >= 0.5 and not any(change.entries)
@@ -156,7 +158,7 @@ async def _take_in(session: Session, conversation: Conversation, history: list[M
     for entry, words in change.rewritten[:1] if len(chat.live) <= SHORT_CHAT else ():
         chat.state.title = title_of(words) if words and entry is chat.live[0] else chat.state.title
     anew = any(not entry.message or entry.message.role != "assistant" for entry in (*change.undone, *revived))
-    observe(session, chat.live if anew else new, anew)
+    observe(session, chat.live if anew or imported else new, anew)
     if change.undone or change.rewritten or change.passing or revived:
         with project.guarded(chat, "withdrawing undone decisions"):
             if any(decision.id in chat.session.brief for decision in undo.follow(project, chat, change, revived)):
