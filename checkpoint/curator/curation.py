@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain, groupby
 
 from filelock import FileLock, Timeout
 
@@ -88,11 +89,14 @@ class Curation:
         if notes is not None:
             return material.unread_notes(notes, self._plan.entries.values(), marks)
         remarks = material.unread_remarks(self._memory.archive, marks)
-        self._chats = list(dict.fromkeys(remark.source.chat for remark in reversed(remarks)))
+        self._chats = list(dict.fromkeys(remark.source.chat for remark in reversed(remarks) if not remark.imported))
         return remarks
 
     async def _read(self, items: Sequence[Remark | Note]) -> None:
-        for batch in material.batches(items, lambda item: item.shown, self._room // 5, _BATCH):
+        size = self._room // 5
+        kinds = (material.batches(alike, lambda item: item.shown, size, _BATCH) for _, alike in groupby(items, _doubt))
+        for batch in chain.from_iterable(kinds):
+            self._plan.doubt = _doubt(batch[0])
             job = "notes" if isinstance(batch[0], Note) else "chats"
             done = self.report.read
             noun = "notes" if job == "notes" else "messages"
@@ -103,6 +107,7 @@ class Curation:
                     await self._step(partial(stepwise.extract, self._questions, item))
                 item.mark(self._plan)
                 self.report.read += 1
+        self._plan.doubt = ""
 
     async def _review(self, entries: Sequence[Entry]) -> None:
         if len(self._plan.shown()) == 1 and not any(entry.unsorted or entry.seen > 1 for entry in entries):
@@ -179,6 +184,10 @@ class Curation:
             self._progress("Passed over one that the model gave no answer about")
         else:
             self._plan = plan
+
+
+def _doubt(item: Remark | Note) -> str:
+    return "it comes from an imported chat" if isinstance(item, Remark) and item.imported else ""
 
 
 def has_work(memory: Memory, notes: Sequence[Note] | None = None) -> bool:

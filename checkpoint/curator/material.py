@@ -9,6 +9,7 @@ from typing import TypeVar
 from aams.memory.entry import MAX_TEXT, Entry, Kind, Origin, digest, new_entry
 from aams.records import Source
 from checkpoint.archive import Archive
+from checkpoint.archive.records import IMPORTED
 from checkpoint.memory.plan import Plan
 from checkpoint.memory.store import Memory
 from checkpoint.search.overlap import terms
@@ -26,6 +27,7 @@ class Remark:
     source: Source
     text: str
     when: str
+    imported: bool = False
 
     @property
     def shown(self) -> str:
@@ -63,7 +65,10 @@ class Note:
 
 
 def unread_remarks(archive: Archive, marks: Mapping[str, int]) -> list[Remark]:
-    """In the order in which they were said, so that a later word can overturn an earlier one."""
+    """In the order in which they were said, so that a later word can overturn an earlier one.
+
+    Imported chats come last: months of them must not hold up what was said today.
+    """
     chats = []
     for chat, newest in archive.chats().items():
         if newest > (read := marks.get(f"chat:{chat}", 0)):
@@ -71,9 +76,10 @@ def unread_remarks(archive: Archive, marks: Mapping[str, int]) -> list[Remark]:
             for said in archive.words(chat, read):
                 text = f"{messages[said.source].text}\n{said.text}" if said.source in messages else said.text
                 text = text if len(text) <= MAX_TEXT else f"{text[:_END]}{GAP}{text[-_END:]}"
-                messages[said.source] = Remark(said.source, text.strip(), said.when)
+                messages[said.source] = Remark(said.source, text.strip(), said.when, said.session == IMPORTED)
             chats.append(messages.values())
-    return list(merge(*chats, key=lambda remark: remark.when))
+    groups = ([chat for chat in chats if all(one.imported for one in chat) is old] for old in (False, True))
+    return [remark for group in groups for remark in merge(*group, key=lambda remark: remark.when)]
 
 
 def unread_notes(notes: Iterable[Note], entries: Iterable[Entry], marks: Mapping[str, int]) -> list[Note]:

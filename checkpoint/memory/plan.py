@@ -20,6 +20,7 @@ class Plan:
         self.settings, self.now = settings, now
         self.entries = dict(entries)
         self.marks: dict[str, int] = {}
+        self.doubt = ""  # while it is set, every change waits for approval, for this reason
         self._base = entries
         self._local = local
         self._changed: dict[str, None] = {}
@@ -154,6 +155,9 @@ class Plan:
         return self.put(replace(above, covers=(*above.covers, *(one.id for one in more)), seen=seen))
 
     def put(self, entry: Entry) -> Entry:
+        if self.doubt and self.entries.get(entry.id) != entry:
+            self.propose(self.doubt, [entry])
+            return entry
         if self.entries.get(entry.id) != entry:
             self.entries[entry.id] = replace(entry, updated=self.now)
             self._changed[entry.id] = None
