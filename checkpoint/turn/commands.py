@@ -10,7 +10,7 @@ from checkpoint.project import Project
 from checkpoint.rituals import floor, task
 from checkpoint.rituals.run import run_rituals
 from checkpoint.rituals.scribe import Scribe
-from checkpoint.search import decisions
+from checkpoint.search import decisions, statements
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
 from checkpoint.turn.forward import OwnAnswer
@@ -81,7 +81,8 @@ def _answer(session: Session, name: str, argument: str) -> str:
         return "\n".join(line.rstrip() for line in lines[-20:]) or "Nothing has happened yet."
     if name == "why" and argument:
         found = decisions.why(project.archive, project.documents, argument)
-        return "\n\n".join(decisions.explain(project.documents, d) for d in found) or "No decision matches that."
+        told = "\n\n".join(decisions.explain(project.documents, d) for d in found)
+        return told or statements.tell(statements.find(project.archive, argument)) or "No decision matches that."
     if name == "remember" and argument:
         passage = Passage(argument, Voice.USER, Source(chat.id, chat.live[-1].number))
         entry = Scribe(project, chat).record(Draft(argument, "The user asked Baton to remember it.", passage))

@@ -44,21 +44,25 @@ def why(
     project: ProjectFolder = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show a decision with its reason, its quote, and what it replaced. Exits with 1 if none matches.
+    """Show a decision with its reason, its quote, and what it replaced. Exits with 1 if nothing matches.
+
+    If no decision matches, it shows what you said on the subject.
 
     \b
     Examples:
       baton why sqlite
       baton why retry limit --json
     """
-    from checkpoint.search import decisions
+    from checkpoint.search import decisions, statements
     from gateway.encoder import searching
 
     with opened(project) as (found, source), searching(found.archive, source.current()):
         matches = decisions.why(found.archive, found.documents, " ".join(query))
         stories = [decisions.explain(found.documents, decision) for decision in matches]
+        said = [] if matches else statements.find(found.archive, " ".join(query))
     if as_json:
-        emit_json([asdict(decision) for decision in matches])
+        emit_json([asdict(decision) for decision in matches] or statements.as_entries(said))
     else:
-        say("\n\n".join(stories) or "No decision matches that. `baton recall` searches all that was said.")
-    raise typer.Exit(0 if matches else 1)
+        told = "\n\n".join(stories) or statements.tell(said)
+        say(told or "No decision matches that. `baton recall` searches all that was said.")
+    raise typer.Exit(0 if matches or said else 1)
