@@ -13,7 +13,7 @@ from gateway.errors import SetupError
 
 _MODULES = (
     "run", "init", "serve", "demo", "doctor", "status", "ledger", "correct", "recall", "check", "steer",
-    "memory", "curate", "models", "keys", "encoder", "trust", "prune", "mcp",
+    "memory", "curate", "models", "keys", "encoder", "trust", "importing", "prune", "mcp",
 )  # fmt: skip
 
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from gateway.cli.encoder import get_once
+from gateway.cli.importing import offer_import
 from gateway.cli.options import ConfigFile, ProjectFolder, Upstream, Window
 from gateway.cli.run import Model, project_folder
 from gateway.cli.terminal import say, warn
@@ -41,6 +42,7 @@ def register(app: typer.Typer) -> None:
             say("This project is set up. There is nothing to change.")
             if not dry_run:
                 get_once(project_folder(project), config)
+                offer_import(project_folder(project), config, may_ask=not yes)
             return
         say("\n".join([*planned.lines(), *planned.notes, ""]))
         if dry_run:
@@ -50,6 +52,7 @@ def register(app: typer.Typer) -> None:
             raise typer.Exit(1)
         planned.apply()
         get_once(project_folder(project), config)
+        offer_import(project_folder(project), config, may_ask=not yes)
         say(f"Done. Start `baton serve{'' if port == 7090 else f' --port {port}'}`, then `opencode`.")
 
 

@@ -1,0 +1,152 @@
+"""OpenCode's sessions: in its SQLite database, or as the JSON files under `storage/` that earlier versions wrote."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+
+from checkpoint.model import Json
+from gateway.clients.opencode import OpenCode
+from gateway.clients.request import safe_id
+from gateway.codec import dig, dumps, loads, object_in, string
+from gateway.dialects.transcript import Transcript, text_part
+from gateway.importing.found import Found, Search, Written, measured, moment
+
+Stored = list[tuple[Json, list[Json]]]  # messages, each with its parts
+_SENT_AS = {"compaction": "What did we do so far?", "subtask": "The following tool was executed by the user"}
+
+
+def root(search: Search) -> Path:
+    return search.place("XDG_DATA_HOME", ".local", "share") / "opencode"  # on macOS and Windows too
+
+
+def chats(search: Search) -> Iterator[Found]:
+    """The database comes first: OpenCode copied the files into it, and left them."""
+    named = [root(search) / name for name in [search.environment.get("OPENCODE_DB")] if name]
+    for path in filter(Path.is_file, dict.fromkeys([*named, *sorted(root(search).glob("opencode*.db"), reverse=True)])):
+        try:
+            yield from _in_database(path, search)
+        except OSError as error:
+            search.skip(path, error)
+    yield from _in_files(root(search) / "storage", search)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    # Even a reader would create the write-ahead log's files. Without them, no OpenCode has the database open.
+    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as db:
+            db.row_factory, db.text_factory = sqlite3.Row, partial(str, encoding="utf-8", errors="replace")
+            db.execute("BEGIN")
+            yield db
+    except sqlite3.Error as error:
+        raise OSError(f"it can't be read as OpenCode's database ({error})") from None
+
+
+def _in_database(path: Path, search: Search) -> list[Found]:
+    found = []
+    with _opened(path) as db:
+        for row in map(dict, db.execute("SELECT * FROM session").fetchall()):
+            if search.wants(row.get("directory")):
+                measure = "SELECT total(length(CAST(data AS BLOB))), max(time_updated) FROM part WHERE session_id = ?"
+                size, changed = db.execute(measure, (row["id"],)).fetchone()
+                changed = max(moment(changed), moment(row.get("time_updated")))
+                session = row | {"parentID": row.get("parent_id")}
+                found.append(_found(session, int(size), changed, partial(_rows, path, row["id"], search)))
+    return found
+
+
+def _rows(path: Path, session: str, search: Search) -> Stored:
+    def values(table: str, order: str) -> Iterator[tuple[sqlite3.Row, Json]]:
+        for row in db.execute(f"SELECT * FROM {table} WHERE session_id = ? ORDER BY {order}", (session,)):
+            if isinstance(value := loads(row["data"] or ""), dict):
+                yield row, value | {"id": row["id"]}
+            else:
+                search.skip(f"{path}, {table} {row['id']}", "it is no JSON object")
+
+    parts = defaultdict(list)
+    with _opened(path) as db:
+        for row, part in values("part", "id"):
+            parts[row["message_id"]].append(part)
+        return [(message, parts[row["id"]]) for row, message in values("message", "time_created, id")]
+
+
+def _in_files(storage: Path, search: Search) -> Iterator[Found]:
+    for path in sorted(storage.glob("session/*/*.json")):
+        if search.wants((session := _file(path, search)).get("directory")):
+            messages = sorted((storage / "message" / path.stem).glob("*.json"))
+            parts = {message: sorted((storage / "part" / message.stem).glob("*.json")) for message in messages}
+            size, changed = measured([path, *messages, *(part for some in parts.values() for part in some)])
+            yield _found(session | {"id": path.stem}, size, changed, partial(_files, parts, search))
+
+
+def _files(parts: dict[Path, list[Path]], search: Search) -> Stored:
+    stored = [(_file(message, search), [_file(part, search) for part in some]) for message, some in parts.items()]
+    return sorted(stored, key=lambda pair: moment(dig(pair[0], "time", "created")))
+
+
+def _file(path: Path, search: Search) -> Json:
+    try:
+        if isinstance(value := loads(path.read_bytes()), dict):
+            return value
+        search.skip(path, "it is no JSON object")
+    except OSError as error:
+        search.skip(path, error)
+    return {}
+
+
+def _found(session: Json, size: int, changed: str, stored: Callable[[], Stored]) -> Found:
+    def read() -> list[Written]:
+        written: list[Written] = []
+        for message, parts in stored():
+            if message.get("id", "") == object_in(session.get("revert")).get("messageID"):
+                break  # undone; OpenCode deletes these with the next prompt
+            if message.get("role") == "user":
+                written += _prompt(message, parts)
+            elif message.get("role") == "assistant":
+                written += _reply(message, parts)
+        return written
+
+    name = safe_id(session["id"]) or "unnamed"
+    return Found(name, OpenCode(session["directory"]), safe_id(session.get("parentID")), size, changed, read)
+
+
+def _prompt(message: Json, parts: list[Json]) -> Iterator[Written]:
+    texts = [
+        (text, part.get("synthetic") or part["type"] != "text")
+        for part in parts
+        if (text := string(part.get("text")) if part.get("type") == "text" else _SENT_AS.get(string(part.get("type"))))
+        and not part.get("ignored")
+    ]
+    if texts:
+        raw = {"role": "user", "content": [text_part(text) for text, _ in texts]}
+        yield Written(raw, moment(dig(message, "time", "created")), tuple(text for text, own in texts if own))
+
+
+def _reply(message: Json, parts: list[Json]) -> Iterator[Written]:
+    """Earlier versions kept all the steps of a turn in one message."""
+    if message.get("error") and dig(message, "error", "name") != "MessageAbortedError":
+        return  # OpenCode doesn't send it again
+    steps: list[list[Json]] = [[]]
+    for part in parts:
+        steps += [[]] if part.get("type") == "step-start" else []
+        steps[-1].append(part)
+    transcript = Transcript()
+    for step in steps:
+        results = {}
+        for part in step:
+            if part.get("type") == "text":
+                transcript.text(string(part.get("text")))
+            elif part.get("type") == "tool":
+                call, state = string(part.get("callID")), object_in(part.get("state"))
+                transcript.call(call, string(part.get("tool")), dumps(state.get("input") or {}).decode())
+                results[call] = string(state.get("output") or state.get("error"))
+        for call, output in results.items():
+            transcript.result(call, [text_part(output)])
+        transcript.end_reply()
+    for raw in transcript.messages():
+        summary = (raw["content"],) if message.get("summary") is True and raw["role"] == "assistant" else ()
+        yield Written(raw, moment(dig(message, "time", "created")), summary)
