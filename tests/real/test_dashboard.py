@@ -9,8 +9,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from gateway.projects.registry import register
 from tests.gateway.dashboard.reading import BREAKOUT, FILE_NAME, MARKUP, RULE, Site, fill, paths, propose_rule
+from tests.gateway.dashboard.stories import RECALLED, TODO, ask_about_earlier, bury, fail_a_turn, plan_and_hand_off
 from tests.support.chat import Chat
+from tests.support.gateway import eventually
 from tests.support.models import filler
 from tests.support.story import DECISION
 
@@ -184,3 +187,77 @@ def test_the_theme_follows_the_system_until_one_is_chosen(page, gateway):
     page.get_by_role("button", name="Theme").click()
     page.reload()
     assert brightness(page) > 200
+
+
+def test_the_chat_pages_tell_what_happened(page, launch, upstream):
+    gateway = launch(idle_seconds=0.2)
+    page.goto(gateway.root)
+    failed = fail_a_turn(gateway, upstream)
+    expect(page.get_by_text("the last turn failed")).to_be_visible()
+    page.get_by_role("link", name="Hello").click()
+    expect(page.get_by_role("alert")).to_contain_text("No such adapter.")
+    expect(page.locator("#failures")).to_contain_text("The turn failed")
+    failed.finish()
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+    asking = ask_about_earlier(gateway)
+    page.goto(f"{gateway.root}/transcript?chat={asking.id}")
+    expect(page.locator("#m1 .attached")).to_contain_text(RECALLED)
+
+    chat = plan_and_hand_off(gateway, upstream)
+    eventually(lambda: gateway.events("capture", failed.id), "idle work on the oldest chat")
+    page.goto(gateway.root)
+    turns = len(gateway.events("turn", chat.id))
+    expect(page.locator(".figures")).to_contain_text("Handoffs1")
+    expect(page.locator(".chat-row").first).to_contain_text(f"{turns} turns")
+    expect(page.locator(".chat-row").last).to_contain_text("Hello")
+    page.get_by_role("link", name="Build the till.").click()
+    expect(page.locator(".figures")).to_contain_text(f"Handoffs1 Turns{turns}")
+    expect(page.locator("#working-state")).to_contain_text(TODO)
+
+
+def test_links_lead_to_what_they_name(page, gateway, upstream, project, tmp_path):
+    chat = plan_and_hand_off(gateway, upstream)
+    page.goto(f"{gateway.root}/session?chat={chat.id}&n=2")
+    page.locator("#brief").get_by_role("link", name=gateway.events("decision")[0]["id"]).click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(DECISION)
+    page.go_back()
+    page.locator("#brief").get_by_role("link", name="WP-").click()
+    expect(page.locator(".task-list-item", has_text=TODO).get_by_role("checkbox")).not_to_be_checked()
+    expect(page.get_by_role("checkbox", checked=True)).to_have_count(1)
+    chat.say("baton: close")
+    page.reload()
+    expect(page.locator(".crumbs")).to_contain_text("closed/")
+    page.get_by_role("link", name=f"{chat.id}#1", exact=True).first.click()
+    expect(page.locator(".target")).to_contain_text("Build the till.")
+
+    bury(gateway)
+    for kind in ("/transcript", "/document"):
+        page.goto(f"{gateway.root}/search?q=quokka+ledger")
+        page.locator(f"a.title[href^='{kind}']").first.click()
+        expect(page.locator("mark", has_text="quokka")).to_be_in_viewport()
+
+    assert page.goto(f"{gateway.root}/no/such/page").status == 404
+    expect(page.get_by_role("heading", level=1)).to_have_text("Not found")
+    (second := tmp_path / "elsewhere" / project.name).mkdir(parents=True)
+    register(second)
+    page.get_by_role("link", name="Back to the chats").click()
+    page.locator(".project summary").click()
+    page.get_by_role("link", name="project-2").click()
+    expect(page.get_by_text("No chats yet")).to_be_visible()
+
+
+@pytest.mark.parametrize("script", [True, False])
+def test_a_double_click_approves_once_and_an_undo_of_an_undo_is_a_redo(browser, gateway, project, script):
+    run = propose_rule(project, "Use tabs.")
+    with browser.new_context(java_script_enabled=script) as context:
+        page = context.new_page()
+        page.goto(f"{gateway.root}/memory")
+        page.get_by_role("button", name="Approve").dblclick(delay=20)
+        expect(page.get_by_role("status")).to_contain_text("Approved")
+        page.get_by_role("link", name="Changes").click()
+        page.get_by_role("button", name=f"Undo run {run}").click()
+        page.get_by_role("button", name=f"Undo run {run + 1}").click()
+        expect(page.get_by_role("status")).to_contain_text("in effect again")
+        expect(page.get_by_role("heading", level=2).first).to_contain_text(f"Redo of run {run}")
+    assert "Use tabs." in gateway.written("GUIDELINES")
