@@ -20,7 +20,7 @@ from tests.support.gateway import Gateway
 from tests.support.upstream import Request, message_tokens
 
 _MARKS = Settings()
-_QUIET = 3  # seconds without a new vector, after which the encoder is taken to be done
+_QUIET = 5  # seconds without a new vector, after which the encoder is taken to be done
 _SUMMARISE = (
     "Summarise our conversation so far, so that the work can go on from your summary alone. List every decision, "
     "setting and exact value that was chosen, the files that were changed, and the next step."

@@ -66,6 +66,7 @@ async def many_documents(stage, items):
             stage.model.deciding, stage.model.replacing = f"We move to port {2 * goal + number}.", old.id
             replacing.append((await stage.turn(chat, history, stage.model.deciding))[0])
             assert stage.project.documents.decision(old.id).superseded_by
+        searches = [stage.search(prose(f"query {number}", 3)) for number in range(10)]
         columns.append(
             {
                 "documents and decisions": goal,
@@ -73,6 +74,8 @@ async def many_documents(stage, items):
                 "a first turn, with its brief, ms": median(first),
                 "a turn that records a decision, ms": median(deciding),
                 "a turn that replaces one, ms": median(replacing),
+                "the first search, which indexes them, ms": searches[0],
+                "a search of the dashboard, ms": median(searches[1:]),
                 "memory, MB": megabytes(),
             }
         )

@@ -13,11 +13,15 @@ from aams.pages import ledger, workpaper
 from aams.pages.page import Page, Part, usual
 from aams.records import Draft, Passage, Source, Voice
 from bench.overhead.loads import TOOLS, VOCABULARY, ZIPF
+from checkpoint.archive.records import CHATS, Shelf
 from checkpoint.project import Project
+from checkpoint.search.decisions import why
+from checkpoint.search.find import find
 from checkpoint.settings import Settings
 from checkpoint.turn.idle import Idle
 from checkpoint.turn.turn import Turn
 from gateway.clients import recognise
+from gateway.dashboard.search import MOST_HITS
 from tests.support.upstream import call
 
 _CUMULATIVE = list(accumulate(ZIPF))
@@ -79,6 +83,14 @@ class Stage:
             )
             page.add(Part.DECISIONS, ledger.entry_lines(key, text, draft, text, "2026-01-01T00:00:00Z"))
             (self.project.tree.closed / f"WP-2026-01-01-TASK-{number}.md").write_text(page.text, encoding="utf-8")
+
+    def search(self, query):
+        """The CPU ms of what the dashboard's search page looks up."""
+        project, started = self.project, time.process_time()
+        find(project.archive, query, (*CHATS, Shelf.DOCUMENTS), MOST_HITS, undone=True)
+        why(project.archive, project.documents, query)
+        project.memory.search(query, 5)
+        return 1000 * (time.process_time() - started)
 
     def disk_per_byte(self):
         with self.project.db.read() as connection:

@@ -10,7 +10,7 @@ from checkpoint.search.corrections import with_corrections
 from checkpoint.window import tokens
 from checkpoint.window.view import message_of
 
-LONGEST_ATTACHMENT = 600  # tokens
+LONGEST_ATTACHMENT = 800  # tokens
 _FOR_FILES = 200
 _FILES = 6  # the newest that one turn looks up
 _FILE_NAME = re.compile(r"(?<![\w./\\-])[\w./\\-]{1,200}\w\.[a-zA-Z]\w{0,5}\b")

@@ -41,6 +41,7 @@ class Vectors:
         samples = xxhash.xxh3_64_hexdigest("\n".join([*self._instructions, *self._small_talk]).encode())
         self._maker = f"{encoder.name} {encoder.version} {samples}"
         self._lock = threading.Lock()
+        self._overdue: Future[list[Vector]] | None = None
         self._forget()
 
     def encode_some(self) -> bool:
@@ -65,17 +66,20 @@ class Vectors:
         return bool(waiting)
 
     def ask(self, query: str) -> Future[list[Vector]] | None:
-        """Start encoding a query. None if there is nothing to compare it with."""
+        """Start encoding a query. None if there is nothing to compare it with, or if the encoder hangs."""
+        if self._overdue and not self._overdue.done():
+            return None
         with self._db.read() as db:
             if index.mark(db, "encoder") != self._maker:
                 return None
         return self.encoder.encode([query], urgent=True)
 
     def nearest(self, asked: Future[list[Vector]], shelves: Collection[Shelf], most: int) -> dict[int, float]:
-        """The likeness of the passages that are most like the query, by ID. None, if the encoder fails or lags."""
+        """The likeness of the passages that are most like the query, by ID. Empty if the encoder fails or lags."""
         try:
             query = self._centred(asked.result(_PATIENCE))[0]
         except (EncoderError, TimeoutError):
+            self._overdue = asked
             return {}
         rows, signs = self._load()
         if not len(rows):

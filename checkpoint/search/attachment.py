@@ -21,12 +21,13 @@ from checkpoint.search.wording import Entry, Wording
 from checkpoint.window import tokens
 
 _HITS = 24
-_SURE = 3
+_SURE = 3  # matches for a message about the work at hand
 _NEAR = 5  # messages back, within which an answer is not repeated beside its question
 _MISSES = 3  # matches that didn't fit, after which the rest is given up
 _SHORTEST = 20  # tokens of a line
-_TAIL = 0.12  # of the best score, below which a match isn't worth its tokens
+_TAIL = 0.05  # of the best score, below which a match isn't worth its tokens
 _CLOSE = 0.4  # the same for code and output, and for a message that asks no question
+_AT_HAND = 0.12  # of the best score, from which code or output in view shows what the message is about
 _BEYOND = 1.5  # times the score of the best code or output in view, which a match has to reach
 _BEARS = Bar(evidence=0.6, coverage=0.12, likeness=0.35)  # on a request, which is enough for a rule
 _CONCERNS = Bar(evidence=0.6, coverage=0.5, likeness=0.5)  # a path
@@ -58,7 +59,7 @@ class Attachment:
         at_hand = max((one.score for one in matches if self._is_in_view(one.hit) and not is_talk(one.hit)), default=0)
         if len(words) > POINTED or not any(match.reaches(_ANSWERS if asks else _FITS) for match in matches):
             matches = [match for match in matches if match.reaches(_NAMES) and match.hit.voice is Voice.USER]
-        elif at_hand > _TAIL * matches[0].score:
+        elif at_hand > _AT_HAND * matches[0].score:
             asks, matches = False, [match for match in matches if match.reaches(_NAMES)][:_SURE]
         hits = self._worth_showing(query, matches, at_hand, asks)
         # A small model overlooks a line far back in its window that it reads well right beside the question.
@@ -69,7 +70,8 @@ class Attachment:
     def to_files(self, paths: Collection[str], budget: int) -> str:
         """What the person said or decided about these files, or about the folders that they lie in."""
         names = [PurePosixPath(path.replace("\\", "/")) for path in paths]
-        query = Query(self._archive, "\n".join(" ".join([*name.parent.parts[-3:], name.stem]) for name in names))
+        parts = ([part for part in (*name.parent.parts[-3:], name.stem) if len(part) > 2] for name in names)
+        query = Query(self._archive, "\n".join(map(" ".join, parts)))
         hits = [
             match.hit
             for match in query.matches((Shelf.WORDS, Shelf.DECISIONS), _HITS, self._chat)

@@ -23,7 +23,8 @@ _POSTINGS = 700  # matches that BM25 scores on one shelf, which keeps a search a
 _SLIGHT = 0.2  # of the heaviest term's weight: a lighter term finds no passage, though it counts in one
 _READ = 10  # passages of long texts that are weighed line by line
 _PHRASED = 4  # earlier messages from which a way of asking is learnt
-_ALIKE = 0.3  # the likeness below which a passage is unrelated
+_ALIKE = 0.2  # the likeness below which a passage is unrelated
+_RELATED = 0.35  # and from which it is worth looking at though it has no word of the query
 _RANKS = 10  # the rank at which a vector counts half
 _BY_MEANING = 0.7  # what the nearest vector counts, where the best match of words counts 1
 # By length, for a word: how many more passages it is taken to stand in, and what is left of its weight.
@@ -76,11 +77,15 @@ class Query:
             self._phrases |= {term: f'"{term}"*' for term in stems if term.isalpha()}
             self._counts |= self._count(db, stems)
             asked = self._count(db, [term for term in wanted if self._counts[term]], f" AND {index.ASKING}")
-        # A word that is mostly said in questions is a way of asking. One that was never said may be that too.
+        # A word that is mostly said in questions is a way of asking.
         self.weights = {
-            term: rarity(term, count, self._size) * (1 - min(count, asked[term]) / (count + 1) if count else 0.5)
+            term: rarity(term, count, self._size) * (1 - min(count, asked[term]) / (count + 1))
             for term, count in self._counts.items()
+            if count
         }
+        # So may one be that was never said. It never outweighs a subject that is talked about all the time.
+        unknown = min(0.5, max((weight for term, weight in self.weights.items() if len(term) > 3), default=1))
+        self.weights |= {term: unknown * rarity(term, 0, self._size) for term in wanted if term not in asked}
         for term, times in self._phrasing().items():
             self.weights[term] /= 1 + 2 * times
         least = _SLIGHT * max((self.weights[term] for term in asked), default=0)
@@ -215,7 +220,8 @@ def look_up(
             archive.copies.follow_documents()
         archive.indexer.catch_up()
     query = Query(archive, text)
-    matches = {match.hit.id: match for match in query.matches(shelves, most, chat, undone=undone)}
+    found = query.matches(shelves, most, chat, undone=undone)
+    matches = {match.hit.id: match for match in found if match.evidence or match.likeness >= _RELATED}
     if len(phrase := terms(query.text)[:_TERMS]) > 1:
         with archive.db.read() as db:
             keys = [key for shelf in shelves for key in index.newest(db, shelf, [f'"{" ".join(phrase)}"'], most)[0]]

@@ -13,7 +13,7 @@ from checkpoint.search.ledger import Ledger
 from checkpoint.search.wording import Entry
 
 _RUN_ON = 200  # characters of a long line that are shown
-_SPREADING = 12  # the best matches, which pass a share of their score to the messages around them
+_SPREADING = 20  # the best matches, which pass a share of their score to the messages around them
 _ASKED = 0.4  # what a question counts, which answers nothing itself
 _SHARES = {1: 0.55, -1: 0.25, 2: 0.25, -2: 0.25}  # by distance. An answer often repeats no word of its question.
 
