@@ -20,7 +20,10 @@ from tests.support.gateway import Gateway
 from tests.support.upstream import Request, message_tokens
 
 _MARKS = Settings()
-_QUIET = 5  # seconds without a new vector, after which the encoder is taken to be done
+# The replies are encoded last, and the newest of them last of all.
+_ENCODED = """SELECT 1 FROM search_marks
+    WHERE name = 'encoded r' AND value = (SELECT max(id) FROM archive_passages WHERE shelf = 'r')"""
+_PATIENCE = 900  # seconds
 _SUMMARISE = (
     "Summarise our conversation so far, so that the work can go on from your summary alone. List every decision, "
     "setting and exact value that was chosen, the files that were changed, and the next step."
@@ -187,14 +190,13 @@ class Baton(Arm):
 
     def wait_for_vectors(self) -> float:
         """Let the encoder catch up with a replay that is faster than any person. Returns the seconds that it took."""
-        started = changed = time.monotonic()
+        started = time.monotonic()
         with closing(sqlite3.connect(self.gateway.project / "WORKING" / "LOGS" / "baton.db")) as db:
-            known = None
-            while time.monotonic() - changed < _QUIET:
-                if (stored := db.execute("SELECT count(*) FROM search_vectors").fetchone()) != known:
-                    known, changed = stored, time.monotonic()
+            while not db.execute(_ENCODED).fetchone():
+                if time.monotonic() - started > _PATIENCE:
+                    raise CannotMeasure(f"The encoder has not caught up. The gateway said: {self.gateway.output}")
                 time.sleep(0.1)
-        return changed - started
+        return time.monotonic() - started
 
 
 @contextmanager

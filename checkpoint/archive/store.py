@@ -20,7 +20,8 @@ from checkpoint.storage.database import Database
 
 FORGOTTEN = "[forgotten]"
 QUOTED = "\x1f"  # ends the name of a chat that is known only from what the documents quote of it
-_AT_ONCE = 200_000  # characters of one `add`, after which all but the person's words are indexed in the background
+_FEW = 8  # messages that are indexed one by one, as they are stored
+_AT_ONCE = 8  # of more, the batches of the backlog that are indexed before the background takes over
 _COMMON = 500  # passages
 _LARGEST_NUMBER = 2**62
 
@@ -51,18 +52,19 @@ class Archive:
         if not clean:
             return
         with self.db.write() as db:
-            spent = 0
             for one, text in zip(said, clean, strict=True):
                 digest = xxhash.xxh3_128_digest(text.encode())
                 key = (one.source.chat, one.source.number, one.voice.value, digest)
                 known = "SELECT 1 FROM archive_said WHERE chat = ? AND number = ? AND voice = ? AND digest = ?"
                 if not db.execute(known, key).fetchone():
-                    spent += min(len(text), texts.AT_ONCE)
                     db.execute(
                         "INSERT INTO archive_said (chat, number, voice, digest, session, at, text)"
                         " VALUES (?, ?, ?, ?, ?, ?, ?)",
-                        (*key, one.session, one.when, _text_id(db, text, one.voice, digest, spent > _AT_ONCE)),
+                        (*key, one.session, one.when, _text_id(db, text, one.voice, digest, later=len(said) > _FEW)),
                     )
+        # FTS5 is far quicker with many rows in a row. A history that has just come is searched at once.
+        for _ in range(_AT_ONCE if len(said) > _FEW else 0):
+            index.index_some(self.db)
         self.indexer.wake()
 
     def set_undone(self, sources: Iterable[Source], undone: bool) -> None:
@@ -281,7 +283,7 @@ def _remove_unsaid(db: sqlite3.Connection, text_ids: list[int]) -> None:
 def _text_id(db: sqlite3.Connection, text: str, voice: Voice, digest: bytes, later: bool) -> int:
     shelf = Shelf.of(voice, len(text))
     if shelf is Shelf.WORDS or len(text) <= PASSAGE:
-        return texts.new(db, text, shelf, later=later and shelf is not Shelf.WORDS)
+        return texts.new(db, text, shelf, later=later)
     digest += voice.encode()  # or a tool that prints the person's paste would take it over
     row = db.execute("SELECT id FROM archive_texts WHERE digest = ?", (digest,)).fetchone()
     return int(row[0]) if row else texts.new(db, text, shelf, digest, later)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Matrix = NDArray[np.float32]
 
 _LONGEST = 256  # tokens of a text that are read
-_BATCH = 256  # tokens
+_BATCH = 192  # tokens
 _TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _WORDS = "embeddings.word_embeddings.weight"
 
@@ -34,40 +34,39 @@ class Bert:
         self._weights = {name: self._read(name) for name in used if self._layout[name]["dtype"] in _TYPES}
 
     def encode(self, texts: Sequence[str]) -> Matrix:
-        """Texts of one length go through the model together, so none needs padding or a mask."""
-        by_length: dict[int, dict[int, list[int]]] = {}
-        for place, text in enumerate(texts):
+        batches: list[list[list[int]]] = [[]]
+        for text in texts:
             *tokens, last = self._tokens(text)
-            tokens = [*tokens[: self._longest - 1], last]
-            by_length.setdefault(len(tokens), {})[place] = tokens
-        vectors = np.empty((len(texts), self._layout[_WORDS]["shape"][1]), np.float32)
-        for length, group in by_length.items():
-            places, step = list(group), max(1, _BATCH // length)
-            for some in (places[at : at + step] for at in range(0, len(places), step)):
-                vectors[some] = self._run([group[place] for place in some])
-        return vectors
+            if sum(map(len, batches[-1])) >= _BATCH:
+                batches.append([])
+            batches[-1].append([*tokens[: self._longest - 1], last])
+        return np.concatenate(list(map(self._run, batches)))
 
     def _run(self, texts: list[list[int]]) -> Matrix:
-        shape, weights = (len(texts), len(texts[0]), -1), self._weights
+        """The tokens of all texts are the rows of one matrix, so none needs padding. Only attention parts them."""
+        weights, ends = self._weights, np.cumsum(list(map(len, texts)))[:-1]
+        places = np.concatenate([np.arange(len(text)) for text in texts]) + self._first_place
         # The vocabulary is nine tenths of the model, and is read from the file as it is needed.
-        x = self._read(_WORDS, [token for text in texts for token in text]).reshape(shape)
-        x += weights["embeddings.position_embeddings.weight"][self._first_place :][: shape[1]]
+        x = self._read(_WORDS, [token for text in texts for token in text])
+        x += weights["embeddings.position_embeddings.weight"][places]
         x += weights["embeddings.token_type_embeddings.weight"][0]
-        x = self._normed(x.reshape(-1, x.shape[-1]), "embeddings")
+        x = self._normed(x, "embeddings")
         for layer in (f"encoder.layer.{number}" for number in range(self._layers)):
-            query, key, value = (
-                self._dense(x, f"{layer}.attention.self.{part}").reshape(*shape[:2], self._heads, -1).swapaxes(1, 2)
-                for part in ("query", "key", "value")
-            )
-            attention = query @ key.swapaxes(2, 3) * query.shape[-1] ** -0.5
-            attention = np.exp(attention - attention.max(axis=-1, keepdims=True))
-            mixed = (attention @ value / attention.sum(axis=-1, keepdims=True)).swapaxes(1, 2).reshape(x.shape)
+            parts = (self._dense(x, f"{layer}.attention.self.{part}") for part in ("query", "key", "value"))
+            mixed = np.concatenate(list(map(self._attend, *(np.split(part, ends) for part in parts))))
             x = self._normed(x + self._dense(mixed, f"{layer}.attention.output.dense"), f"{layer}.attention.output")
             wide = self._dense(x, f"{layer}.intermediate.dense")
             wide *= 0.5 + 0.5 * np.tanh(wide * (0.7978846 + 0.0356774 * wide * wide))  # GELU
             x = self._normed(x + self._dense(wide, f"{layer}.output.dense"), f"{layer}.output")
-        pooled: Matrix = x.reshape(shape)[:, 0] if self._by_first else x.reshape(shape).mean(axis=1)
-        return pooled
+        return np.array([text[0] if self._by_first else text.mean(axis=0) for text in np.split(x, ends)])
+
+    def _attend(self, *parts: Matrix) -> Matrix:
+        """Self-attention within one text, from its queries, keys and values."""
+        query, key, value = (part.reshape(len(part), self._heads, -1).swapaxes(0, 1) for part in parts)
+        attention = query @ key.swapaxes(1, 2) * query.shape[-1] ** -0.5
+        attention = np.exp(attention - attention.max(axis=-1, keepdims=True))
+        mixed: Matrix = attention @ value / attention.sum(axis=-1, keepdims=True)
+        return mixed.swapaxes(0, 1).reshape(parts[0].shape)
 
     def _dense(self, x: Matrix, name: str) -> Matrix:
         product: Matrix = x @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
