@@ -32,6 +32,8 @@ class Bert:
             self._layout, self._data = json.loads(file.read(size)), 8 + size
         used = (name for name in self._layout if name.startswith(("embeddings.", "encoder.")) and name != _WORDS)
         self._weights = {name: self._read(name) for name in used if self._layout[name]["dtype"] in _TYPES}
+        for name in (name for name in self._weights if name.startswith("encoder.")):
+            self._weights[name] = self._weights[name].T.copy()  # in this order, a short query takes half the time
 
     def encode(self, texts: Sequence[str]) -> Matrix:
         batches: list[list[list[int]]] = [[]]
@@ -69,7 +71,7 @@ class Bert:
         return mixed.swapaxes(0, 1).reshape(parts[0].shape)
 
     def _dense(self, x: Matrix, name: str) -> Matrix:
-        product: Matrix = x @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
+        product: Matrix = x @ self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"]
         return product
 
     def _normed(self, x: Matrix, name: str) -> Matrix:
