@@ -194,6 +194,7 @@ class Query:
         found = {key: score / best for key, score in found.items()}
         if common := [self._phrases[term] for term in present[len(rare) :]][:3]:
             together = [" AND ".join(common[:count]) for count in range(1 if len(found) < most else 2, len(common) + 1)]
+            together += [f"{self._phrases[term]} AND {common[0]}" for term in rare[-2:]]
             for keys in index.newest(db, shelf, together, most // 3):
                 found = dict.fromkeys(keys, 0.0) | found
         return found
