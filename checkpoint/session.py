@@ -15,9 +15,10 @@ from checkpoint.window import life
 from checkpoint.window.frame import Frame
 from checkpoint.window.meter import Meter, fixed_tokens
 from checkpoint.window.policy import SMALLEST_ROOM, Marks
-from checkpoint.window.view import View, build_view
+from checkpoint.window.view import View, build_view, in_session, size_roughly
 
 T = TypeVar("T")
+MANY_NEW = 50  # messages; more at once are a history that arrives whole
 MUCH_TEXT = 30_000  # characters; more than this is counted in a thread, so that other chats aren't held up
 
 
@@ -88,6 +89,9 @@ class Session:
     def view(self) -> View:
         chat = self.chat
         if chat.view is None:
+            if len(chat.live) > MANY_NEW and not any(entry.piece for entry in chat.live[-MANY_NEW:]):
+                new = [entry for entry in in_session(chat.live, chat.session) if entry.piece is None]
+                size_roughly(new, chat.session, self.meter.in_estimates(self.marks.soft - self.marks.fixed))
             chat.view = build_view(self.frame, chat.session, chat.live, self.own_tools)
         return chat.view
 

@@ -36,7 +36,7 @@ def build_brief(archive: Archive, documents: Documents, situation: Situation, ad
                     section.render(draft, share)
             return _finish(draft), draft.said.sentences
 
-    if added or has_past or situation.workpaper or situation.parent or situation.files:
+    if added or has_past or situation.under_way or situation.workpaper or situation.parent or situation.files:
         return build()[0]
     return shared_by_new_chats(archive, documents, situation, build)
 

@@ -49,6 +49,7 @@ class Draft:
         self.paper = documents.workpaper(at.workpaper) if at.workpaper else None
         self.unstored = [said for said in at.unstored if said.source.number not in at.in_view]
         self.continuing = at.session > 1 or has_left_view(archive, at)
+        self.busy = at.under_way or (self.continuing and self.paper is not None)  # it has a task of its own
         self.role = "continuing" if self.continuing else "subagent" if at.parent else "new"
         most = {"continuing": at.budget, "subagent": _SUBAGENT, "new": max(_NEW_CHAT, at.budget // 2)}
         self.budget = min(at.budget, most[self.role])

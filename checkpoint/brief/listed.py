@@ -21,7 +21,7 @@ def memory(draft: Draft, share: float) -> None:
 
 def tasks(draft: Draft, share: float) -> None:
     """A chat that has its own task only needs to know that there are others."""
-    busy, roomy = draft.continuing and draft.paper is not None, draft.budget >= 800
+    busy, roomy = draft.busy, draft.budget >= 800
     lines = []
     for number, paper in enumerate(draft.tasks, 1):
         line = f"task {number}: {clipped(paper.title, 25)}"

@@ -7,6 +7,8 @@ from typing import Any
 from aams.records import Touch
 from checkpoint.archive import Said
 
+_OPENING = 20  # messages
+
 
 @dataclass(frozen=True)
 class Situation:
@@ -21,6 +23,11 @@ class Situation:
     files: Sequence[Touch] = ()
     unstored: Sequence[Said] = ()  # what the archive failed to take
     parent: str | None = None
+
+    @property
+    def under_way(self) -> bool:
+        """The chat came to Baton with a history."""
+        return self.session == 1 and len(self.in_view) > _OPENING
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ def other_decisions(draft: Draft, share: float) -> None:
 
 def tasks_words(draft: Draft, share: float) -> None:
     """For a chat without a task of its own: what was said, and is still open, in the others."""
-    for number, paper in enumerate([] if draft.continuing and draft.paper else draft.tasks, 1):
+    for number, paper in enumerate([] if draft.busy else draft.tasks, 1):
         _words_on(draft, paper, share / number)
         draft.say(([one] for one in draft.ledger.newest(Status.OPEN) if one.workpaper == paper.name), 0.08)
 

@@ -19,7 +19,7 @@ _OUTPUT_TOKENS = 120
 
 def working_state(draft: Draft, share: float) -> None:
     """What is still to do comes first. Of the older tasks, only that."""
-    for number, paper in enumerate([] if draft.continuing and draft.paper else draft.tasks, 1):
+    for number, paper in enumerate([] if draft.busy else draft.tasks, 1):
         kinds = list(_LABELS)[: None if number == 1 else 3]
         items = [item for kind in kinds for item in paper.progress if item.kind == kind]
         lines = [line for item in items for line in _lines(draft, item, with_output=number == 1)]

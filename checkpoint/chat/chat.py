@@ -53,7 +53,9 @@ class Chat:
         self.lock = asyncio.Lock()
         self.turns_running = 0
         self.restored = False  # it was read from the database, and has had no turn since
-        self.unstored: list[Said] = []
+        self.unobserved: list[Entry] = []  # those whose steps the add-ons have yet to see
+        self._unstored: list[Said] = []
+        self._heard: list[tuple[Entry, Message, int]] = []  # each with its session; not yet divided by voice
         self._moved: dict[Entry, None] = {}  # entries whose row changed
         self._taken_back: dict[int, bool] = {}
         self._reworded: dict[int, str] = {}
@@ -67,6 +69,20 @@ class Chat:
     @property
     def phase(self) -> Phase:
         return self.session.phase
+
+    @property
+    def unstored(self) -> list[Said]:
+        """What waits for the archive, oldest first."""
+        heard, self._heard, when = self._heard, [], now()
+        for entry, message, session in heard:
+            voices = voices_in(message, self.speaker)
+            self._unstored += [Said(self.source(entry), session, voice, text, when) for voice, text in voices]
+        return self._unstored
+
+    @property
+    def is_archived(self) -> bool:
+        """Unlike `unstored`, this may be read without the lock."""
+        return not (self._unstored or self._heard)
 
     @property
     def backlog(self) -> int:
@@ -184,7 +200,7 @@ class Chat:
                 archive.reword(Source(self.id, number), self.speaker, words)
             save_chat(connection, self.state, self._moved)
             save_sessions(connection, self._sessions.values())
-        self.unstored, self._moved, self._sessions = left, {}, {}
+        self._unstored, self._moved, self._sessions = left, {}, {}
         if not left:
             self._taken_back, self._reworded = {}, {}
 
@@ -237,8 +253,7 @@ class Chat:
                 del self.undone[next(iter(self.undone))]
 
     def _archive(self, entry: Entry, message: Message) -> None:
-        source, session = self.source(entry), max(1, self.session.number)
-        self.unstored += [Said(source, session, voice, text, now()) for voice, text in voices_in(message, self.speaker)]
+        self._heard.append((entry, message, max(1, self.session.number)))
 
 
 def voices_in(message: Message, speaker: Voice) -> list[tuple[Voice, str]]:

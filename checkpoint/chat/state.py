@@ -11,7 +11,7 @@ from sqlalchemy import JSON
 from sqlmodel import Field, SQLModel
 
 from checkpoint.chat.parts import Parts
-from checkpoint.conversation.entry import Dress, Entry
+from checkpoint.conversation.entry import UNDRESSED, Dress, Entry
 from checkpoint.storage.database import Database
 from checkpoint.window.life import Phase, SessionState
 
@@ -130,7 +130,9 @@ def load_entries(db: Database, chat: str) -> list[Entry]:
 
 
 def _dress(stored: str | None) -> Dress:
-    values = orjson.loads(stored) if stored else {}
+    if not stored:
+        return UNDRESSED
+    values = orjson.loads(stored)
     return Dress(**{**values, "hidden": tuple(values.get("hidden", ()))})
 
 
@@ -147,7 +149,7 @@ def save_chat(connection: sqlite3.Connection, state: ChatState, entries: Iterabl
                 e.key,
                 e.chain,
                 e.state,
-                None if e.dress == Dress() else orjson.dumps(e.dress).decode(),
+                None if e.dress == UNDRESSED else orjson.dumps(e.dress).decode(),
             )
             for e in entries
         ],

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from checkpoint.conversation.message import Message
 from checkpoint.model import Json
@@ -19,8 +19,10 @@ class Dress:
     left_out: bool = False  # a fresh window carries messages from before it, but not this one
 
 
-@dataclass(frozen=True)
-class Piece:
+UNDRESSED = Dress()
+
+
+class Piece(NamedTuple):
     """One entry as the view shows it."""
 
     messages: list[Json]
@@ -37,7 +39,7 @@ class Entry:
     key: int
     chain: int
     state: Literal["live", "gone", "undone"] = "live"  # gone: the client dropped it, but it was said
-    dress: Dress = Dress()
+    dress: Dress = UNDRESSED
     message: Message | None = None  # None after a restart, until the client resends it
     piece: Piece | None = None  # a cache, dropped when the message or the dress changes
 

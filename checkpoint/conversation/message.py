@@ -1,7 +1,7 @@
 """A message of a client's history, parsed once. What must pass unchanged stays raw beside it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import orjson
 from xxhash import xxh3_64_intdigest
@@ -11,8 +11,7 @@ from checkpoint.conversation.request import Reader, calls_of, text_of
 from checkpoint.model import Json
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(NamedTuple):
     raw: Json  # as the client sent it
     clean: Json  # as it goes upstream
     role: str

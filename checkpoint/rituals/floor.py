@@ -71,7 +71,7 @@ def note_next_step(project: Project, chat: Chat, name: str, text: str) -> None:
 def settle(project: Project) -> None:
     """Before the gateway stops."""
     for chat in project.chats.in_memory():
-        if chat.unstored:
+        if not chat.is_archived:
             project.store(chat)
 
 

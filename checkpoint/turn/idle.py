@@ -30,7 +30,7 @@ class Idle:
     def follow(self, session: Session, answered: bool) -> None:
         """After a turn. Whether the person now reads or the client's tool runs, the server may be idle."""
         chat = session.chat
-        if chat.unstored and chat not in self._archiving:
+        if not chat.is_archived and chat not in self._archiving:
             self._archiving[chat] = task = asyncio.create_task(archive_backlog(session))
             task.add_done_callback(lambda _: self._archiving.pop(chat))
         self._latest[session.model.name] = chat

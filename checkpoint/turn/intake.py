@@ -1,5 +1,6 @@
 """Bringing a chat up to date with what its client has sent: growth, retries, edits, undo and compaction."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import takewhile
@@ -18,7 +19,7 @@ from checkpoint.conversation.steps import steps_in
 from checkpoint.project import Project
 from checkpoint.rituals.naming import title_of
 from checkpoint.rituals.run import log_unlogged, run_rituals
-from checkpoint.session import Session
+from checkpoint.session import MANY_NEW, Session
 from checkpoint.threads import in_thread
 from checkpoint.turn import undo
 from checkpoint.window import life
@@ -102,12 +103,19 @@ async def catch_up(session: Session, request: Request) -> None:
         await _take_in(session, request.conversation, request.history)
 
 
-def observe(session: Session, entries: list[Entry], anew: bool = False) -> None:
-    """Show the steps in these messages to the add-ons; `anew` if they have seen those, and others since undone."""
+def observe(session: Session, entries: Sequence[Entry] = (), anew: bool = False) -> None:
+    """Show the add-ons the steps in these messages, after any that wait; `anew` if they have seen them before."""
     project, chat = session.project, session.chat
+    entries, chat.unobserved = entries if anew else [*chat.unobserved, *entries], []
     with project.guarded(chat, "reading the steps"):
         steps = [(entries[0].number, Step({}, "undo"))] if anew else []
         Addons(project, chat).observe([*steps, *steps_in(chat.live, entries, session.frame.reader)])
+
+
+async def observe_waiting(session: Session) -> None:
+    """Before a ritual or a brief, which need the working state."""
+    if session.chat.unobserved:
+        await in_thread(lambda: observe(session))
 
 
 def _introduce(session: Session, request: Request) -> None:
@@ -158,7 +166,11 @@ async def _take_in(session: Session, conversation: Conversation, history: list[M
     for entry, words in change.rewritten[:1] if len(chat.live) <= SHORT_CHAT else ():
         chat.state.title = title_of(words) if words and entry is chat.live[0] else chat.state.title
     anew = any(not entry.message or entry.message.role != "assistant" for entry in (*change.undone, *revived))
-    observe(session, chat.live if anew or imported else new, anew)
+    unseen = chat.live if anew or imported else new
+    if len(unseen) > MANY_NEW and not anew:
+        chat.unobserved += unseen  # the view doesn't need them, so they wait until the answer is under way
+    else:
+        observe(session, unseen, anew)
     if change.undone or change.rewritten or change.passing or revived:
         with project.guarded(chat, "withdrawing undone decisions"):
             if any(decision.id in chat.session.brief for decision in undo.follow(project, chat, change, revived)):
@@ -170,6 +182,7 @@ async def _take_in(session: Session, conversation: Conversation, history: list[M
 async def end_by_compaction(session: Session) -> None:
     """The history is about to go, which ends the session: the rituals that it still owes run first."""
     chat = session.chat
+    await observe_waiting(session)
     if chat.session.number and chat.phase.ended != "compaction":
         await run_rituals(session, life.FULL)
         session.project.event(chat, "compaction")

@@ -60,7 +60,7 @@ def brief_for(session: Session, budget: int, in_view: set[int]) -> Brief:
         foreign=project.tree.foreign,
         memory=memory,
         files=FileTrail(project, chat).touches(),
-        unstored=chat.unstored,
+        unstored=chat.unstored if len(in_view) < len(chat.live) else (),
         parent=chat.state.parent,
     )
     return build_brief(project.archive, project.documents, situation, Addons(project, chat).sections())

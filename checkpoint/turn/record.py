@@ -44,7 +44,7 @@ async def archive_backlog(session: Session) -> None:
     """A little at a time, so that the chat's next turn gets in between. A ritual stores all that is left."""
     project, chat = session.project, session.chat
     with chat.in_use():
-        while chat.unstored:
+        while not chat.is_archived:
             async with chat.lock:
                 most = max([AT_ONCE, *(len(said.text) for said in chat.unstored[:1])])
                 if not await in_thread(partial(project.store, chat, most)):
@@ -53,6 +53,7 @@ async def archive_backlog(session: Session) -> None:
 
 def _record(session: Session, request: Request, answer: Relay | None, forward: Forward | None) -> None:
     project, chat = session.project, session.chat
+    observe(session)
     if answer and request.kind == "turn":
         with project.guarded(chat, "recording the turn"):
             reply = {**answer.round.message(answer.round.client_calls), "content": answer.text}

@@ -1,6 +1,7 @@
 """How many tokens a prompt will be: an estimate, corrected by what the server has reported."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -17,28 +18,25 @@ SMALLEST_WINDOW = 2048  # tokens; no window is guessed to be smaller
 
 
 def message_tokens(message: Json) -> int:
-    return PER_MESSAGE + count(text_of(message)) + reasoning_tokens(message) + other_tokens(message)
+    return measured(message)[0]
 
 
-def other_tokens(message: Json) -> int:
-    """Of images, files and tool calls."""
-    tokens, content = 0, message.get("content")
+def measured(message: Json, count: Callable[[str], int] = count) -> tuple[int, int, int]:
+    """A message's tokens; of those, what a chat template may drop; and what is no plain text."""
+    text, content = text_of(message), message.get("content")
+    thought, other = reasoning_tokens(message, count), 0
     if isinstance(content, list):
-        tokens += PER_ATTACHMENT * sum(isinstance(part, dict) and "text" not in part for part in content)
+        other += PER_ATTACHMENT * sum(isinstance(part, dict) and "text" not in part for part in content)
     for call in calls_of(message):
-        tokens += PER_CALL + count(f"{call['function'].get('name', '')} {call['function'].get('arguments', '')}")
-    return tokens
+        other += PER_CALL + count(f"{call['function'].get('name', '')} {call['function'].get('arguments', '')}")
+    # Reasoning stands in its own field or before the answer. Most templates drop that of earlier turns.
+    inline = text.find("</think>") if message.get("role") == "assistant" else -1
+    return PER_MESSAGE + count(text) + thought + other, thought + (count(text[:inline]) if inline > 0 else 0), other
 
 
-def reasoning_tokens(message: Json) -> int:
+def reasoning_tokens(message: Json, count: Callable[[str], int] = count) -> int:
     reasoning = message.get("reasoning_content") or message.get("reasoning")
     return count(reasoning) if isinstance(reasoning, str) else 0
-
-
-def droppable_tokens(message: Json) -> int:
-    """Reasoning, in its own field or before the answer. Most chat templates drop that of earlier turns."""
-    thoughts, end, _ = text_of(message).partition("</think>") if message.get("role") == "assistant" else ("", "", "")
-    return reasoning_tokens(message) + (count(thoughts) if end else 0)
 
 
 def fixed_tokens(values: list[Json]) -> int:

@@ -1,21 +1,24 @@
 """The view: the prompt that goes upstream. Pure, so within a session each view extends the one before."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from checkpoint.conversation.entry import Entry, Piece
+from checkpoint.conversation.entry import UNDRESSED, Entry, Piece
 from checkpoint.conversation.message import Message, appended, prepended, with_text
 from checkpoint.conversation.notices import summarised_chat, without_summary
 from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
 from checkpoint.prompts import render
+from checkpoint.window import tokens
 from checkpoint.window.frame import Frame
 from checkpoint.window.hidden import with_exchanges, with_own_fields
 from checkpoint.window.life import SessionState
-from checkpoint.window.meter import droppable_tokens, fixed_tokens, message_tokens, other_tokens
+from checkpoint.window.meter import fixed_tokens, measured
 from checkpoint.window.policy import Shape
 from checkpoint.window.shortening import shortened
+
+_ROUGH_FROM = 100_000  # characters
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ def in_session(live: Sequence[Entry], session: SessionState) -> list[Entry]:
 
 def build_view(frame: Frame, session: SessionState, live: Sequence[Entry], own_tools: list[Json]) -> View:
     entries = in_session(live, session)
-    pieces = [piece_of(entry, session) for entry in entries]
+    pieces = [entry.piece or piece_of(entry, session) for entry in entries]
     head = one_system_message(frame.preamble, session.brief)
     opening: list[Json] = []
     if (
@@ -89,9 +92,8 @@ def build_view(frame: Frame, session: SessionState, live: Sequence[Entry], own_t
         and message_of(entries[0]).role != "user"
         and (session.number > 1 or all(message_of(entry).role != "user" for entry in entries))
     ):
-        opening = [
-            {"role": "user", "content": render("carried" if session.number > 1 else "go_on")}
-        ]  # Qwen's template needs a user message
+        # Qwen's template needs a user message.
+        opening = [{"role": "user", "content": render("carried" if session.number > 1 else "go_on")}]
     parts = {
         "system": fixed_tokens(frame.preamble),
         "tools": fixed_tokens(frame.tools) + fixed_tokens(own_tools),
@@ -124,21 +126,41 @@ def without_system(messages: list[Json]) -> list[Json]:
     return joined
 
 
-def piece_of(entry: Entry, session: SessionState) -> Piece:
+def size_roughly(entries: Sequence[Entry], session: SessionState, most: int) -> None:
+    """Size a long history by a sample, unless it comes near `most` tokens. The server's next report corrects it."""
+    texts = [message_of(entry).text for entry in entries]
+    texts += [str(call["function"].get("arguments")) for e in entries for call in calls_of(message_of(e).clean)]
+    if sum(map(len, texts)) < _ROUGH_FROM:
+        return
+    rate = tokens.rate(texts)
+    pieces = [piece_of(entry, session, lambda text: round(rate * len(text))) for entry in entries]
+    if 1.1 * sum(piece.tokens for piece in pieces) > most:
+        for entry in entries:
+            entry.piece = None
+
+
+def piece_of(entry: Entry, session: SessionState, count: Callable[[str], int] = tokens.count) -> Piece:
     if entry.piece is None:
-        dress, message = entry.dress, message_of(entry).clean
+        message = message_of(entry).clean
         if session.number > 1 and summarised_chat(text_of(message)):
             message = with_text(message, lambda text: without_summary(text, render("summary_stand_in")))
-        said = "".join(text_of(hidden) for hidden in dress.hidden if hidden["role"] == "assistant")
-        if dress.spoken and text_of(message)[:8] == said[:8]:
-            message = {**message, "content": text_of(message)[dress.spoken :]}
-        message = with_own_fields(dress.hidden, message)
-        if dress.cut is not None:
-            message = shortened(message, dress.cut, entry.number, session.offers_tools)
-        if dress.attachment:
-            # Before a person's words, since small models answer best with the question last.
-            message = (prepended if message["role"] == "user" else appended)(message, dress.attachment)
-        messages = with_exchanges(dress.hidden, message)
-        sizes = (sum(map(size, messages)) for size in (message_tokens, droppable_tokens, other_tokens))
-        entry.piece = Piece(messages, *sizes)
+        if entry.dress is UNDRESSED:
+            entry.piece = Piece([message], *measured(message, count))
+        else:
+            messages = _dressed(message, entry, session)
+            entry.piece = Piece(messages, *map(sum, zip(*(measured(one, count) for one in messages), strict=True)))
     return entry.piece
+
+
+def _dressed(message: Json, entry: Entry, session: SessionState) -> list[Json]:
+    dress = entry.dress
+    said = "".join(text_of(hidden) for hidden in dress.hidden if hidden["role"] == "assistant")
+    if dress.spoken and text_of(message)[:8] == said[:8]:
+        message = {**message, "content": text_of(message)[dress.spoken :]}
+    message = with_own_fields(dress.hidden, message)
+    if dress.cut is not None:
+        message = shortened(message, dress.cut, entry.number, session.offers_tools)
+    if dress.attachment:
+        # Before a person's words, since small models answer best with the question last.
+        message = (prepended if message["role"] == "user" else appended)(message, dress.attachment)
+    return with_exchanges(dress.hidden, message)

@@ -19,6 +19,7 @@ from checkpoint.storage.database import Database
 from checkpoint.turn.probe import try_ritual
 from checkpoint.window.policy import Marks
 from gateway.config import ConfigSource
+from gateway.config.key_files import place_of
 from gateway.encoder import Choice
 from gateway.home import home
 from gateway.providers import Upstreams
@@ -104,7 +105,7 @@ def _permissions(tree: Tree, source: ConfigSource) -> Iterator[Finding]:
         except OSError as error:
             yield Finding("problem", subject, f"{existing} can't be written: {error.strerror}.", fix)
     sources = {each for provider in source.current().providers.values() for each in provider.key_sources}
-    for path in sorted(Path(each.removeprefix("file:")) for each in sources if each.startswith("file:")):
+    for path in sorted(place_of(each.removeprefix("file:"))[0] for each in sources if each.startswith("file:")):
         if os.name == "posix" and path.exists() and path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH):
             yield Finding("warning", "keys", f"Other users can read {path}.", "Restrict it with `chmod 600`.")
 
@@ -124,7 +125,7 @@ def _provider(provider: Json) -> Iterator[Finding]:
         if host["up"]:
             yield Finding("ok", subject, f"{host['url']} answers ({provider['kind']}).")
         else:
-            fix = "Start the model server, or correct `--upstream` or `base_url` in models.toml."
+            fix = host["advice"] or "Start the model server, or correct `--upstream` or `base_url` in models.toml."
             yield Finding("problem", subject, f"{host['url']} doesn't answer: {host['error'] or 'no reply'}.", fix)
     resting = [key for key in provider["keys"] if key["state"] != "ready"]
     if provider["keys"]:

@@ -141,7 +141,8 @@ def test_a_long_chat_that_arrives_whole_is_archived_behind_its_answer(launch, up
     upstream.window = 200_000
     gateway = launch()
     chat = arriving_whole(gateway)
-    assert chat.say("Go on.").text == "Noted."
+    answer = chat.say("Go on.")
+    assert answer.fill == pytest.approx(upstream.turns[-1].tokens / upstream.window, rel=0.15)
     eventually(lambda: archived(gateway, chat) == 82, "the archive")
 
 

@@ -3,10 +3,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from checkpoint.settings import Settings
-from checkpoint.window import policy
+from checkpoint.window import policy, tokens
 from checkpoint.window.meter import Meter, message_tokens
 from checkpoint.window.policy import Marks, Shape
 from checkpoint.window.shortening import shortened
+from tests.support.models import filler
 
 MARKS = Marks.of(Settings(), 10_000, 1_000)
 REQUEST, REPLY = Shape("user", 10, request=True), Shape("assistant", 10)
@@ -79,3 +80,11 @@ def test_reports_that_stop_growing_show_truncation(reports, truncated):
         assert not meter.truncated(estimate, reported)
         meter.learn(estimate, reported)
     assert meter.truncated(*reports[-1]) == truncated
+
+
+def test_a_huge_text_is_sized_by_samples_from_all_of_it():
+    prose, digits = filler(60_000), "0123456789" * 20_000
+    exact = sum(
+        tokens.count(part[at : at + 100_000]) for part in (prose, digits) for at in range(0, len(part), 100_000)
+    )
+    assert tokens.count(prose + digits) == pytest.approx(exact, rel=0.03)
