@@ -106,6 +106,9 @@ class LMStudio(_SelfHosted):
                 listing = catalog.setdefault(name, Listing())
                 listing.window, listing.loaded = window, bool(instances)
                 listing.maximum = count(model.get("max_context_length"))
+        if isinstance(variants := model.get("variants"), list) and model.get("key") in catalog:
+            for variant in variants:  # named `key@variant`
+                catalog.setdefault(str(variant), catalog[model["key"]])
 
     def adapt(self, body: Json) -> None:
         super().adapt(body)

@@ -44,6 +44,13 @@ async def test_the_kind_and_the_loaded_window_are_discovered_by_gets_alone(rig, 
     assert (upstreams.report()["providers"][0]["kind"], server.posts) == (kind, [])
 
 
+async def test_a_variant_has_the_window_of_its_loaded_model(rig):
+    pages = lm_studio(4096)
+    pages["/api/v1/models"]["models"][0]["variants"] = ["m@q4_k_m"]
+    upstreams = await rig.at(await rig.server(pages), None)
+    assert (await upstreams.route("m@q4_k_m")).window == 4096
+
+
 @pytest.mark.parametrize(("configured", "used"), [(2048, 2048), (32768, 4096)])
 async def test_the_smaller_window_counts_and_the_difference_is_said_once(rig, caplog, configured, used):
     upstreams = await rig.at(await rig.server(lm_studio(4096)), configured)
