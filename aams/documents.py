@@ -13,6 +13,7 @@ from aams.pages.page import Page, Part, usual
 from aams.papers import corrections
 from aams.papers.shelf import Papers
 from aams.records import (
+    LONGEST_PASSAGE,
     Decision,
     DocumentError,
     Draft,
@@ -23,6 +24,7 @@ from aams.records import (
     Source,
     Status,
     Touch,
+    Voice,
     Whitepaper,
     Workpaper,
 )
@@ -114,14 +116,15 @@ class Documents:
             first, second = ledger.ids_for(text, draft.passage.source)
             for known in filter(None, map(self.decision, (first, second))):
                 current = known.text == text and known.status is (Status.OPEN if draft.open else Status.IN_FORCE)
+                current &= known.is_users or draft.passage.voice is not Voice.USER  # the user now says it too
                 if (
                     current
                     or known.id == second
                     or (known.passage.source == draft.passage.source and known.status is not Status.OPEN)
                 ):
-                    return self._again(known, draft, old)
+                    return self.amend(known.id, draft)
             key = second if self.decision(first) else first
-            passage = replace(draft.passage, partial=draft.passage.partial or len(quote) > workpaper.SHORT)
+            passage = replace(draft.passage, partial=draft.passage.partial or len(quote) > LONGEST_PASSAGE)
             draft = replace(
                 draft,
                 why=shorten(clean_line(draft.why), LONGEST_ENTRY),
@@ -131,13 +134,48 @@ class Documents:
                 lasting=draft.lasting or bool(old and old.lasting),
             )
             when = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-            stated = (
-                self._papers.worded(text, quote),
-                self._papers.verbatim(shorten(quote, workpaper.SHORT)) if quote else "",
+            said, proposal = (
+                words and self._papers.verbatim(shorten(words, most))
+                for words, most in ((quote, LONGEST_PASSAGE), (clean_line(passage.proposal), LONGEST_ENTRY))
             )
-            lines = ledger.entry_lines(key, stated[0], draft, stated[1], when)
+            lines = ledger.entry_lines(key, self._papers.worded(text, quote), draft, said, when, proposal)
             self._papers.edit(name, lambda page: page.add(Part.DECISIONS, lines))
             self._carry_through([key])
+            return self._papers.decision(key)
+
+    def amend(self, key: str, draft: Draft) -> Decision:
+        """For a decision that is on record already: only what is new about it is added."""
+        with self.tree.lock():
+            known, old = self._papers.decision(key), self.decision(draft.replaces or "")
+            if known.status is Status.UNDONE:
+                self._papers.set_field(known, "Status", "open" * draft.open)
+            if old and known.id not in (old.id, old.replaces) and not known.replaces:
+                self._papers.set_field(known, "Replaces", old.id)
+            if draft.disputes not in (None, known.id) and not known.disputes:
+                self._papers.set_field(known, "Conflicts with", draft.disputes or "")
+            if draft.lasting:
+                self.mark_lasting(known.id)
+            self._carry_through([known.id])
+            return self._papers.decision(known.id)
+
+    def close_question(self, key: str, answer: str) -> None:
+        with self.tree.lock():
+            question = self._papers.decision(key)
+            self._papers.set_field(question, "Status", ledger.status_line(question, f"superseded by {answer}"))
+
+    def restore(self, key: str) -> Decision:
+        """Put an entry back in force, and end its conflicts. What had replaced it stays in force beside it."""
+        with self.tree.lock(), self._papers.all_or_none(decision := self._papers.decision(key)):
+            for other in self.decisions():
+                for field, named in (("Replaces", other.replaces), ("Conflicts with", other.disputes)):
+                    if named == decision.id:
+                        self._papers.set_field(other, field, "")
+            if decision.disputes:
+                self._papers.set_field(decision, "Conflicts with", "")
+            if over := decision.superseded_by or next(reversed(decision.conflicts), None):
+                self._papers.set_field(decision, "Restored over", over)
+            self._papers.set_field(decision, "Status", ledger.status_line(decision))
+            self._carry_through([decision.id])
             return self._papers.decision(key)
 
     def mark_lasting(self, key: str) -> None:
@@ -178,7 +216,7 @@ class Documents:
 
     def retire(self, key: str) -> Decision:
         with self.tree.lock(), self._papers.all_or_none(decision := self._papers.decision(key)):
-            self._papers.set_field(decision, "Status", "retired")
+            self._papers.set_field(decision, "Status", ledger.status_line(decision, "retired"))
             self._carry_through([decision.id])
         return self._papers.decision(key)
 
@@ -260,24 +298,14 @@ class Documents:
     def index_memory(self, kind: str, file: str, content: str) -> None:
         indexes.list_in_memory(self.tree, kind, file, content, _today())
 
-    def _again(self, known: Decision, draft: Draft, old: Decision | None) -> Decision:
-        """A decision that is on record already: only what is new about it is added."""
-        if known.status is Status.UNDONE:
-            self._papers.set_field(known, "Status", "open" * draft.open)
-        if old and known.id not in (old.id, old.replaces) and not known.replaces:
-            self._papers.set_field(known, "Replaces", old.id)
-        if draft.lasting:
-            self.mark_lasting(known.id)
-        self._carry_through([known.id])
-        return self._papers.decision(known.id)
-
     def _carry_through(self, keys: list[str]) -> None:
         """Write out what follows for the entries that these replace, and for the whitepapers."""
         related = [self._papers.decision(key) for key in keys]
         related += [old for decision in related if (old := self.decision(decision.replaces or ""))]
         for old in related[len(keys) :]:
-            if old.status in (Status.SUPERSEDED, Status.IN_FORCE):
-                self._papers.set_field(old, "Status", f"superseded by {old.superseded_by}" if old.superseded_by else "")
+            if old.status in (Status.SUPERSEDED, Status.IN_FORCE, Status.OPEN):
+                ended = f"superseded by {old.superseded_by}" if old.superseded_by else ""
+                self._papers.set_field(old, "Status", ledger.status_line(old, ended))
         current = {decision.id: self._papers.decision(decision.id) for decision in related}
         stated_in = [key for decision in related for key in decision.whitepapers]
         # By its file: after a merge, two whitepapers may share a number.

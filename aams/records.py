@@ -5,6 +5,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal
 
+LONGEST_PASSAGE = 800  # characters; a decision's passage is never cut, since the cut might take a "not"
+
 
 class Voice(StrEnum):
     """Who wrote a text. Only `USER` carries the person's authority."""
@@ -35,6 +37,7 @@ class Passage:
     voice: Voice
     source: Source | None  # None in an entry that a person typed into a document
     partial: bool = False  # the message says more than `text`
+    proposal: str = ""  # the assistant's words that `text` answers, if it is a reply such as "Yes, do that"
 
 
 class Status(StrEnum):
@@ -56,6 +59,7 @@ class Draft:
     replaces: str | None = None
     lasting: bool = False
     open: bool = False
+    disputes: str | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,29 @@ class Decision:
     whitepapers: tuple[str, ...]  # the IDs of those that state it
     promote_to: str | None = None  # the whitepaper that its `[PROMOTE→WH-NNN]` mark names
     edited: bool = False  # a person reworded it, so `text` outranks the passage
+    disputes: str | None = None  # a decision of the user's that it may replace. Only a person can say
+    conflicts: tuple[str, ...] = ()  # the decisions in force that it disputes, or that dispute it
+    restored_over: str | None = None  # a person put it back after that entry had replaced or disputed it
+    is_question: bool = False  # it is open, or it was
+
+    @property
+    def is_users(self) -> bool:
+        return self.edited or self.passage.voice is Voice.USER
+
+    @property
+    def words(self) -> str:
+        """What speaks for it. A model's wording does so only where the documents don't have the passage."""
+        return self.text if self.edited else self.passage.text or self.text
+
+    @property
+    def cited(self) -> str:
+        """On one line, for a list or a notice: its words, and never a model's wording in their place."""
+        passage = self.passage
+        if self.edited or not (passage.text or passage.source):
+            return self.text
+        if not passage.text:
+            return f"{self.text} (the model's reading of {passage.source})"
+        return f'"{passage.text}"' + (f', in reply to "{passage.proposal}"' if passage.proposal else "")
 
 
 Action = Literal["read", "created", "written", "edited", "deleted"]

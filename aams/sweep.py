@@ -24,7 +24,8 @@ _MOST = 500  # values from one message; more are a dump
 _LONGEST = 512  # characters of a value that anyone would repeat
 # The lines that Baton adds to a person's file: entries and their fields, quotes, files, and rows of lists.
 _ADDED = re.compile(
-    r"""^(?:(?:\#\#\#[ ]|-[ ](?:~~)?\*\*)[A-Z]-[a-z2-9]{6}\b|-[ ]\*\*(?:Why|Rejected):\*\*|-[ ].*\#\d+\)$
+    r"""^(?:(?:\#\#\#[ ]|-[ ](?:~~)?\*\*)[A-Z]-[a-z2-9]{6}\b|-[ ]\*\*(?:Why|Rejected|In[ ]reply[ ]to):\*\*
+    |-[ ].*\#\d+\)$
     |-[ ].*<!--[ ](?:\{|\w{6}[ ]-->)|-[ ](?:read|created|written|edited|deleted):[ ]|\d{4}-\d\d-\d\d[ ]\|[ ]WP:[ ]
     |\|[ ](?:W[PH]-)?\d{3,}[ ]\|[ ]|-[ ]\*\*Said[ ]by:\*\*.*\n\n>[ ]).*""",
     re.MULTILINE | re.VERBOSE,

@@ -1,6 +1,6 @@
 """A person's corrections, the same from a page, a terminal and a chat. Each says what came of it."""
 
-from aams.records import Decision, DocumentError
+from aams.records import Decision, DocumentError, Status
 from checkpoint.project import Project
 
 
@@ -16,7 +16,22 @@ def retire(project: Project, key: str) -> str:
     if not key.upper().startswith("D-"):
         return f"{project.memory.retire(key).id} is retired."
     old = project.documents.retire(_decision(project, key).id)
-    return "\n".join([f"{old.id} is retired: {old.text}", *outdated(project, old, None)])
+    return "\n".join([f"{old.id} is retired: {old.cited}", *outdated(project, old, None)])
+
+
+def restore(project: Project, key: str) -> str:
+    """Put a decision back in force, or confirm one that is in a conflict."""
+    old = _decision(project, key)
+    if old.status in (Status.IN_FORCE, Status.OPEN) and not old.conflicts:
+        return f"{old.id} is {old.status} already: {old.cited}"
+    new = project.documents.restore(old.id)
+    others = filter(None, map(project.documents.decision, (old.superseded_by or "", *old.conflicts)))
+    beside = [
+        f"{other.id} stays too, unless you send `baton: retire {other.id}`: {other.cited}"
+        for other in others
+        if other.status is Status.IN_FORCE
+    ]
+    return "\n".join([f"{new.id} is {new.status}: {new.cited}", *beside])
 
 
 def outdated(project: Project, old: Decision, new: Decision | None) -> list[str]:

@@ -18,12 +18,13 @@ ID = re.compile(r"\bD-[a-z2-9][2-9][a-z2-9]{4}\b")
 PROMOTE = re.compile(r"(?<!\\)\[PROMOTE ?(?:(?:→|-+>|=>|&#8594;|:) ?)?(?:W[HP]-(?:(\d{1,6})|[nx]+)[\w-]*)? ?\]", re.I)
 _HEADING = re.compile(r"(?:~~)?(D-\w{4,12})\b[\s:.–—-]*(.*)", re.IGNORECASE)
 _FIELD = re.compile(
-    r" {0,3}(?:[-*+]\s+)?(?:\*\*|__)?(status|why|rejected|replaces|lasting|when|said by)"
+    r" {0,3}(?:[-*+]\s+)?(?:\*\*|__)?(status|why|rejected|replaces|lasting|when|said by"
+    r"|in reply to|conflicts with|restored over)"
     r"(?::\*\*|\*\*:|:__|__:|:)\s*(.*)",
     re.IGNORECASE,
 )
 _BULLET = re.compile(r"[-*+]\s++(?!\*\*[\w ]{1,30}(?::\*\*|\*\*:))(\S.*)")
-_UNDONE_QUESTION = "undone, was open"
+_WAS_OPEN = ", was open"
 _STATUS_WORDS = {
     Status.IN_FORCE: "in force|active|accepted|in kraft|aktiv|gültig",
     Status.OPEN: "open|offen",
@@ -44,8 +45,8 @@ def normal_id(key: str) -> str:
     return f"D-{key.strip()[2:].lower()}" if key.strip()[:2].upper() == "D-" else key
 
 
-def entry_lines(key: str, text: str, draft: Draft, quote: str, when: str) -> list[str]:
-    """`text` and `quote` come as they are to be written."""
+def entry_lines(key: str, text: str, draft: Draft, quote: str, when: str, proposal: str = "") -> list[str]:
+    """`text`, `quote` and `proposal` come as they are to be written."""
     passage = draft.passage
     where = f", {'part of ' * passage.partial}{write_source(passage.source)}" if passage.source else ""
     fields = [
@@ -53,8 +54,10 @@ def entry_lines(key: str, text: str, draft: Draft, quote: str, when: str) -> lis
         ("Why", written(draft.why)),
         *(("Rejected", written(option)) for option in draft.rejected),
         ("Replaces", draft.replaces),
+        ("Conflicts with", draft.disputes),
         ("Lasting", "[PROMOTE]" * draft.lasting),
         ("When", when),
+        ("In reply to", proposal),
         ("Said by", f"{passage.voice}{where}"),
     ]
     lines = [f"### {key}: {text}", "", *(f"- **{name}:** {value}" for name, value in fields if value)]
@@ -141,27 +144,33 @@ def _read(page: Page, section: Section, name: str, reveal: Reveal) -> tuple[Deci
     stated_status = field("status").lower()
     given = Status.RETIRED if struck else status_of(stated_status)
     status = given or Status.IN_FORCE
-    replaces, successor = (_REFERENCE.search(value) for value in (field("replaces"), stated_status))
     marks = [mark for line in lines if line[:1] != ">" for mark in PROMOTE.finditer(re.sub("`[^`]*`", "", line))]
     decision = Decision(
         id=key,
         text=text,
         why=unescape(field("why")),
-        passage=Passage(quote, voice, source, bool(said and said[2])),
+        passage=Passage(quote, voice, source, bool(said and said[2]), reveal(field("in reply to"))),
         rejected=tuple(map(unescape, fields.get("rejected", ()))),
-        replaces=normal_id(replaces[0]) if replaces else None,
+        replaces=_reference(field("replaces")),
         lasting=bool(marks) or field("lasting").lower() in ("yes", "true", "ja"),
         status=status,
-        superseded_by=normal_id(successor[0]) if successor and status is Status.SUPERSEDED else None,
+        superseded_by=_reference(stated_status) if status is Status.SUPERSEDED else None,
         when=field("when"),
         workpaper=name,
         whitepapers=(),
         promote_to=next((f"WH-{int(mark[1]):03}" for mark in reversed(marks) if mark[1]), None),
         edited=bool(source and reveal(stated)) and not is_masked(text) and key not in ids_for(clean_line(text), source),
+        disputes=_reference(field("conflicts with")),
+        restored_over=_reference(field("restored over")),
+        is_question=status is Status.OPEN or stated_status.endswith(_WAS_OPEN),
     )
     if decision.edited:
         decision = replace(decision, rejected=tuple(one for one in decision.rejected if not _names(text, one)))
     return decision, given is Status.IN_FORCE
+
+
+def _reference(value: str) -> str | None:
+    return normal_id(found[0]) if (found := _REFERENCE.search(value)) else None
 
 
 def find_entry(page: Page, key: str) -> Section | None:
@@ -213,10 +222,10 @@ def _names(text: str, option: str) -> bool:
     return bool(name and re.search(rf"(?<!\w){re.escape(name)}(?![\w+#])", text, re.IGNORECASE))
 
 
+def status_line(decision: Decision, ended: str = "") -> str:
+    """The status of an entry that has `ended` so, or that stands. A question comes back as one, so it says that."""
+    return ended + _WAS_OPEN * decision.is_question if ended else "open" * decision.is_question
+
+
 def set_undone(page: Page, decision: Decision, undone: bool) -> None:
-    """An open question comes back as one, so its status line remembers that."""
-    if undone:
-        set_field(page, decision.id, "Status", _UNDONE_QUESTION if decision.status is Status.OPEN else "undone")
-    elif entry := find_entry(page, decision.id):
-        fields = filter(None, map(_FIELD.match, page.lines[entry.start : entry.end]))
-        set_field(page, decision.id, "Status", "open" * any(field[2].strip() == _UNDONE_QUESTION for field in fields))
+    set_field(page, decision.id, "Status", status_line(decision, "undone" * undone))

@@ -1,7 +1,7 @@
 """A whitepaper's text: what is true of the system now, with what was once true struck out."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from aams.pages import entries
@@ -49,8 +49,14 @@ def read(page: Page, path: Path) -> Whitepaper:
     )
 
 
-def statement(decision: Decision, text: str) -> str:
-    """`text` comes as it is to be written."""
+def statement(decision: Decision, text: str, keep: Callable[[str], str]) -> str:
+    """The chat's own words first. `text` comes as it is to be written, and `keep` writes those."""
+    said = decision.passage
+    if said.text and said.source and not decision.edited:
+        words = f'The {said.voice} said: "{keep(said.text)}"'
+        if said.proposal:  # the reply may be a no, so no wording of the model's stands for it
+            return f'{words}, in reply to "{keep(said.proposal)}" ({entries.written(decision.workpaper)})'
+        text = text if decision.text == said.text and decision.is_users else f"{words} The model's reading: {text}"
     why = f" Why: {entries.written(decision.why)}" if decision.why else ""
     return f"{text}{'.' * (bool(why) and text[-1:] not in '.!?。')}{why} ({entries.written(decision.workpaper)})"
 

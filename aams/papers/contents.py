@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress, count
+from itertools import compress, count, permutations
 from operator import is_not
 
 from aams.disk.file_stamps import Stamp
@@ -130,7 +130,8 @@ class Settled:
         affected = self._with_referrers({*touched, *(key for key, _ in restated)}) | replaced
         successors = {entries[key][0].superseded_by for key in entries.keys() & affected}
         bearing = entries.keys() & (self._with_referrers(affected) | successors)
-        if bearing & self._twice:
+        disputed = any(entries[key][0].disputes or self.by_id.get(key, entries[key][0]).conflicts for key in bearing)
+        if bearing & self._twice or disputed:
             return None
         settled = _settle([entries[key] for key in sorted(bearing, key=self._places.__getitem__)], stated_in)
         changed = {decision.id: decision for decision in settled if decision.id in affected}
@@ -144,7 +145,7 @@ class Settled:
 
     def _link(self, entries: Iterable[Entry]) -> None:
         for decision, _ in entries:
-            for key in filter(None, (decision.replaces, decision.superseded_by)):
+            for key in filter(None, (decision.replaces, decision.superseded_by, decision.disputes)):
                 self._referrers.setdefault(key, set()).add(decision.id)
 
     def _with_referrers(self, keys: set[str | None]) -> set[str | None]:
@@ -177,9 +178,21 @@ def _settle(entries: Iterable[Entry], stated_in: StatedIn) -> list[Decision]:
             if key in successors and decision.superseded_by != successors[key]:
                 decision = replace(decision, status=Status.SUPERSEDED, superseded_by=successors[key])
             elif decision.superseded_by in withdrawn:
-                decision = replace(decision, status=Status.IN_FORCE, superseded_by=None)
+                standing = Status.OPEN if decision.is_question else Status.IN_FORCE
+                decision = replace(decision, status=standing, superseded_by=None)
         settled.append(replace(decision, whitepapers=stated_in[key]) if key in stated_in else decision)
-    return settled
+    return _with_conflicts(settled)
+
+
+def _with_conflicts(decisions: list[Decision]) -> list[Decision]:
+    """A conflict lasts while both sides are in force."""
+    in_force = {decision.id for decision in decisions if decision.status is Status.IN_FORCE}
+    rivals: dict[str, tuple[str, ...]] = {}
+    for decision in decisions:
+        if decision.disputes and decision.disputes != decision.id and {decision.id, decision.disputes} <= in_force:
+            for one, other in permutations((decision.id, decision.disputes)):
+                rivals[one] = (*rivals.get(one, ()), other)
+    return [replace(one, conflicts=rivals[one.id]) if one.id in rivals else one for one in decisions]
 
 
 def _age(paper: Workpaper) -> tuple[str, list[str], str]:

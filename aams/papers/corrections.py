@@ -36,7 +36,7 @@ def correct(papers: Papers, key: str, text: str, why: str) -> Decision:
 def statement(papers: Papers, decision: Decision) -> str:
     """How a whitepaper states it."""
     text = escape(decision.text) if decision.edited else papers.worded(decision.text, decision.passage.text)
-    return whitepaper.statement(decision, text)
+    return whitepaper.statement(decision, text, papers.verbatim)
 
 
 def outdated_prose(papers: Papers, old: Decision, new: Decision | None) -> Iterator[tuple[Path, int, str]]:

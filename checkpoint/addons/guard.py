@@ -24,7 +24,7 @@ class Guard(Addon):
             self.project.event(self.chat, "guard", id=decision.id, text=how)
             self.project.notify(
                 self.chat,
-                f"The work may go against {decision.id}: {shorten(decision.text, 200).rstrip('.')}. "
+                f"The work may go against {decision.id}: {decision.cited.rstrip('.')}. "
                 f"The model's note: {shorten(how, 200).rstrip('.')}. It has been told to keep to the decision.",
             )
 

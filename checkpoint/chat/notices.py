@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from aams.secrets import redact
 from checkpoint.conversation.message import digest
 
+_MOST = 24  # a ritual may replace a dozen decisions, and each is told
+
 
 @dataclass
 class Notices:
@@ -16,7 +18,7 @@ class Notices:
         notice = redact(notice)
         if notice in self.notices or (once and digest(notice) in self.told):
             return False
-        self.notices = [*self.notices[-4:], notice]
+        self.notices = [*self.notices[1 - _MOST :], notice]
         if once:
             self.told = [*self.told[-63:], digest(notice)]
         return True

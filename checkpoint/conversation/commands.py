@@ -4,7 +4,7 @@ import re
 
 _COMMAND = re.compile(
     r"baton:\s*(?:(status|brief|decisions|checkpoint|handoff|close|help|log)[.!]?|(remember|why)\b:?\s*(.*)"
-    r"|(close|retire):?\s+(\S+)|(correct):?\s+(D-\w+:?\s+.+))",
+    r"|(close|retire|restore):?\s+(\S+)|(correct):?\s+(D-\w+:?\s+.+))",
     re.IGNORECASE | re.DOTALL,
 )
 

@@ -7,15 +7,15 @@ from typing import Any
 
 from rapidfuzz import fuzz, process
 
-from aams.records import Decision, Draft, Passage, Source, Status, Voice
-from aams.secrets import redact
+from aams.records import Decision, Draft, Status
 from checkpoint.addons.guard import Guard
 from checkpoint.chat.chat import Chat
 from checkpoint.project import Project
 from checkpoint.rituals import floor, task
+from checkpoint.rituals.succession import Succession
 from checkpoint.search import decisions
 from checkpoint.search.corrections import with_corrections
-from checkpoint.search.evidence import find_passage
+from checkpoint.search.evidence import find_evidence, find_passage
 from checkpoint.search.recall import recall
 from checkpoint.tools.arguments import Arguments, ToolError
 from checkpoint.tools.own import Decide, Recall, Write
@@ -32,6 +32,7 @@ class Scribe:
         self.recall_budget = recall_budget
         self.wrote: list[str] = []  # what was written, in a few words each
         self.kinds: set[str] = set()
+        self.succession = Succession(project, chat)
 
     @property
     def toolbox(self) -> Toolbox:
@@ -44,14 +45,17 @@ class Scribe:
         return Toolbox({tool: run for tool, run in runs.items() if tool.name not in taken})
 
     def decide(self, given: Decide) -> str:
-        passage = self._passage(given.quote, given.decision)
-        if passage is None:
+        found = find_evidence(self.project.archive, self.chat.id, given.quote, given.decision)
+        if found is None:
             raise ToolError(
                 "the quote is not in this chat. Copy the words that decided it exactly as they were written"
             )
-        replaces, remark = self._replaced(given.replaces, passage)
-        rejected = tuple(given.rejected)
-        draft = Draft(given.decision, given.why, passage, rejected, replaces, given.lasting)
+        draft = Draft(given.decision, given.why, found.passage, tuple(given.rejected), lasting=given.lasting)
+        remark = ""
+        if old := next(iter(self._named(given.replaces, or_worded=True)), None) if given.replaces else None:
+            draft, remark = self.succession.weigh(draft, old, found.is_inferred)
+        elif given.replaces:  # a wrong reference costs the link, never the decision
+            remark = " It replaces nothing: there is no such decision."
         return f"Recorded as {self.record(draft).id}.{remark}"
 
     def write(self, given: Write) -> str:
@@ -59,7 +63,7 @@ class Scribe:
         if kind == "conflict":
             return self._guard(given.decision or given.replaces or topic, text)
         if doc == "memory":
-            passage = self._passage(given.quote or text, text)
+            passage = find_passage(self.project.archive, self.chat.id, given.quote or text, text)
             entry = self.project.memory.remember(topic, text, passage, given.replaces or None)
             return self._written("memory", self.project.tree.memory, text, entry)
         if kind in ("done", "resume") and self.chat.state.parent:
@@ -72,8 +76,9 @@ class Scribe:
         if doc == "diary":
             self.documents.diary(name, text)
             return self._written("diary", self.project.tree.diary, text)
-        if kind == "open" and (passage := self._passage(given.quote or text, text)):
-            return f"Recorded as {self.record(Draft(text, '', passage, open=True)).id}."
+        archive, quote = self.project.archive, given.quote or text
+        if kind == "open" and (asked := find_evidence(archive, self.chat.id, quote, text, question=True)):
+            return f"Recorded as {self.record(Draft(text, '', asked.passage, open=True)).id}."
         if kind == "resume":
             floor.note_next_step(self.project, self.chat, name, text)
             return self._written("resume", self._path(name), text)
@@ -88,7 +93,14 @@ class Scribe:
 
     def record(self, draft: Draft) -> Decision:
         known = len(self.documents.decisions())
-        entry = self.documents.decide(task.workpaper(self.project, self.chat, about=draft.text), draft)
+        twin = self.succession.twin(draft, fresh=self.wrote)
+        draft = draft if twin else self.succession.adopting(draft)
+        with self.succession.told(draft):
+            if twin:
+                entry = self.documents.amend(twin.id, draft)
+            else:
+                entry = self.documents.decide(task.workpaper(self.project, self.chat, about=draft.text), draft)
+        self.succession.close_questions(entry)
         if len(self.documents.decisions()) > known:
             self.wrote.append(entry.id)
             self.project.event(
@@ -98,6 +110,7 @@ class Scribe:
                 text=entry.text,
                 why=entry.why,
                 quote=entry.passage.text,
+                proposal=entry.passage.proposal,
                 voice=entry.passage.voice,
                 source=str(entry.passage.source),
                 replaces=entry.replaces,
@@ -137,23 +150,6 @@ class Scribe:
         Guard(self.project, self.chat).report(named[0], how)
         return "The next turn will be told."
 
-    def _replaced(self, reference: str, passage: Passage) -> tuple[str | None, str]:
-        """The decision that a new one may supersede. A wrong reference costs the link, never the decision."""
-        if not reference:
-            return None, ""
-        old = next(iter(self._named(reference, or_worded=True)), None)
-        if old is None:
-            return None, " It replaces nothing: there is no such decision."
-        if old.passage.voice is Voice.USER and passage.voice is not Voice.USER and old.status is not Status.OPEN:
-            return None, f" {old.id} stays in force: only the user's words can overturn the user's decision."
-        if _not_later(passage.source, old.passage.source) and old.status is not Status.OPEN:
-            return None, f" {old.id} stays in force: it was not said before this one."
-        while old.superseded_by and (successor := self.documents.decision(old.superseded_by)):
-            if successor.passage == passage or _not_later(passage.source, successor.passage.source):
-                break
-            old = successor
-        return old.id, ""
-
     def _named(self, text: str, or_worded: bool = False) -> list[Decision]:
         """The decisions whose IDs stand in `text`; or else the one whose wording it repeats."""
         found = [
@@ -165,9 +161,6 @@ class Scribe:
         best = process.extractOne(text, [d.text for d in current], scorer=fuzz.ratio, score_cutoff=92)
         return [current[best[2]]] if best else []
 
-    def _passage(self, quote: str, claim: str) -> Passage | None:
-        return find_passage(self.project.archive, self.chat.id, redact(quote), redact(claim))  # as the archive is
-
     def _path(self, name: str) -> Path:
         paper = self.documents.workpaper(name)
         return paper.path if paper else self.project.tree.workpapers
@@ -177,7 +170,3 @@ class Scribe:
         self.wrote.append(f"{doc} {entry}".strip())
         self.project.event(self.chat, "document", doc=doc, path=self.project.shown(path), text=text)
         return f"Written as {entry}." if entry else "Written."
-
-
-def _not_later(new: Source | None, old: Source | None) -> bool:
-    return bool(new and old and new.chat == old.chat and new.number < old.number)

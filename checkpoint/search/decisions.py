@@ -52,25 +52,43 @@ def follow_decisions(archive: Archive, documents: Documents) -> None:
 
 
 def _copy(decision: Decision) -> tuple[str, str, str]:
-    parts = dict.fromkeys(filter(None, (decision.text, decision.passage.text, decision.why, *decision.rejected)))
+    said = decision.passage
+    parts = dict.fromkeys(filter(None, (decision.text, said.text, said.proposal, decision.why, *decision.rejected)))
     text = "\n".join(parts)
     return decision.id, xxhash.xxh3_64_hexdigest(text.encode(errors="replace")), text
 
 
+def listed(decision: Decision) -> str:
+    """For a list: its words, and whether a person has to settle it."""
+    marks = ["open question"] * (decision.status is Status.OPEN)
+    marks += [f"in conflict with {key}" for key in decision.conflicts]
+    return decision.cited + (f" ({'; '.join(marks)})" if marks else "")
+
+
 def explain(documents: Documents, decision: Decision) -> str:
     passage = decision.passage
-    lines = [f"{decision.id} ({decision.status}): {decision.text}"]
+    if decision.edited or not (passage.text and passage.source) or decision.text == passage.text:
+        headline, reading = decision.text if passage.text or decision.edited else decision.cited, ""
+    else:
+        headline, reading = f'"{passage.text}"', decision.text
+    lines = [f"{decision.id} ({decision.status}): {headline}"]
+    if passage.text:
+        earlier = ", before a person corrected the entry" * decision.edited
+        where = f" ({passage.source})" if passage.source else ""
+        lines.append(f'  The {passage.voice} said{earlier}: "{passage.text}"{where}')
+    if passage.proposal:
+        lines.append(f'  In reply to the assistant\'s: "{passage.proposal}"')
+    if reading:
+        lines.append(f"  The model's reading, which those words outrank: {reading}")
     if decision.why:
         lines.append(f"  Why: {decision.why}")
-    if passage.text:
-        lines.append(
-            f'  The {passage.voice} said: "{passage.text}"' + (f" ({passage.source})" if passage.source else "")
-        )
     if decision.rejected:
         lines.append(f"  Rejected: {'; '.join(decision.rejected)}")
     lines.append(f"  When: {decision.when or 'not recorded'}, in {decision.workpaper}")
-    for label, other in (("Replaced", decision.replaces), ("Replaced by", decision.superseded_by)):
+    links = [("Replaced", decision.replaces), ("Replaced by", decision.superseded_by)]
+    links += [("Restored over", decision.restored_over), *(("In conflict with", key) for key in decision.conflicts)]
+    for label, other in links:
         if other:
             related = documents.decision(other)
-            lines.append(f"  {label}: {other} {related.text if related else '(missing)'}")
+            lines.append(f"  {label}: {other} {related.cited if related else '(missing)'}")
     return "\n".join(lines)

@@ -10,7 +10,7 @@ from aams.records import Decision, Source, Status
 from checkpoint.archive.records import Hit
 from checkpoint.archive.store import QUOTED, Archive
 from checkpoint.archive.terms import terms
-from checkpoint.search.excerpts import Excerpt, excerpts, flat
+from checkpoint.search.excerpts import GAP, Excerpt, excerpts, flat
 
 _lock = threading.Lock()
 
@@ -66,7 +66,7 @@ class Ledger:
     def sentences(self, archive: Archive, decision: Decision) -> list[Excerpt]:
         """Where the archive has a decision's passage. Nowhere, if a person typed or changed it in the file."""
         source, quote = decision.passage.source, decision.passage.text
-        if source is None:
+        if source is None or GAP in quote:
             return []
         mark = max(quote.split() or [""], key=len)
         for chat in (source.chat, source.chat + QUOTED):

@@ -63,6 +63,7 @@ def _from_document(documents: Documents, ledger: Ledger, hit: Hit) -> str:
     for decision in ledger.decisions:
         if decision.workpaper == name or (decision.status is not Status.IN_FORCE and decision.id in hit.text):
             repeated += [decision.text, decision.passage.text, decision.why, *decision.rejected]
+            repeated += [decision.passage.proposal]
     known = flat("\n".join(repeated))
     own = [
         part

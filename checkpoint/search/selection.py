@@ -77,10 +77,14 @@ class Selection:
             trails = (self._sequels.of(sentence, bool(self._ledger.resting_on(sentence))) for sentence in added)
             later = [one for trail in trails for one in trail[: 1 if sparing else None]]
             entries = [part for one in later if not self._is_read_after(one) for part in shown_with(one)]
-            for reply in dict.fromkeys(sentence.hit for sentence in added if is_reply(sentence.hit)):
+            for reply in dict.fromkeys(sentence.hit for sentence in added if self._lacks_proposal(sentence)):
                 proposed = proposal(self._archive, reply, PROPOSAL // 4 if sparing else PROPOSAL)
                 entries += [part for part in proposed if not self.is_at_hand(part.hit.source)]
         return True
+
+    def _lacks_proposal(self, sentence: Excerpt) -> bool:
+        """A decision that rests on a reply brings the proposal itself."""
+        return is_reply(sentence.hit) and not any(one.passage.proposal for one in self._ledger.resting_on(sentence))
 
     def _take(self, entry: Entry, limit: int) -> bool:
         if self.has(entry):

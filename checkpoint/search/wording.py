@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from aams.records import Decision, Passage, Source, Status, Voice
+from aams.records import LONGEST_PASSAGE, Decision, Passage, Source, Status, Voice
 from checkpoint.archive.store import QUOTED
 from checkpoint.archive.terms import terms
 from checkpoint.search.excerpts import Excerpt, flat, stitched
@@ -71,7 +71,7 @@ class Wording:
     def alone(self, decision: Decision) -> str:
         """A decision with its passage as the documents have it."""
         passage = Passage(decision.text, Voice.USER, None) if decision.edited else decision.passage
-        quote = clipped(passage.text, 2 * _WORDING)
+        quote = clipped(passage.text, LONGEST_PASSAGE)
         label = self._label(passage.voice, passage.source)
         return " ".join(filter(None, (f"- {label}:", quote, self.note(decision, quote))))
 
@@ -79,17 +79,40 @@ class Wording:
         if decision.status is Status.SUPERSEDED:
             return f"[{decision.id} no longer holds: replaced by {decision.superseded_by}]"
         note = f"{'open question' if decision.status is Status.OPEN else 'decision'} {decision.id}"
-        # A small model reads the person's sentence best, so its own wording only comes where it adds something.
-        wording = set(terms(decision.text))
-        added = wording.difference(terms(quote))
-        # Found by the person's own words, a decision is answered by them, however the model put it.
-        if not quote or (len(added) > 0.2 * len(wording) and (not self.beside or added & self.asked)):
-            note += f": {clipped(decision.text, _WORDING)}"
+        if decision.passage.proposal and not decision.edited:
+            return f"[{note}{self._exchange(decision)}{self._standing(decision)}]"
+        if not quote or self._adds(decision, quote):
+            reading = ", the model's reading" * bool(decision.passage.source and not decision.edited)
+            note += f"{reading}: {clipped(decision.text, _WORDING)}"
+        note += self._standing(decision)
         if decision.rejected:
             note += f"; rejected: {', '.join(clipped(option, _OPTION) for option in decision.rejected[:6])}"
         if self.reasons and decision.why and flat(decision.why).casefold() not in flat(quote).casefold():
             note += f"; why: {clipped(decision.why, _REASON)}"
         return f"[{note}]"
+
+    def _adds(self, decision: Decision, quote: str) -> bool:
+        """A small model reads the person's sentence best. A wording that differs in a word or two can only mislead."""
+        wording = set(terms(decision.text))
+        added = wording.difference(terms(quote))
+        # Found by the person's own words, a decision is answered by them, however the model put it.
+        is_wanted = not self.beside or bool(added & self.asked)
+        return is_wanted and len(added) > (0 if decision.status is Status.OPEN else len(wording) / 2)
+
+    def _exchange(self, decision: Decision) -> str:
+        """The reply may be a no. So nothing of the model's is shown, and what a yes would overturn still is."""
+        note = f': this reply to the assistant\'s "{flat(decision.passage.proposal)}"'
+        old = self.ledger.by_id.get(decision.replaces or "")
+        if old and old.is_users and not old.is_question and old.superseded_by == decision.id:
+            note += f"; unless the reply agrees, the user's earlier {old.cited} holds"
+        return note
+
+    def _standing(self, decision: Decision) -> str:
+        if decision.conflicts:
+            return f"; CONFLICT with {', '.join(decision.conflicts)}, not settled: ask the user if they can't both hold"
+        over = self.ledger.by_id.get(decision.restored_over or "")
+        is_needed = over and over.status is Status.IN_FORCE
+        return f"; restored by the user, so it overrides {decision.restored_over}" if is_needed else ""
 
 
 def clipped(text: str, limit: int) -> str:

@@ -20,7 +20,7 @@ from checkpoint.window.life import FULL
 HELP = (
     "Send one of these as a whole message: `baton: status`, `baton: brief`, `baton: decisions`, `baton: log`, "
     "`baton: why QUERY`, `baton: remember TEXT`, `baton: checkpoint`, `baton: handoff`, `baton: close [TASK]`, "
-    "`baton: correct ID TEXT`, `baton: retire ID`."
+    "`baton: correct ID TEXT`, `baton: retire ID`, `baton: restore ID`."
 )
 _MILESTONES = ("ritual", "handoff", "decision", "failure", "error")
 
@@ -71,7 +71,7 @@ def _answer(session: Session, name: str, argument: str) -> str:
     if name == "brief":
         return chat.session.brief or "This session began without a brief: there was nothing to carry."
     if name == "decisions":
-        return "\n".join(f"- {d.id} {d.text}" for d in current[-40:]) or "No decision is recorded yet."
+        return "\n".join(f"- {d.id} {decisions.listed(d)}" for d in current[-40:]) or "No decision is recorded yet."
     if name == "log":
         marks = [e for e in project.log.read(chat.id) if e["event"] in _MILESTONES]
         lines = [
@@ -92,6 +92,8 @@ def _answer(session: Session, name: str, argument: str) -> str:
         return correcting.correct(project, key.rstrip(":"), redact(text))  # as all that a chat says
     if name == "retire":
         return correcting.retire(project, argument.rstrip("."))
+    if name == "restore":
+        return correcting.restore(project, argument.rstrip("."))
     if name == "close":
         return close(project, chat, argument)
     return HELP

@@ -8,6 +8,7 @@ from checkpoint.chat.chat import Chat
 from checkpoint.conversation.entry import Change, Entry
 from checkpoint.project import Project
 from checkpoint.rituals import task
+from checkpoint.search.excerpts import GAP
 
 _ALIKE = 70  # of 100: a passage this close to one of the new text's was changed, not dropped
 
@@ -35,7 +36,7 @@ def _reword(project: Project, chat: Chat, entry: Entry, words: str, edited: bool
     withdrawn = []
     for decision in project.documents.resting_on(source):
         passage = " ".join(decision.passage.text.removesuffix("…").split())
-        stands = passage in redact(text)
+        stands = all(piece in redact(text) for piece in passage.split(GAP))
         if decision.status is Status.UNDONE if stands else edited or fuzz.partial_ratio(passage, text) >= _ALIKE:
             changed = project.documents.withdraw([decision], not stands)
             withdrawn += [] if stands else changed

@@ -1,4 +1,4 @@
-"""`baton correct` and `baton retire`: a person's corrections to the ledger."""
+"""`baton correct`, `baton retire` and `baton restore`: a person's corrections to the ledger."""
 
 from typing import Annotated
 
@@ -14,6 +14,7 @@ Key = Annotated[str, typer.Argument(metavar="ID", help="As `baton decisions` lis
 def register(app: typer.Typer) -> None:
     app.command()(correct)
     app.command()(retire)
+    app.command()(restore)
 
 
 def correct(
@@ -45,3 +46,16 @@ def retire(key: Key, project: ProjectFolder = None) -> None:
 
     with opened(project) as (found, _):
         say(correcting.retire(found, key))
+
+
+def restore(key: Key, project: ProjectFolder = None) -> None:
+    """Put a replaced or retired decision, or entry of the memory, back in force. This also ends its conflicts.
+
+    \b
+    Example:
+      baton restore D-k7x2mp
+    """
+    from checkpoint import correcting
+
+    with opened(project) as (found, _):
+        say(correcting.restore(found, key))

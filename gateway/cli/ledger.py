@@ -27,15 +27,15 @@ def decisions(
       baton decisions
       baton decisions --all --json
     """
-    from checkpoint.search.decisions import current
+    from checkpoint.search.decisions import current, listed
 
     with opened(project) as (found, _):
-        listed = found.documents.decisions() if everything else current(found.documents)
+        shown = found.documents.decisions() if everything else current(found.documents)
     if as_json:
-        return emit_json([asdict(decision) for decision in listed])
-    if not listed:
+        return emit_json([asdict(decision) for decision in shown])
+    if not shown:
         return say("No decision is recorded yet. In a chat, `baton: remember TEXT` records one at once.")
-    rows = [(d.id, d.when[:10], d.status, d.passage.voice, d.text, ", ".join(d.whitepapers)) for d in listed]
+    rows = [(d.id, d.when[:10], d.status, d.passage.voice, listed(d), ", ".join(d.whitepapers)) for d in shown]
     return table(("ID", "date", "status", "said by", "decision", "whitepaper"), rows)
 
 

@@ -41,7 +41,14 @@ def record(tmp_path) -> Record:
         ("Always indent with tabs", "Keep the cache in Redis", 1, "Keep the cache in Redis, it is there anyway."),
         ("Always indent with tabs", "Einrückung per Tabulator", 3, "Always indent with tabs in this repo."),
         ("yes, do that", "Serve over TLS", 6, "yes, do that"),
-        ("yes, do that", "Listen on port 8443", 5, "I suggest listening on port 8443."),
+        ("yes, do that", "Listen on port 8443", 6, "yes, do that"),
+        ("I suggest listening on port 8443", "Listen on port 8443", 6, "yes, do that"),
+        ("#6", "Listen on port 8443", 6, "yes, do that"),
+        # A wrong wording still points. What is stored is what was said.
+        ("The retry limit for uploads is 9.", "Retry limit 9", 1, "The retry limit for uploads is 7."),
+        ("Keep the cache in Memcached", "Cache in Memcached", 1, "Keep the cache in Redis, it is there anyway."),
+        ("Always indent with spaces in this repo.", "Indent with spaces", 3, "Always indent with tabs in this repo."),
+        (CHAT[0][1], "Keep the cache in Redis", 1, "Keep the cache in Redis, it is there anyway."),
         ("Wartezeit des Exports: 30s", "Export wartet 30 Sekunden", 7, CHAT[6][1]),
         ("数据库使用端口5432", "端口是5432", 8, "数据库使用端口5432。"),
         ("cap rows at 10000 per page", "Page size 10000", 9, "Rows are capped at 10,000 per page."),
@@ -58,21 +65,45 @@ def test_finds_the_sentence_that_a_model_points_at(record, quote, claim, number,
     [
         ("We agreed to deploy on Fridays only", "Deploy on Fridays"),
         ("Nobody ever said anything like this", "Keep the cache in Redis"),
-        ("The retry limit for uploads is 9.", "Retry limit 9"),
-        ("The retry limit for uploads is 7.", "Retry limit 9"),
-        ("Keep the cache in Memcached", "Keep the cache in Memcached"),
-        ("Always indent with spaces in this repo.", "Indent with spaces"),
-        ("The staging cluster is called kestrel from now on.", "The staging cluster is called kestral"),
-        ("The staging cluster is called kestrel from now on.", "Night jobs go into the queue named badger"),
-        ("The staging cluster is called kestrel from now on.", "otter"),
         ("#3", "Deploy on Fridays"),
         ("", "Indent with tabs"),
         ("the", "Deploy on Fridays"),
         ('"*) OR NEAR(', "anything"),
     ],
 )
-def test_an_invented_quote_or_value_finds_nothing(record, quote, claim):
+def test_an_invented_quote_finds_nothing(record, quote, claim):
     assert find_passage(record.archive, "c", quote, claim) is None
+
+
+@pytest.mark.parametrize(
+    ("said", "quote", "passage"),
+    [
+        ("Fine so far. Do not use Redis for this.", "use Redis", "Do not use Redis for this."),
+        ("Fine so far. Whatever you do, never\nPush to main.", "Push to main", "Whatever you do, never\nPush to main."),
+        ("Never do these:\n- push to main\n- squash merges", "push to main", "Never do these:\n- push to main"),
+        (
+            "Never do these:\n1. Push to main.\n2. Squash merges.",
+            "Squash merges",
+            "Never do these: … 2. Squash merges.",
+        ),
+        (
+            "Hello again. Avoid caches, e.g. Redis or Varnish.",
+            "Redis or Varnish",
+            "Avoid caches, e.g. Redis or Varnish.",
+        ),
+        ("Hello again. Deploy on Fridays? Never.", "Deploy on Fridays", "Deploy on Fridays? Never."),
+        (
+            "Hallo. Bitte kein Tool, z. B. Webpack, einbauen.",
+            "Webpack einbauen",
+            "Bitte kein Tool, z. B. Webpack, einbauen.",
+        ),
+        ("Do not, " + "for any reason at all, " * 25 + "use Redis here.", "use Redis here", None),
+    ],
+)
+def test_a_passage_keeps_what_turns_its_meaning_around(tmp_path, said, quote, passage):
+    record = Record(tmp_path)
+    record.say(said)
+    assert find_passage(record.archive, "c", quote, quote).text == (passage or said)
 
 
 def test_a_quote_that_holds_a_secret_finds_its_passage_without_it(record):
