@@ -54,7 +54,9 @@ def measure(source: Sequence[Json], passages: int, encoder: Encoder | None) -> I
                     break
             _add(project, f"copy-{copy}", source, copy)
         for used in (None, *filter(None, [encoder])):
-            project.archive.indexer.use(_Hurried(used, own) if used else None)
+            project.archive.indexer.use(
+                _Hurried(used, [line for line in padding.splitlines() if len(line) > 60][:200]) if used else None
+            )
             while project.archive.indexer.step():
                 pass
             for kind, questions in asked.items():

@@ -22,6 +22,8 @@ _TERMS = 32
 _POSTINGS = 700  # matches that BM25 scores on one shelf, which keeps a search as quick in a large archive
 _SLIGHT = 0.2  # of the heaviest term's weight: a lighter term finds no passage, though it counts in one
 _READ = 10  # passages of long texts that are weighed line by line
+_TOGETHER = 8  # the newest passages that are read of those with common terms
+_GIST = 20  # words of a query that are encoded
 _PHRASED = 4  # earlier messages from which a way of asking is learnt
 _ALIKE = 0.2  # the likeness below which a passage is unrelated
 _RELATED = 0.35  # and from which it is worth looking at though it has no word of the query
@@ -68,7 +70,7 @@ class Query:
         wanted = list(dict.fromkeys(terms(self.text)))
         wanted = wanted if len(wanted) <= _TERMS else wanted[: _TERMS // 3] + wanted[-2 * _TERMS // 3 :]
         self._phrases = {term: f'"{term}"' for term in wanted}
-        with archive.db.read() as db:
+        with archive.snapshot(), archive.db.read() as db:
             self._sizes = index.sizes(db)
             self._size = sum(self._sizes.values())
             self._counts = self._count(db, wanted)
@@ -195,7 +197,7 @@ class Query:
         if common := [self._phrases[term] for term in present[len(rare) :]][:3]:
             together = [" AND ".join(common[:count]) for count in range(1 if len(found) < most else 2, len(common) + 1)]
             together += [f"{self._phrases[term]} AND {common[0]}" for term in rare[-2:]]
-            for keys in index.newest(db, shelf, together, most // 3):
+            for keys in index.newest(db, shelf, together, _TOGETHER):
                 found = dict.fromkeys(keys, 0.0) | found
         return found
 
@@ -204,7 +206,7 @@ class Query:
         often = max(10, self._size // 20)
         spoken = spellings(redact(self.text))
         kept = [word for word in spoken if any(self._counts.get(term, 0) < often for term in terms_of(word))]
-        return " ".join((kept or spoken)[-_TERMS:])
+        return " ".join((kept or spoken)[-_GIST:])
 
 
 def find(archive: Archive, text: str, shelves: Collection[Shelf], most: int, undone: bool = False) -> list[Hit]:
