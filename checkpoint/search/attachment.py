@@ -31,8 +31,8 @@ _AT_HAND = 0.12  # of the best score, from which code or output in view shows wh
 _BEYOND = 1.5  # times the score of the best code or output in view, which a match has to reach
 _BEARS = Bar(evidence=0.6, coverage=0.12, likeness=0.35)  # on a request, which is enough for a rule
 _CONCERNS = Bar(evidence=0.6, coverage=0.5, likeness=0.5)  # a path
-_ANSWERS = Bar(evidence=1.1, coverage=0.25, likeness=0.45)  # a question, perhaps
-_FITS = Bar(evidence=1.1, coverage=0.4, likeness=0.5)  # a short request
+_ANSWERS = Bar(evidence=1.1, coverage=0.25, likeness=0.38)  # a question, perhaps
+_FITS = Bar(evidence=1.1, coverage=0.4, likeness=0.45)  # a short request
 _NAMES = Bar(evidence=2.0, coverage=0.5, likeness=0.62)  # the very subject
 
 
