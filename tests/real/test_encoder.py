@@ -28,5 +28,5 @@ def test_the_default_encoder_finds_across_languages_and_tells_rules_from_small_t
         return upstream.turns[-1].text
 
     eventually(lambda: "7031" in prompt(), "the vectors", 60)
-    assert "auf Englisch" in upstream.turns[-1].system
+    eventually(lambda: prompt() and "auf Englisch" in upstream.turns[-1].system, "the rule", 30)
     assert "lovely morning" not in upstream.turns[-1].system
