@@ -63,7 +63,10 @@ async def many_documents(stage, items):
             stage.model.deciding, stage.model.replacing = f"We use port {goal + number}.", None
             deciding.append((await stage.turn(chat, history, stage.model.deciding))[0])
             old = stage.project.documents.decisions()[-1]
-            stage.model.deciding, stage.model.replacing = f"We use port {2 * goal + number}, not {goal + number}.", old.id
+            stage.model.deciding, stage.model.replacing = (
+                f"We use port {2 * goal + number}, not {goal + number}.",
+                old.id,
+            )
             replacing.append((await stage.turn(chat, history, stage.model.deciding))[0])
             assert stage.project.documents.decision(old.id).superseded_by
         searches = [stage.search(prose(f"query {number}", 3)) for number in range(10)]

@@ -48,7 +48,7 @@ class Attachment:
         """What answers the person's `words` or bears on them, within `budget` tokens. Often there is nothing."""
         query, beside = Query(self._archive, words), flat(words[-2000:])
         matches = query.matches(
-            (*CHATS, Shelf.DECISIONS),
+            (*(CHATS if len(words) <= POINTED else (Shelf.WORDS, Shelf.PASTES)), Shelf.DECISIONS),
             _HITS,
             self._chat,
             lambda hit: not (self._is_in_view(hit) and flat(hit.text) in beside),
