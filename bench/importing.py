@@ -1,9 +1,10 @@
-"""python -m bench.importing FOLDER [MEGABYTES]: the CPU time of `baton import` on real Claude Code transcripts.
+"""python -m bench.importing FOLDER: the CPU time of `baton import` on real Claude Code transcripts.
 
 The `*.jsonl` files below FOLDER are copied until there is enough. In each copy the letters of all text are moved
 along the alphabet, so that the archive can't store a text once for all, and the index has new words to learn.
 """
 
+import argparse
 import json
 import os
 import re
@@ -18,9 +19,10 @@ from tempfile import TemporaryDirectory
 from aams.text.plain import with_strings
 
 _STRUCTURE = {"type", "role", "name", "model"}
+_NEEDED = ("type", "uuid", "parentUuid", "cwd", "timestamp", "message", "isMeta", "isCompactSummary")
 
 
-def write_store(originals: list[Path], shelf: Path, project: Path, size: int) -> None:
+def write_store(originals: list[Path], shelf: Path, project: Path, size: int, bare: bool) -> None:
     shelf.mkdir(parents=True)
     for copy in count():
         step = copy // len(originals) % len(ascii_lowercase)
@@ -30,6 +32,8 @@ def write_store(originals: list[Path], shelf: Path, project: Path, size: int) ->
                 record = json.loads(line) | {"cwd": str(project), "sessionId": f"chat-{copy}"}
                 if "message" in record:
                     record["message"] = _shifted(record["message"], table)
+                if bare:
+                    record = {key: record[key] for key in _NEEDED if key in record}
                 size -= file.write(json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode() + b"\n")
         if size <= 0:
             return
@@ -49,13 +53,17 @@ def timed(project: Path, environment: dict[str, str]) -> tuple[float, dict]:
 
 
 def main() -> None:
-    originals = sorted(Path(sys.argv[1]).rglob("*.jsonl")) if sys.argv[1:] else []
-    if not originals:
-        sys.exit("Name a folder that holds Claude Code transcripts: python -m bench.importing FOLDER [MEGABYTES]")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--megabytes", type=float, default=100)
+    parser.add_argument("--bare", action="store_true", help="drop most of what is no message, for more text a byte")
+    options = parser.parse_args()
+    if not (originals := sorted(options.folder.rglob("*.jsonl"))):
+        parser.error(f"{options.folder} holds no *.jsonl file")
     with TemporaryDirectory(prefix="baton-bench-") as scratch:
         (project := Path(scratch, "project").resolve()).mkdir()
         shelf = Path(scratch, "claude", "projects", re.sub(r"[^A-Za-z0-9]", "-", str(project)))
-        write_store(originals, shelf, project, int(float(sys.argv[2] if sys.argv[2:] else 100) * 1e6))
+        write_store(originals, shelf, project, int(options.megabytes * 1e6), options.bare)
         started = time.process_time()
         lines = sum(bool(json.loads(line)) for path in shelf.iterdir() for line in path.read_bytes().splitlines())
         parsing = time.process_time() - started

@@ -10,6 +10,7 @@ from checkpoint.search.find import find
 from gateway.dashboard.excerpt import Excerpt, excerpt, matching
 from gateway.dashboard.ledger import archived
 from gateway.dashboard.references import document_key
+from gateway.dashboard.sought import closest
 from gateway.dashboard.visit import Screen, Visit
 
 LONGEST_QUERY = 200
@@ -38,7 +39,7 @@ def search(visit: Visit) -> Screen:
     results = [
         Result(
             hit,
-            excerpt(hit.text.strip(), SHOWN, matching(hit.text.strip(), query)),
+            _shown(hit.text.strip(), query),
             load_chat(project.db, hit.source.chat) if hit.source else None,
             document_key(hit.path) if hit.path else None,
         )
@@ -54,3 +55,8 @@ def search(visit: Visit) -> Screen:
         "remembered": project.memory.search(query, 5) if first else [],
     }
     return Screen("search", values)
+
+
+def _shown(passage: str, query: str) -> Excerpt:
+    marks = matching(passage, query)
+    return excerpt(passage, SHOWN, marks[closest(passage, marks) :])

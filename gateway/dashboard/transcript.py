@@ -59,9 +59,14 @@ def message(visit: Visit) -> Screen:
     said = visit.project.archive.read(Source(state.id, number))
     if not said:
         raise refusal(404, "unknown_message", f"The archive has no message {number} of this chat.")
-    page = visit.page("\n\n".join(one.text for one in said), CHARACTERS)
+    whole, (found, marks) = "\n\n".join(one.text for one in said), _found(visit, said)
+    before = whole.find(found.text) if found else 0
+    page = visit.page(whole, CHARACTERS, default=(before + marks[0][0]) // CHARACTERS + 1 if marks else 1)
+    shift = before - page.offset
+    here = [(start + shift, min(end + shift, CHARACTERS)) for start, end in marks if start + shift >= 0]
+    shown = excerpt(str(page.items), CHARACTERS, here if here and here[0][0] < CHARACTERS else ())
     values = {"chat": state, "standing": standing(visit.project, state), "number": number, "said": said[0]}
-    return Screen("message", values | {"page": page})
+    return Screen("message", values | {"page": page, "excerpt": shown})
 
 
 def _part(said: Said, limit: int = 0, marks: Marks | None = None) -> Part:
@@ -71,7 +76,11 @@ def _part(said: Said, limit: int = 0, marks: Marks | None = None) -> Part:
 
 
 def _target(visit: Visit, said: list[Said]) -> list[Part]:
+    found, marks = _found(visit, said)
+    return [_part(one, _SHOWN_OF_TARGET, marks if one is found else None) for one in said]
+
+
+def _found(visit: Visit, said: list[Said]) -> tuple[Said | None, Marks]:
     """A message may have several texts. A search's link names the one that it means by its length, `of`."""
     meant = [one for one in said if len(one.text) == visit.number("of", 0)] or said
-    found, marks = next(((one, marks) for one in meant if (marks := sought(visit, one.text))), (None, None))
-    return [_part(one, _SHOWN_OF_TARGET, marks if one is found else None) for one in said]
+    return next(((one, marks) for one in meant if (marks := sought(visit, one.text))), (None, []))

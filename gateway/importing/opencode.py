@@ -3,7 +3,7 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -71,7 +71,12 @@ def _rows(path: Path, session: str, search: Search) -> Stored:
     with _opened(path) as db:
         for row, part in values("part", "id"):
             parts[row["message_id"]].append(part)
-        return [(message, parts[row["id"]]) for row, message in values("message", "time_created, id")]
+        stored = [(message, parts[row["id"]]) for row, message in values("message", "time_created, id")]
+        newer = "SELECT 1 FROM session_message WHERE session_id = ? AND type = 'user'"
+        with suppress(sqlite3.OperationalError):  # earlier versions have no such table
+            if not stored and db.execute(newer, (session,)).fetchone():
+                search.skip(f"{path}, session {session}", "it is in a newer format, which Baton can't read yet")
+    return stored
 
 
 def _in_files(storage: Path, search: Search) -> Iterator[Found]:

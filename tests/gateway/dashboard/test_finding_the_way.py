@@ -19,6 +19,8 @@ def test_a_hit_in_a_long_text_opens_at_the_words(site, gateway, kind):
     address = next(link for link in links if link.startswith(kind))
     page = site.get(address)
     assert address.endswith("#found") and section(page, "found") == "quokka" and NEEDLE in page.text
+    if kind == "/transcript":
+        assert section(site.get(page.link("more characters")), "found") == "quokka"
 
 
 @pytest.mark.parametrize(

@@ -178,3 +178,9 @@ def test_what_is_damaged_is_named_and_the_rest_is_taken(home, project, run, arch
     named = [f"{claude.path}, line 2", f"{codex.path}, line 6", "hologram", "rollout-torn", str(lost), "opencode.db"]
     assert [name for name in named if name not in skipped] == []
     assert archived("claude") == archived("codex") == archived("old") == SAID
+
+
+def test_a_session_in_a_newer_format_of_opencodes_is_named(home, project, run):
+    with closing(sqlite3.connect(OpenCode(home, project, "one").talk(*TALK).path)) as db:
+        db.executescript("DELETE FROM message; CREATE TABLE session_message AS SELECT 'one' session_id, 'user' type")
+    assert "session one: it is in a newer format" in run("import")
