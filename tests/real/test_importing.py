@@ -5,8 +5,12 @@ import shutil
 from contextlib import closing
 
 import pytest
+from typer.testing import CliRunner
 
 from checkpoint.project import Project
+from gateway.cli import build
+from gateway.launch.recipes import Surroundings, set_up
+from gateway.launch.target import Target
 from tests.real.programs import DECISION, TASK, Desk, working, writing
 from tests.real.test_clients import UNATTENDED
 from tests.support.gateway import events
@@ -43,27 +47,37 @@ def spoken(project):
 
 
 @pytest.mark.parametrize("name", RESUMING)
-def test_an_import_stores_what_the_gateway_would_have_and_the_chat_goes_on(tmp_path, project, upstream, name):
-    upstream.window, upstream.tells_window = 200_000, True
-    user = Desk(tmp_path / "home", project, upstream.url, name)
-    user.environment["BATON_SERVERS"] = upstream.url
+def test_an_import_stores_what_the_gateway_would_have_and_the_chat_goes_on(tmp_path, project, upstream, launch, name):
+    upstream.window = 200_000
+    user, gateway = Desk(tmp_path / "home", project, upstream.url, name), launch(capture=False)
+    target = Target(gateway.root, {"m": upstream.window}, "m", "unused")
+    setup = set_up(name, target, Surroundings(user.environment, project, tmp_path))
+    environment = {key: value for key, value in setup.environment.items() if value is not None}
+
+    def baton(*arguments):
+        own = dict.fromkeys(("CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_DATA_HOME", "OPENCODE_DB"))
+        own["HOME"] = user.environment["HOME"]
+        done = CliRunner().invoke(build(), [*arguments, "--project", str(project)], env=own, catch_exceptions=False)
+        return done.stdout
 
     def imported():
-        report = json.loads(user.run(*user.baton, "import", "--json"))
-        assert report["skipped"] == []
+        report = json.loads(baton("import", "--json"))
+        assert report["found"] and report["skipped"] == []
         return report["messages"]
 
     upstream.model = working([writing(name, project / "notes.txt", "Hello.\n"), DELEGATING[name]])
-    user.run(*user.baton, "run", "--", name, *UNATTENDED[name], typed=TASK)
+    user.run(name, *setup.arguments, *UNATTENDED[name], typed=TASK, **environment)
+    gateway.stop()
     live = spoken(project)
     assert imported() == 0 and spoken(project) == live
 
     shutil.rmtree(project / "WORKING")
     assert imported() and spoken(project) == live
     assert [("agent", ORDERS)] in [said for said, _ in live.values()]
-    assert DECISION in user.run(*user.baton, "why", "ISO dates")
+    assert DECISION in baton("why", "ISO dates")
 
-    user.run(*user.baton, "run", "--", name, *RESUMING[name], typed="What is left?")
+    gateway.start()
+    user.run(name, *setup.arguments, *RESUMING[name], typed="What is left?", **environment)
     chat = next(chat for chat, (said, _) in live.items() if said == [("user", TASK)])
     assert spoken(project)[chat] == ([("user", TASK), ("user", "What is left?")], live[chat][1] + 1)
     assert upstream.rejections == events(project, "undo") == events(project, "failure") == []
