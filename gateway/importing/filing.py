@@ -90,7 +90,7 @@ def _parsed(chat: Found) -> list[_Read]:
         when = each.when or when
         if each.synthetic and message.role == "user":
             typed = {"content": [text_part(text) for text in parts_of(each.raw) if text not in each.synthetic]}
-            message = replace(message, words=chat.reader.words(typed).strip())
+            message = message._replace(words=chat.reader.words(typed).strip())
         texts = voices_in(message, speaker)
         if each.synthetic and message.role == "assistant":
             texts = [(Voice.CLIENT, text) for _, text in texts]

@@ -20,7 +20,7 @@ pytestmark = [pytest.mark.real, pytest.mark.timeout(900)]
 
 RESUMING = {
     "opencode": ["run", "--continue"],
-    "codex": ["exec", "--skip-git-repo-check", "resume", "--last", "-"],
+    "codex": ["exec", "--skip-git-repo-check", "resume", "{chat}", "-"],
     "claude": ["--continue", "--print"],
 }
 ORDERS = "Look at the notes."
@@ -77,8 +77,9 @@ def test_an_import_stores_what_the_gateway_would_have_and_the_chat_goes_on(tmp_p
     assert DECISION in baton("why", "ISO dates")
 
     gateway.start()
-    user.run(name, *setup.arguments, *RESUMING[name], typed="What is left?", **environment)
     chat = next(chat for chat, (said, _) in live.items() if said == [("user", TASK)])
+    resuming = [word.format(chat=chat) for word in RESUMING[name]]
+    user.run(name, *setup.arguments, *resuming, typed="What is left?", **environment)
     assert spoken(project)[chat] == ([("user", TASK), ("user", "What is left?")], live[chat][1] + 1)
     assert upstream.rejections == events(project, "undo") == events(project, "failure") == []
     assert imported() == 0
