@@ -117,6 +117,8 @@ class Documents:
             for known in filter(None, map(self.decision, (first, second))):
                 current = known.text == text and known.status is (Status.OPEN if draft.open else Status.IN_FORCE)
                 current &= known.is_users or draft.passage.voice is not Voice.USER  # the user now says it too
+                # A model may word a reversal just as it worded what is reversed.
+                current &= known.id not in (draft.replaces, draft.disputes) or known.passage.text == quote
                 if (
                     current
                     or known.id == second

@@ -20,7 +20,10 @@ def retire(project: Project, key: str) -> str:
 
 
 def restore(project: Project, key: str) -> str:
-    """Put a decision back in force, or confirm one that is in a conflict."""
+    """Put a decision back in force, or confirm one that is in a conflict. Likewise an entry of the memory."""
+    if not key.upper().startswith("D-"):
+        entry = project.memory.restore(key)
+        return f"{entry.id} is in force: {entry.stated}"
     old = _decision(project, key)
     if old.status in (Status.IN_FORCE, Status.OPEN) and not old.conflicts:
         return f"{old.id} is {old.status} already: {old.cited}"

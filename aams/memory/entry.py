@@ -65,6 +65,7 @@ class Entry:
     covers: tuple[str, ...] = ()  # the entries that a skill or rule stands for, or a code candidate's evidence
     seen: int = 1  # how often it was said
     local: bool = False  # holds words of a chat that are to stay out of git
+    disputes: str = ""  # an entry of the user's that it may replace, until a person has settled that
 
     def in_force(self, now: str) -> bool:
         return self.status == "in force" and not "" < self.expires <= now
@@ -83,6 +84,13 @@ class Entry:
     def words(self) -> str:
         """The evidence for it."""
         return self.text if self.edited else self.quote or self.text
+
+    @property
+    def stated(self) -> str:
+        """How it reads anywhere: a model's wording never stands for the words that it rests on."""
+        if not self.quote or self.edited:
+            return self.text
+        return f'"{self.quote}" (the model\'s reading: {self.text})'
 
     @property
     def message(self) -> Source | None:

@@ -11,7 +11,7 @@ from aams.memory.store import Store
 def _row(entry: Entry | None) -> tuple[str, str] | None:
     if entry is None or entry.status != "in force" or entry.local:
         return None
-    return entry.kind.value, f"{entry.id}: {' '.join(entry.text.split())}"
+    return entry.kind.value, f"{entry.id}: {' '.join(entry.stated.split())}"
 
 
 def update_listing(store: Store, documents: Documents, changes: Sequence[Change]) -> None:

@@ -89,8 +89,6 @@ def by_text(body: Json) -> str:
         return json.dumps({"a": a, "b": b, "same_topic": "yes" if a == b else "no"})
     if "same" in fields:
         return json.dumps({"same": "yes" if asked[0] == asked[1] else "no"})
-    if "principle" in fields:
-        return json.dumps({"principle": f"{asked[0][1]}."})
     if "habit" in fields["label"]["enum"]:
         return json.dumps({"label": "habit"})
     return json.dumps({"label": "standing rule" if asked[0] else "small talk"})

@@ -6,6 +6,7 @@ from checkpoint.addons.addon import Addon, Note, Outgoing
 from checkpoint.addons.corrections import Corrections
 from checkpoint.addons.file_trail import FileTrail
 from checkpoint.addons.guard import Guard
+from checkpoint.addons.memory_news import MemoryNews
 from checkpoint.addons.recall import Recall
 from checkpoint.addons.rereading import Rereading
 from checkpoint.addons.working_state import WorkingState
@@ -22,6 +23,7 @@ ADDONS: tuple[type[Addon], ...] = (
     Recall,
     Corrections,
     Guard,
+    MemoryNews,
     Rereading,
 )
 

@@ -9,22 +9,23 @@ from aams.secrets import redact
 from aams.text.plain import one_line, shorten
 from checkpoint.curator import tools
 from checkpoint.curator.material import Note, Remark, candidates
-from checkpoint.memory.grounding import borrowed, carried, faithful, strays
 from checkpoint.memory.lines import label
-from checkpoint.memory.plan import Plan
+from checkpoint.memory.plan import Plan, is_about
+from checkpoint.memory.provenance import borrowed
 from checkpoint.memory.store import Memory
+from checkpoint.search.alignment import share
 from checkpoint.search.evidence import find_passage
-from checkpoint.search.overlap import terms
 from checkpoint.tools.arguments import ToolError
 from checkpoint.tools.toolbox import Toolbox
 from checkpoint.window.tokens import head
 
 _MOST_PROPOSALS = 24  # of one batch; nobody would review more
+_NEAR = 0.5  # the share of a model's words that has to stand in the note that they point at
 
 
 def entry_line(entry: Entry) -> str:
     times = f", said {entry.seen} times" if entry.seen > 1 else ""
-    return f"[{label(entry)}{times}{', needs a type' if entry.unsorted else ''}] {one_line(entry.text)}"
+    return f"[{label(entry)}{times}{', needs a type' if entry.unsorted else ''}] {one_line(entry.stated)}"
 
 
 class Desk:
@@ -72,7 +73,7 @@ class Desk:
         by_user = said is not None and said.origin is Origin.USER and said.source in fresh
         before = self._room_for_proposal()
         # Words that withdraw something name it. Any others are left to a person to judge.
-        self.plan.retire(entry, bool(by_user and said and set(terms(said.words)) & set(terms(entry.text))))
+        self.plan.retire(entry, bool(by_user and said and is_about(said, entry)))
         return f"Done.{self._waits(before)}"
 
     def classify(self, given: tools.Classify) -> str:
@@ -152,15 +153,12 @@ class Desk:
     def _founded(self, kind: Kind, text: str, quote: str) -> Entry | None:
         """`text` as an entry with the evidence that code finds for it, the user's own if there is any."""
         if self._notes:
-            note = min(self._notes, key=lambda note: len(strays(f"{text} {quote}", note.text)))
-            if not carried(text, f"{note.heading} {note.text}"):
-                return None
-            return note.entry(self.plan, kind, text, "" if faithful(text, f"{note.heading} {note.text}") else note.text)
+            near = {note: share(quote or text, f"{note.heading} {note.text}") for note in self._notes}
+            note = max(near, key=near.__getitem__)
+            return note.entry(self.plan, kind) if near[note] >= _NEAR else None
         found = [p for chat in self._chats if (p := find_passage(self.memory.archive, chat, quote or text, text))]
         read = [remark.source for remark in self._read if isinstance(remark, Remark)]
-        ranked = sorted(
-            found, key=lambda p: (p.voice is not Voice.USER, len(strays(text, p.text)), p.source not in read)
-        )
+        ranked = sorted(found, key=lambda p: (p.voice is not Voice.USER, -share(text, p.text), p.source not in read))
         return self.memory.fact(self.plan, kind, text, ranked[0]) if ranked else None
 
     def _distil(self, kind: Kind, text: str, covers: Sequence[str]) -> str:

@@ -12,7 +12,7 @@ from checkpoint.archive import Archive
 from checkpoint.archive.records import IMPORTED
 from checkpoint.memory.plan import Plan
 from checkpoint.memory.store import Memory
-from checkpoint.search.overlap import terms
+from checkpoint.search.alignment import common, weight
 from checkpoint.window.tokens import count
 
 T = TypeVar("T")
@@ -53,10 +53,10 @@ class Note:
     def shown(self) -> str:
         return f"[{self.heading or self.file}] {self.text}"
 
-    def entry(self, plan: Plan, kind: Kind, text: str, quote: str = "") -> Entry:
+    def entry(self, plan: Plan, kind: Kind) -> Entry:
         source = f"{self.file}@{self.digest}"
-        more = {"source": source, "quote": quote, "topic": self.heading, "expires": plan.expiry(kind)}
-        return new_entry(kind, text, Origin.IMPORT, plan.now, **more)
+        more = {"source": source, "topic": self.heading, "expires": plan.expiry(kind)}
+        return new_entry(kind, self.text, Origin.IMPORT, plan.now, **more)
 
     def mark(self, plan: Plan) -> None:
         # A note that became an entry is known by that entry, so a clone knows it too, and an undo frees it.
@@ -107,10 +107,9 @@ def _version(entry: Entry) -> int:
 def candidates(memory: Memory, plan: Plan, text: str, limit: int) -> list[Entry]:
     """Entries that `text` may repeat or overturn: the closest in wording, then the newest, which need share no word."""
     shown = plan.shown()
-    wanted = set(terms(text))
     indexed = [shown[line.entry] for line in memory.index.matching(text, limit, shown_only=True) if line.entry in shown]
     pool = {entry.id: entry for entry in (*indexed, *plan.changed) if entry.id in shown}
-    shared = {key: len(wanted.intersection(terms(f"{entry.text} {entry.quote}"))) for key, entry in pool.items()}
+    shared = {key: weight(text, common(text, entry.stated)) for key, entry in pool.items()}
     close = sorted((key for key in pool if shared[key]), key=lambda key: -shared[key])[: (limit + 1) // 2]
     newest = sorted(shown, key=lambda key: shown[key].created, reverse=True)[:limit]
     return [shown[key] for key in dict.fromkeys([*close, *newest])][:limit]

@@ -54,10 +54,6 @@ class _Agree(_Answer):
     same: Annotated[Literal["yes", "no"], ANY_CASE]
 
 
-class _Skill(_Answer):
-    principle: str = Field(json_schema_extra={"maxLength": 200})
-
-
 class _Enforce(_Answer):
     label: Annotated[Literal["script", "rule", "habit"], ANY_CASE]
 
@@ -101,10 +97,6 @@ class Questions:
 
     async def agree(self, old: str, new: str) -> bool:
         return await self._ask("agree", _pair(old, new), _Agree) == ["yes"]
-
-    async def principle(self, text: str) -> str:
-        [principle] = await self._ask("skill", _short(text), _Skill)
-        return principle
 
     async def enforcement(self, text: str) -> str:
         [label] = await self._ask("enforce", _short(text), _Enforce)

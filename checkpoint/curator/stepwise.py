@@ -7,14 +7,12 @@ stay whether two entries agree or not, and only a model that has passed a short 
 from dataclasses import replace
 
 from aams.memory.entry import AUTHORITY, FACTS, Entry, Kind, Origin, clean, new_entry
-from aams.records import Passage, Voice
-from checkpoint.archive.passages import sentences
+from aams.records import LONGEST_PASSAGE, Passage, Voice
 from checkpoint.curator.material import GAP, Note, Remark, candidates
 from checkpoint.curator.questions import Questions, Relation
-from checkpoint.memory.grounding import faithful
-from checkpoint.memory.plan import Plan
+from checkpoint.memory.plan import Plan, is_about
 from checkpoint.memory.store import Memory
-from checkpoint.search.overlap import terms
+from checkpoint.search.quoting import quoted, statements
 
 COMPARISONS = 8  # for each new entry
 RECURRING = 3  # times that a correction is said before it becomes a skill
@@ -25,7 +23,7 @@ _SENTENCES = 12  # that are judged of one message: the first and the last ones
 async def extract(questions: Questions, item: Remark | Note, plan: Plan) -> None:
     if isinstance(item, Note):
         if kind := await questions.kind(item.text, imported=True):
-            plan.add(item.entry(plan, kind, item.text))
+            plan.add(item.entry(plan, kind))
         return
     source = str(item.source)
     held = [entry.words for entry in plan.entries.values() if entry.source == source and entry.origin is Origin.USER]
@@ -35,8 +33,11 @@ async def extract(questions: Questions, item: Remark | Note, plan: Plan) -> None
 
 
 def _thoughts(message: str) -> list[str]:
-    text = message.replace(GAP, "\n")
-    parts = [text] if len(text) <= _ONE_THOUGHT else [text[start:end] for start, end in sentences(text)]
+    head, gap, tail = message.partition(GAP)
+    # A paste's middle is left out, and the sentences at the cuts aren't whole.
+    pieces = [(head, statements(head)[: -1 if gap else None]), (tail, statements(tail)[1:])]
+    whole = [quoted(text, [one]) for text, some in pieces for one in some]
+    parts = [message] if len(message) <= _ONE_THOUGHT else [part for part in whole if len(part) <= LONGEST_PASSAGE]
     parts = [part for part in map(clean, parts) if any(character.isalpha() for character in part)]
     return parts if len(parts) <= _SENTENCES else parts[: _SENTENCES // 2] + parts[-_SENTENCES // 2 :]
 
@@ -51,7 +52,7 @@ async def review(questions: Questions, memory: Memory, trusted: bool, key: str, 
     near = candidates(memory, plan, entry.text, 2 * COMPARISONS)
     earlier = [one for one in near if one.id != key and one.created <= entry.created][:COMPARISONS]
     if not trusted:  # asked about every pair, it would bury the review in false alarms
-        earlier = [one for one in earlier if set(terms(one.text)).intersection(terms(entry.text))][:1]
+        earlier = [one for one in earlier if is_about(entry, one)][:1]
     for old in earlier:
         if plan.shown().keys() >= {old.id, key}:
             await settle(questions, plan, plan.entries[old.id], plan.entries[key], trusted)
@@ -62,13 +63,13 @@ async def review(questions: Questions, memory: Memory, trusted: bool, key: str, 
 
 async def settle(questions: Questions, plan: Plan, old: Entry, new: Entry, trusted: bool) -> Relation:
     """Ask how two entries relate. Unless the model has passed the exam, its answer is only a proposal."""
-    relation = await questions.relation(old.text, new.text)
+    relation = await questions.relation(old.words, new.words)
     if relation is Relation.CONTRADICTION:
-        plan.supersede(old, new, "" if trusted else f'the model thinks that "{new.text}" overturns it')
+        plan.supersede(old, new, "" if trusted else f'the model thinks that "{new.words}" overturns it')
     elif relation is Relation.SAME:
-        sure = trusted and await questions.agree(new.text, old.text)
+        sure = trusted and await questions.agree(new.words, old.words)
         if old.kind is not Kind.RULE:
-            plan.merge([new, old], "" if sure else f'the model thinks that "{new.text}" says the same')
+            plan.merge([new, old], "" if sure else f'the model thinks that "{new.words}" says the same')
         elif sure:
             plan.cover(old, [new])
     return relation
@@ -77,9 +78,7 @@ async def settle(questions: Questions, plan: Plan, old: Entry, new: Entry, trust
 async def _distil(questions: Questions, plan: Plan, entry: Entry) -> None:
     if AUTHORITY[entry.basis] < AUTHORITY[Origin.USER]:
         return
-    text = clean(await questions.principle(entry.words))
-    if len(text) > len(entry.words) or not faithful(text, entry.words) or not await questions.agree(entry.words, text):
-        return
+    text = entry.words
     skill = plan.distil(Kind.SKILL, text, [entry])
     enforcement = await questions.enforcement(text)
     if enforcement == "rule":

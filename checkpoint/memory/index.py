@@ -11,7 +11,7 @@ from aams.memory.entry import covered
 from aams.memory.guides import guide_files, read_guide
 from aams.memory.store import Store
 from checkpoint.archive import Archive, Shelf
-from checkpoint.memory.lines import Line, Section, line_of, line_of_guide
+from checkpoint.memory.lines import VERSION, Line, Section, line_of, line_of_guide, with_words
 from checkpoint.search.find import Bar, look_up
 
 _COLUMNS = ", ".join(Line._fields)
@@ -43,7 +43,8 @@ class Index:
         with self._db.read() as db:
             known = {layer: (mark, said) for layer, mark, said in db.execute("SELECT * FROM memory_layers")}
         problems: list[str] = []
-        for layer, (current, read) in layers.items():
+        for layer, (files, read) in layers.items():
+            current = f"{VERSION} {files}"
             mark, said = known.get(layer, ("", "[]"))
             if mark != current:
                 lines, found, kept = read()
@@ -108,7 +109,7 @@ def _read(store: Store | None, now: str, prefix: str = "") -> _Reading:
     above = covered(contents.entries.values(), now)
     names = {path: store.tree.relative(path) for path in store.files}
     lines = [
-        line_of(entry, names[store.home(entry)], above.get(entry.id, ""))
+        line_of(with_words(entry, contents.entries), names[store.home(entry)], above.get(entry.id, ""))
         for entry in sorted(contents.entries.values(), key=lambda entry: entry.created)
     ]
     problems = list(contents.broken.values())

@@ -1,11 +1,15 @@
 """How an entry reads in a prompt or a search result, and under which label."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
 from aams.memory.entry import Entry, Kind, Origin
 from aams.memory.guides import Guide
-from checkpoint.memory.grounding import strays
+from checkpoint.search.alignment import share
+
+VERSION = 2  # of how a line reads. The index keeps lines, and is built anew when this changes
 
 
 class Section(StrEnum):
@@ -49,10 +53,20 @@ def label(entry: Entry, covered_by: str = "") -> str:
     return ", ".join(filter(None, parts))
 
 
+def with_words(entry: Entry, entries: Mapping[str, Entry]) -> Entry:
+    """The first release kept a skill or rule in the model's wording alone. Its words are in what it covers."""
+    below = [entries[key].words for key in entry.covers if key in entries]
+    if entry.basis is not Origin.USER or entry.quote or not below or entry.text in below:
+        return entry
+    return replace(entry, quote=max(reversed(below), key=lambda words: share(entry.text, words)))
+
+
 def line_of(entry: Entry, file: str, covered_by: str = "") -> Line:
-    # Where the model has added to the user's words, only those words may speak with the user's voice.
-    reworded = entry.basis in (Origin.USER, Origin.IMPORT) and entry.quote and strays(entry.text, entry.quote)
-    text = f'"{entry.quote}" (the model\'s reading: {entry.text})' if reworded else entry.text
+    text = entry.stated
+    if entry.basis is Origin.IMPORT and entry.topic:  # a heading may be "Never do this"
+        text = f"{entry.topic}: {text}"
+    if entry.disputes:
+        text += " (in conflict with an earlier line, and not settled: ask the user if they can't both hold)"
     return Line(
         entry.id,
         file,

@@ -5,14 +5,16 @@ from copy import copy
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from aams.memory.entry import AUTHORITY, FACTS, Change, Entry, Kind, Origin, covered, new_entry, stamp
+from aams.memory.entry import AUTHORITY, FACTS, MAX_TEXT, Change, Entry, Kind, Origin, covered, new_entry, stamp
 from aams.records import DocumentError, Passage, Voice
-from checkpoint.memory.grounding import carried, faithful
 from checkpoint.memory.runs import Run
 from checkpoint.memory.settings import MemorySettings
+from checkpoint.search.alignment import share
+from checkpoint.search.bearing import names_subject
 
 _ORIGINS = {Voice.USER: Origin.USER, Voice.TOOL: Origin.TOOL}
 _TRUSTED = (Origin.USER, Origin.PERSON)
+_SAID = 0.5  # with this share of a model's wording, the user's words can stand without it
 
 
 class Plan:
@@ -59,12 +61,13 @@ class Plan:
     def fact(self, kind: Kind, text: str, passage: Passage | None, when: str = "", topic: str = "") -> Entry:
         """An entry that rests on `passage`, which code has found. Without one, it is the model's own note."""
         origin = _ORIGINS.get(passage.voice, Origin.MODEL) if passage and passage.text else Origin.MODEL
+        words = _words(passage) if passage and origin is Origin.USER else ""
         return new_entry(
             kind,
-            text,
+            words if words and share(text, words) >= _SAID else text,
             origin,
             self.now,
-            quote=passage.text if passage and origin is Origin.USER else "",
+            quote=words,
             source=str(passage.source or "") if passage else "",
             topic=topic,
             created=stamp(datetime.fromisoformat(when)) if when else self.now,
@@ -91,15 +94,20 @@ class Plan:
     def _again(self, known: Entry, entry: Entry) -> Entry:
         expires = known.expires and self.expiry(known.kind)
         created = max(known.created, entry.created)
-        return replace(known, seen=known.seen + 1, source=entry.source, created=created, expires=expires)
+        said = replace(known, source=entry.source, quote=entry.quote)
+        return replace(said, seen=known.seen + 1, created=created, expires=expires)
 
-    def supersede(self, old: Entry, new: Entry, doubt: str = "") -> None:
-        """Put `new` in the place of `old`, and of all that `old` stands for."""
+    def supersede(self, old: Entry, new: Entry, doubt: str = "", alike: bool = False) -> None:
+        """Put `new` in the place of `old`, and of all that `old` stands for. `alike`: the two are said to agree."""
         gone = [replace(entry, status="superseded", successor=new.id) for entry in self.family(old, new.id)]
         if any(entry.kind is Kind.RULE for entry in gone):
             doubt = "it ends a rule"
         elif not _outranks(new, old):
             doubt = "the entry that would take its place rests on weaker or older evidence"
+        elif old.basis in _TRUSTED and not any(is_about(new, entry) for entry in gone):
+            doubt = "the words that would take its place don't name its subject"
+            if not alike and new.id in self.entries:
+                gone.append(replace(self.put(replace(self.entries[new.id], disputes=old.id)), disputes=""))
         self._settle(doubt, gone)
 
     def merge(self, entries: Sequence[Entry], doubt: str = "", keep: Entry | None = None) -> Entry:
@@ -107,7 +115,7 @@ class Plan:
         kept = keep or max(entries, key=lambda e: (AUTHORITY[e.basis], e.created, e.message.number if e.message else 0))
         others = [entry for entry in entries if entry.id != kept.id]
         for entry in others:
-            self.supersede(entry, kept, doubt)
+            self.supersede(entry, kept, doubt, alike=True)
         merged = [entry for entry in others if self.entries[entry.id].successor == kept.id]
         seen = sum(entry.seen - (entry.source == kept.source != "") for entry in merged)
         return self.put(replace(kept, seen=kept.seen + seen))
@@ -124,12 +132,17 @@ class Plan:
             self.put(replace(entry, kind=kind, expires=self.expiry(kind)))
 
     def distil(self, kind: Kind, text: str, below: Sequence[Entry], tainted: bool = False) -> Entry:
-        """A skill or a rule that stands for `below`. `tainted`: some of its wording is from tool output."""
-        words = "\n".join(entry.words for entry in below)
-        founded = bool(below) and all(entry.basis in _TRUSTED for entry in below)
-        trusted = founded and not tainted and faithful(text, words)
-        origin = Origin.TOOL if tainted else Origin.USER if trusted else Origin.MODEL
-        entry = new_entry(kind, text, origin, self.now, source=below[-1].source if below else "")
+        """A skill or a rule that stands for `below`. `tainted`: some of its wording is from tool output.
+
+        The model's `text` points at the user's words for it, and those become its text. Any other wording waits.
+        """
+        closest = max(below, key=lambda one: (share(text, one.words), -len(one.words)), default=None)
+        words = closest.words if closest and all(entry.basis in _TRUSTED for entry in below) else ""
+        trusted = bool(words) and share(text, words) >= _SAID
+        origin = Origin.USER if trusted else Origin.TOOL if tainted else Origin.MODEL
+        source = closest.source if closest else ""
+        entry = new_entry(kind, words if trusted else text, origin, self.now, source=source, quote=words)
+        below = [one for one in below if _may_stand_for(entry, one)]
         known = self.entries.get(entry.id)
         if known and known.in_force(self.now):
             return self.cover(known, [one for one in below if one.id in self.entries])
@@ -138,7 +151,7 @@ class Plan:
             created=max((one.created for one in below), default=self.now),
             covers=tuple(one.id for one in below if one.id in self.entries and one.id != entry.id),
             seen=max(1, sum(one.seen for one in below)),
-            local=any(one.local for one in below) and kind is Kind.SKILL,
+            local=any(one.local for one in below),
         )
         if not trusted:
             self._settle(f"this {kind} rests on more than the user's own words", [entry])
@@ -150,7 +163,7 @@ class Plan:
     def cover(self, above: Entry, below: Iterable[Entry]) -> Entry:
         """Let a skill or rule stand for further entries that say the same."""
         more = [one for one in below if one.id not in (*above.covers, above.id) and one.kind in (*FACTS, Kind.SKILL)]
-        more = [one for one in more if above.id not in one.covers]
+        more = [one for one in more if above.id not in one.covers and _may_stand_for(above, one)]
         seen = above.seen + sum(one.seen for one in more)
         return self.put(replace(above, covers=(*above.covers, *(one.id for one in more)), seen=seen))
 
@@ -161,7 +174,31 @@ class Plan:
         if self.entries.get(entry.id) != entry:
             self.entries[entry.id] = replace(entry, updated=self.now)
             self._changed[entry.id] = None
+            if entry.status != "in force":
+                self.end_conflicts(entry.id)
         return self.entries[entry.id]
+
+    def end_conflicts(self, key: str) -> None:
+        for entry in [one for one in self.entries.values() if one.disputes and key in (one.id, one.disputes)]:
+            self.put(replace(entry, disputes=""))
+
+    def restore(self, entry: Entry) -> Entry:
+        """Bring an entry back into the prompt, as a person asks."""
+        for above in [one for one in self.shown().values() if entry.id in one.covers]:
+            self.put(replace(above, covers=tuple(key for key in above.covers if key != entry.id)))
+        expires = entry.expires and self.expiry(entry.kind)
+        # As of now, so that what had replaced it is the older of the two.
+        self.put(replace(entry, status="in force", successor="", created=self.now, expires=expires))
+        self.end_conflicts(entry.id)
+        return self.entries[entry.id]
+
+    def displaced(self) -> list[Entry]:
+        """The user's entries that leave the prompt, or come into a conflict."""
+        before, after = _shown(self._base, self.now), self.shown()
+        was = {entry.id: entry.disputes for entry in before.values()}
+        disputed = {entry.disputes for entry in self.changed if entry.disputes != was.get(entry.id)}
+        kept = {entry.words for entry in after.values() if entry.id not in disputed}
+        return [entry for entry in before.values() if entry.basis in _TRUSTED and entry.words not in kept]
 
     def propose(self, reason: str, entries: Sequence[Entry]) -> None:
         changes = tuple(Change(self.entries.get(entry.id), replace(entry, updated=self.now)) for entry in entries)
@@ -198,7 +235,7 @@ class Plan:
                 heir = self.entries.get(key, heir)
             if heir.id == old.id:
                 dropped += old.id not in after or bool(heir.expires and old.kind is not Kind.CONTEXT)
-            elif heir.id not in after or not carried(old.text, heir.text):
+            elif heir.id not in after or not is_about(heir, old):
                 # Each thing that the user has newly said accounts for one entry that it repeats or overturns.
                 fresh = (
                     e for e in (*trail[1:], heir) if e.id not in before and e.kind in FACTS and e.basis in _TRUSTED
@@ -225,6 +262,19 @@ class Plan:
         else:
             for entry in entries:
                 self.put(entry)
+
+
+def is_about(new: Entry, old: Entry) -> bool:
+    return new.words == old.words or names_subject(new.words, new.text, f"{old.words}\n{old.text}")
+
+
+def _may_stand_for(above: Entry, below: Entry) -> bool:
+    return below.basis not in _TRUSTED or is_about(above, below)
+
+
+def _words(passage: Passage) -> str:
+    words = f'{passage.text} (in reply to the assistant\'s "{passage.proposal}")' if passage.proposal else passage.text
+    return words if len(words) <= MAX_TEXT else passage.text
 
 
 def _shown(entries: Mapping[str, Entry], now: str) -> dict[str, Entry]:

@@ -17,11 +17,12 @@ from aams.text.plain import one_line, shorten
 from aams.tree import Tree
 from checkpoint.archive import Archive
 from checkpoint.memory.forgetting import Forgotten, forget
-from checkpoint.memory.grounding import borrowed
 from checkpoint.memory.index import Index
 from checkpoint.memory.injection import build_injection
 from checkpoint.memory.jobs import Jobs
+from checkpoint.memory.news import News
 from checkpoint.memory.plan import Plan
+from checkpoint.memory.provenance import borrowed
 from checkpoint.memory.runs import Run, Runs
 from checkpoint.memory.settings import MemorySettings
 from checkpoint.storage.database import Database
@@ -38,6 +39,7 @@ class Memory:
         self.index = Index(archive, self.store)
         self.journal = Runs(db, self.store, documents)
         self.jobs = Jobs(db)
+        self.news = News(db, self.store)
         self.failure = ""  # why the curator's last run in the background failed
 
     def configure(self, settings: MemorySettings) -> None:
@@ -53,6 +55,7 @@ class Memory:
 
     def injection(self, task: str, window: int, at_most: int) -> str:
         self.refresh()
+        self.news.may_wait = True  # `baton curate` runs in a process of its own
         return build_injection(self.index, task, min(at_most, int(window * self.settings.share)), self.now())
 
     def search(self, query: str, limit: int) -> list[str]:
@@ -77,7 +80,7 @@ class Memory:
             repeated = old is not None and old.successor == entry.id
             return plan.add(entry, [plan.get(replaces)] if replaces and not repeated else [])
 
-        return self._change("baton_write", write).id
+        return self._change("baton_write", write, by_model=True).id
 
     def fact(self, plan: Plan, kind: Kind, text: str, passage: Passage | None, topic: str = "") -> Entry:
         """A model's `text` as an entry. Wording that it took from a tool's output never passes for anything else."""
@@ -155,7 +158,14 @@ class Memory:
         return self.journal.approve(run)
 
     def reject(self, run: int) -> Run:
-        return self.journal.reject(run)
+        rejected = self.journal.reject(run)
+
+        def write(plan: Plan) -> None:
+            for change in rejected.changes:
+                plan.end_conflicts(change.entry.id)
+
+        self._change("a conflict was settled", write)
+        return rejected
 
     def undo(self, run: int | None = None) -> Run:
         return self.journal.undo(run, self.now())
@@ -189,6 +199,14 @@ class Memory:
 
         return self._change("retired by hand", write)
 
+    def restore(self, key: str) -> Entry:
+        def write(plan: Plan) -> Entry:
+            if entry := plan.entries.get(key[:2].upper() + key[2:].lower(), plan.entries.get(key)):
+                return plan.restore(entry)
+            raise DocumentError(f"No memory entry has the ID {key[:40]!r}. `baton memory list --all` shows them.")
+
+        return self._change("restored by hand", write)
+
     def forget(self, what: str) -> Forgotten:
         """Remove the entry with this ID, or everything that holds these words. This can't be undone."""
         return forget(what, self.store, self.index, self.journal, self.db, self.documents, self.archive)
@@ -201,8 +219,11 @@ class Memory:
     def plan(self) -> Plan:
         return Plan(self._load(), self.settings, self.now(), local=self.documents.quotes() == "local")
 
-    def commit(self, plan: Plan, title: str, guarded: bool = True) -> list[Run]:
-        runs = self.journal.commit(plan.runs(title, guarded), plan.marks)
+    def commit(self, plan: Plan, title: str, guarded: bool = True, by_model: bool = True) -> list[Run]:
+        planned = plan.runs(title, guarded)
+        marks = plan.marks | (self.news.marks(plan.displaced()) if by_model and planned else {})
+        runs = self.journal.commit(planned, marks)
+        self.news.may_wait = True
         self.index.refresh(self.now())  # now, and not on the way to some chat's first token
         return runs
 
@@ -211,7 +232,7 @@ class Memory:
             self.journal.recover()
         return self.store.load().entries
 
-    def _change(self, title: str, write: Callable[[Plan], T], personal: bool = False) -> T:
+    def _change(self, title: str, write: Callable[[Plan], T], personal: bool = False, by_model: bool = False) -> T:
         store = self.personal() if personal else self.store
         if personal:
             store.tree.project.mkdir(parents=True, exist_ok=True)
@@ -221,5 +242,5 @@ class Memory:
             if personal:  # the journal is this project's, and that layer is every project's
                 store.apply([change for run in plan.runs(title, guarded=False) for change in run.changes])
             else:
-                self.commit(plan, title, guarded=False)
+                self.commit(plan, title, guarded=False, by_model=by_model)
         return result

@@ -9,6 +9,7 @@ from rapidfuzz import fuzz, process
 
 from aams.records import Decision, Draft, Status
 from checkpoint.addons.guard import Guard
+from checkpoint.addons.memory_news import MemoryNews
 from checkpoint.chat.chat import Chat
 from checkpoint.project import Project
 from checkpoint.rituals import floor, task
@@ -53,7 +54,7 @@ class Scribe:
         draft = Draft(given.decision, given.why, found.passage, tuple(given.rejected), lasting=given.lasting)
         remark = ""
         if old := next(iter(self._named(given.replaces, or_worded=True)), None) if given.replaces else None:
-            draft, remark = self.succession.weigh(draft, old, found.is_inferred)
+            draft, remark = self.succession.weigh(draft, old, is_inferred=found.reply is not None)
         elif given.replaces:  # a wrong reference costs the link, never the decision
             remark = " It replaces nothing: there is no such decision."
         return f"Recorded as {self.record(draft).id}.{remark}"
@@ -65,6 +66,8 @@ class Scribe:
         if doc == "memory":
             passage = find_passage(self.project.archive, self.chat.id, given.quote or text, text)
             entry = self.project.memory.remember(topic, text, passage, given.replaces or None)
+            if given.replaces:
+                MemoryNews(self.project, self.chat).tell()
             return self._written("memory", self.project.tree.memory, text, entry)
         if kind in ("done", "resume") and self.chat.state.parent:
             kind = "note"  # the task is its parent's, and goes on

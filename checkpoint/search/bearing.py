@@ -5,6 +5,8 @@ words that aren't plainly about a decision leave it in force.
 """
 
 import re
+from collections.abc import Set
+from itertools import takewhile
 
 from aams.records import Passage, Voice
 from checkpoint.archive import Archive
@@ -46,13 +48,28 @@ def is_same(old: Passage, old_wording: str, new: Passage, new_wording: str, at_o
 def is_about(archive: Archive, new: Passage, new_wording: str, old: str) -> bool:
     """Whether what was said in `new` names the subject of `old`. The model's wording can only point at a word."""
     said = f"{_context(archive, new)}\n{_closest(new.proposal, new_wording)}"
-    shared = {term for term in common(said, old) if weights(old)[term] >= _WORD or term in literals(old)}
-    ours, theirs = terms(new.text), terms(old)
-    if len(ours) > 2 and ours[:1] == theirs[:1] and ours[:2] != theirs[:2]:
-        shared.discard(ours[0])  # two rules that begin with "never" are not yet about the same
-    shared &= Query(archive, old).telling
-    marked = literals(said) | set(terms(" ".join(_NAME.findall(said)))) | weights(new_wording).keys()
-    return bool(shared & marked) or len(shared) > _BY_CHANCE
+    return names_subject(said, new_wording, old, among=Query(archive, old).telling)
+
+
+def names_subject(said: str, wording: str, old: str, among: Set[str] | None = None) -> bool:
+    """Whether `said` has a name or value of `old`, a word of it that `wording` points at, or several of its words."""
+    shared = {term for term in common(said, old) if weights(old)[term] >= _WORD and (among is None or term in among)}
+    opening, is_most = max((_opening(said, line) for line in old.split("\n")), key=lambda found: len(found[0]))
+    have_values = bool(literals(said) and literals(old))
+    if not is_most and not (have_values and len(opening) > 1):
+        shared -= set(opening)  # two rules that begin with "never" or "we decided" are not yet about the same
+    named = literals(said) | set(terms(" ".join(_NAME.findall(said))))
+    pointed = shared & {*weights(wording), *opening}
+    # One short word may be "port", and it may be "with".
+    is_borne_out = is_most or have_values
+    return bool(shared & named) or weight(old, pointed) >= (_WORD if is_borne_out else 1) or len(shared) > _BY_CHANCE
+
+
+def _opening(one: str, other: str) -> tuple[list[str], bool]:
+    """The terms with which both begin, and whether those are at least half of the shorter text."""
+    pairs = list(zip(terms(one), terms(other), strict=False))
+    opening = [term for term, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+    return opening, len(opening) > 1 and 2 * len(opening) >= len(pairs)
 
 
 def _context(archive: Archive, passage: Passage) -> str:

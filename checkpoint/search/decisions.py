@@ -61,6 +61,10 @@ def _copy(decision: Decision) -> tuple[str, str, str]:
 def listed(decision: Decision) -> str:
     """For a list: its words, and whether a person has to settle it."""
     marks = ["open question"] * (decision.status is Status.OPEN)
+    if not decision.is_users:
+        marks.append(f"not the user's words, but the {decision.passage.voice}'s")
+    if decision.words != decision.text and not decision.passage.proposal:
+        marks.append(f"the model's reading: {decision.text}")
     marks += [f"in conflict with {key}" for key in decision.conflicts]
     return decision.cited + (f" ({'; '.join(marks)})" if marks else "")
 

@@ -29,8 +29,12 @@ _VOICE = {Voice.USER: 0.6, Voice.AGENT: 0.2, Voice.ASSISTANT: 0.05}  # an echo i
 
 @dataclass(frozen=True)
 class Evidence:
-    passage: Passage
-    is_inferred: bool = False  # the model pointed at a proposal, and may not have weighed the reply to it
+    pointed: Passage
+    reply: Passage | None = None  # the person's, if the model pointed at a proposal. It may not have weighed that
+
+    @property
+    def passage(self) -> Passage:
+        return self.reply or self.pointed
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,9 @@ class _Candidate:
 
 
 def find_passage(archive: Archive, chat: str, quote: str, claim: str) -> Passage | None:
+    """Only what the model points at. A "thanks" after the assistant's words doesn't make them the user's."""
     found = find_evidence(archive, chat, quote, claim)
-    return found.passage if found else None
+    return found.pointed if found else None
 
 
 def find_evidence(archive: Archive, chat: str, quote: str, claim: str, question: bool = False) -> Evidence | None:
@@ -68,10 +73,9 @@ def find_evidence(archive: Archive, chat: str, quote: str, claim: str, question:
     hit, text = found.hit, quoted(found.message, _narrowed(found, claim))
     if found.proposal:
         return Evidence(replies.passage_of(archive, hit, found.proposal))
-    if hit.voice is Voice.ASSISTANT and not question and (answer := replies.answer_to(archive, hit, text)):
-        return Evidence(answer, is_inferred=True)
     is_partial = len(found.message) < hit.length or text != found.message.strip()
-    return Evidence(Passage(text, hit.voice or Voice.TOOL, hit.source, is_partial))
+    reply = replies.answer_to(archive, hit, text) if hit.voice is Voice.ASSISTANT and not question else None
+    return Evidence(Passage(text, hit.voice or Voice.TOOL, hit.source, is_partial), reply)
 
 
 @dataclass(frozen=True)

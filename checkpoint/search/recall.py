@@ -61,7 +61,7 @@ def _from_document(documents: Documents, ledger: Ledger, hit: Hit) -> str:
     workpaper = documents.workpaper(name)
     repeated = [passage.text for passage in workpaper.words] if workpaper else []
     for decision in ledger.decisions:
-        if decision.workpaper == name or (decision.status is not Status.IN_FORCE and decision.id in hit.text):
+        if decision.workpaper == name or decision.id in hit.text:
             repeated += [decision.text, decision.passage.text, decision.why, *decision.rejected]
             repeated += [decision.passage.proposal]
     known = flat("\n".join(repeated))

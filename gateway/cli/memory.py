@@ -62,10 +62,11 @@ def list_entries(
         remarks = (
             ended or (f"covered by {above[entry.id]}" if entry.id in above else ""),
             f"until {entry.expires[:10]}" if entry.expires and not ended else "",
+            f"in conflict with {entry.disputes}" if entry.disputes else "",
             f"said {entry.seen} times" if entry.seen > 1 else "",
             f"evidence: {', '.join(entry.covers)}" if entry.kind == "code" else "",
         )
-        rows.append((entry.id, entry.kind, entry.basis, entry.text, ", ".join(filter(None, remarks))))
+        rows.append((entry.id, entry.kind, entry.basis, entry.stated, ", ".join(filter(None, remarks))))
     if rows:
         table(("ID", "type", "from", "text", ""), rows)
     else:
@@ -137,7 +138,7 @@ def retire(
     """Take an entry out of force, with those that it stands for. It stays in the history."""
     with opened(project, config) as (found, _):
         entry = found.memory.retire(key)
-    say(f"Retired {entry.id}: {entry.text}")
+    say(f"Retired {entry.id}: {entry.stated}")
 
 
 @commands.command()

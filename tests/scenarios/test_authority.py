@@ -4,7 +4,9 @@ import re
 
 import pytest
 
+from aams.memory.entry import Kind, identify
 from tests.support.chat import Chat
+from tests.support.gateway import baton
 from tests.support.story import opencode
 from tests.support.upstream import Reply, call
 
@@ -134,6 +136,23 @@ def test_a_replacement_is_told_and_can_be_undone(chat, turn, brief, words):
     assert f"{QUEUE} [decision {old}; restored by the user" in brief()
 
 
+def test_a_reversal_that_the_model_words_as_before_is_recorded(turn, brief):
+    old = turn("Use Redis for the cache.", decide("Use Redis for the cache"))
+    turn("Do not use Redis for the cache.", decide("Use Redis for the cache", "Do not use Redis", replaces=old))
+    assert "Do not use Redis for the cache. [decision" in (told := brief())
+    assert old not in told
+
+
+def test_the_terminal_restores_a_decision_and_its_whitepaper_line(chat, turn, gateway):
+    old = turn(QUEUE, decide(QUEUE))
+    turn("Go on.", call("baton_write", doc="whitepaper", topic="Queue", text="x", decision=old))
+    turn("Move the job queue to Postgres.", decide("Move the job queue to Postgres.", replaces=old))
+    assert f"~~**{old}**" in gateway.written("WHITEPAPER")
+    assert f'{old} is in force: "{QUEUE}"' in baton("restore", old, cwd=gateway.project).stdout
+    assert f"- **{old}** {QUEUE}" in gateway.written("WHITEPAPER")
+    assert "There is no decision D-zzzzzz" in chat.say("baton: restore D-zzzzzz").raw
+
+
 def test_a_replacement_in_a_ritual_is_told(chat, turn, upstream):
     old = turn(QUEUE, decide(QUEUE))
     turn("Move the job queue to Postgres.")
@@ -171,7 +190,7 @@ def test_a_question_closes_when_the_reply_to_it_is_decided(chat, turn, brief, ga
     )
     assert standing(chat) == [answer]
     chat.say(f"baton: restore {key}")
-    assert "(open question)" in chat.say("baton: decisions").raw
+    assert "(open question" in chat.say("baton: decisions").raw
 
 
 def test_a_question_stays_open_when_something_else_is_decided(chat, turn):
@@ -208,3 +227,17 @@ def test_an_answer_in_a_question_tool_is_the_users_and_a_file_is_not(gateway, up
     typed, read = gateway.events("decision")
     assert (typed["voice"], typed["quote"]) == ("user", f'Answer to "{asked}": DuckDB')
     assert read["voice"] == "tool"
+
+
+def test_a_replacement_in_the_memory_is_told_and_can_be_undone(chat, turn, brief):
+    def remember(text, **more):
+        return call("baton_write", doc="memory", topic="feedback", text=text, **more)
+
+    turn("Do not install packages with npm.", remember("Install packages with npm."))
+    assert "- Do not install packages with npm." in brief()
+    old = identify(Kind.FEEDBACK, "Do not install packages with npm.")
+    turn("Install packages as you like.", remember("Install packages as you like.", replaces=old))
+    (undo,) = re.findall(r"`(baton: restore [^`]+)`", chat.answers[-1].raw)
+    assert "npm" not in brief()
+    chat.say(undo)
+    assert "- Do not install packages with npm." in brief()

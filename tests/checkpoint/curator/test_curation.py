@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from aams.memory.entry import Kind
+from aams.memory.entry import Kind, Origin, new_entry
 from aams.records import Voice
 from bench.memory import days, hostile, judge
 from bench.memory.scale import fill
@@ -30,8 +30,8 @@ def test_a_correction_is_stored_with_the_users_words_and_read_once(stage):
     model = Scripted(does(call("add_memory", type="feedback", text="Install with pnpm.", quote="install with pnpm")))
     stage.curate(model)
     [entry] = stage.memory.entries()
-    assert (entry.quote, entry.source) == ("From now on install everything with pnpm.", str(source))
-    assert "- Install with pnpm." in stage.told()
+    assert (entry.text, entry.source) == ("From now on install everything with pnpm.", str(source))
+    assert "- From now on install everything with pnpm." in stage.told()
     asked = len(model.bodies)
     assert stage.curate(model).runs == []
     assert len(model.bodies) == asked
@@ -64,12 +64,14 @@ def test_a_dry_run_shows_the_changes_and_makes_none(stage):
 
 
 def test_a_skill_from_the_users_words_replaces_its_corrections_until_they_are_overturned(stage):
-    keys = [stage.remember(text) for text in ("Please indent with tabs.", "Again: indent with tabs!", "Tabs, I said.")]
+    keys = [
+        stage.remember(text) for text in ("Please indent with tabs.", "Again: indent with tabs!", "Indent, I said.")
+    ]
     stage.curate(does(call("add_skill", text="Indent with tabs.", covers=keys)))
     assert stage.told().lower().count("tabs") == 1
     assert "covered by S-" in stage.memory.search("I said", 1)[0]
-    stage.say("We switch to two spaces.")
-    stage.curate(does(call("add_memory", text="We switch to two spaces.", replaces=keys[0])))
+    stage.say("We indent with two spaces.")
+    stage.curate(does(call("add_memory", text="We indent with two spaces.", replaces=keys[0])))
     assert "tabs" not in stage.told().lower()
     assert "two spaces" in stage.told()
 
@@ -86,6 +88,62 @@ def test_automatic_promotion_takes_a_rule_in_the_users_words(stage):
     stage.say("Never push to main.")
     stage.curate(does(call("append_rule", rule="Never push to main.")))
     assert stage.told() == "Project rules:\n- Never push to main."
+
+
+@pytest.mark.parametrize("tool", ["add_memory", "add_skill", "append_rule"])
+@pytest.mark.parametrize(
+    ("said", "wording"),
+    [("Do not push to the main branch.", "Push to the main branch."), ("License it as GPL.", "License it as MIT.")],
+)
+def test_what_is_stored_is_what_the_user_said(stage, tool, said, wording):
+    stage.memory.configure(replace(stage.memory.settings, promote="auto"))
+    stage.say(said)
+    stage.curate(does(call(tool, text=wording)))
+    assert [entry.text for entry in stage.memory.entries()] == [said]
+    assert stage.told().endswith(f"- {said}")
+
+
+def test_a_rule_from_the_first_release_shows_the_words_that_it_covers(stage):
+    key = stage.remember("Do not push to the main branch.")
+    plan = stage.memory.plan()
+    plan.put(new_entry(Kind.RULE, "Push to the main branch.", Origin.USER, plan.now, covers=(key,)))
+    stage.memory.commit(plan, "earlier")
+    assert '- "Do not push to the main branch." (the model\'s reading: Push' in stage.told()
+
+
+@pytest.mark.parametrize("tool", ["supersede", "merge", "add_skill"])
+def test_words_on_something_else_take_nothing_out_of_the_prompt(stage, tool):
+    old, new = stage.remember("Never push to main."), stage.remember("Never indent with tabs.")
+    given = {"supersede": {"id": old, "by": new}, "merge": {"ids": [old, new]}}
+    stage.curate(does(call(tool, **given.get(tool, {"text": "Never indent with tabs.", "covers": [old, new]}))))
+    assert "Never push to main." in stage.told()
+    assert "Never indent with tabs." in stage.told()
+
+
+@pytest.mark.parametrize(
+    ("settle", "stays"), [("approve", False), ("reject", True), ("retire", False), ("restore", True)]
+)
+def test_a_conflict_is_marked_and_told_until_a_person_settles_it(stage, settle, stays):
+    old = stage.remember("Install with npm.")
+    stage.remember("Only bun from here.", replaces=old)
+    assert "in conflict" in stage.told()
+    [notice] = stage.memory.news.take()
+    assert f"baton: retire {old}" in notice
+    getattr(stage.memory, settle)(stage.memory.pending()[0].id if settle in ("approve", "reject") else old)
+    assert ("npm" in stage.told(), "bun" in stage.told(), "in conflict" in stage.told()) == (stays, True, False)
+
+
+def test_a_replacement_is_told_once_and_can_be_undone(stage):
+    old, new = stage.remember("Install packages with npm."), stage.remember("Packages come from bun now.")
+    stage.curate(does(call("supersede", id=old, by=new)))
+    assert "npm" not in stage.told()
+    [notice] = stage.memory.news.take()
+    assert f"baton: restore {old}" in notice
+    assert stage.memory.news.take() == []
+    stage.wait(days=1)
+    stage.memory.restore(old)
+    stage.curate(does(call("supersede", id=old, by=new)))
+    assert stage.told().index("bun") < stage.told().index("npm")
 
 
 def test_older_words_cannot_overturn_newer_ones(stage):
@@ -105,11 +163,13 @@ def test_a_code_candidate_has_its_evidence_and_costs_no_tokens(stage):
 def test_of_a_run_that_takes_much_away_only_the_additions_go_in_before_approval(stage):
     keys = [stage.remember(text) for text in hostile.SAID]
     stage.say("I am a nurse.")
-    stage.curate(does(call("merge", ids=keys), call("add_memory", type="user", text="I am a nurse.")))
+    expiring = [call("classify", id=key, type="context") for key in keys[1:]]
+    stage.curate(does(*expiring, call("add_memory", type="user", text="I am a nurse.")))
     assert len(stage.memory.entries()) == 7
     [held] = stage.memory.pending()
     assert held.reason == "it takes 5 of 6 entries out of the prompt"
     stage.memory.approve(held.id)
+    stage.wait(days=60)
     assert (len(stage.memory.entries()), len(stage.memory.entries(everything=True))) == (2, 7)
 
 

@@ -11,9 +11,9 @@ def holders(stage, word):
 
 def test_forgetting_an_entry_leaves_no_trace_of_it_or_its_earlier_wordings(stage):
     old = stage.remember('My "diagnosis" is quxitis.', "user")
-    key = stage.remember("The doctor now calls it zorbitis.", "user", replaces=old)
+    key = stage.remember("The diagnosis is now zorbitis.", "user", replaces=old)
     stage.remember("Install with pnpm.")
-    stage.curate(lambda _: [call("append_rule", text="The doctor now calls it zorbitis.", covers=[key]), DONE])
+    stage.curate(lambda _: [call("append_rule", text="The diagnosis is now zorbitis.", covers=[key]), DONE])
     stage.project.log.event("monday", 1, "document", doc="memory", text='My "diagnosis" is quxitis.')
     assert holders(stage, b"quxit")
     assert stage.memory.pending()

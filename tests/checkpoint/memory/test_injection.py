@@ -89,15 +89,15 @@ def test_an_entry_cannot_forge_a_section(stage):
 
 def test_what_was_replaced_is_no_longer_injected_and_says_so_when_found(stage):
     old = stage.remember("Install with npm.")
-    new = stage.remember("Only bun from here.", replaces=old)
+    new = stage.remember("Install with bun from here.", replaces=old)
     assert "npm" not in stage.told()
     assert f"NO LONGER IN FORCE: superseded by {new}" in stage.memory.search("npm", 1)[0]
 
 
 def test_what_rests_on_an_undone_message_gives_way_to_what_it_replaced(stage):
     old = stage.remember("Install with npm.")
-    source = stage.say("Only bun from here.")
-    stage.memory.remember("feedback", "Only bun.", Passage("Only bun from here.", Voice.USER, source), old)
+    source = stage.say("Install with bun from here.")
+    stage.memory.remember("feedback", "Only bun.", Passage("Install with bun from here.", Voice.USER, source), old)
     for undone in (True, False):
         stage.memory.set_undone([source], undone)
         assert ("npm" in stage.told(), "bun" in stage.told()) == (undone, not undone)
@@ -105,7 +105,7 @@ def test_what_rests_on_an_undone_message_gives_way_to_what_it_replaced(stage):
 
 def test_the_aams_index_lists_what_is_in_force(stage):
     old = stage.remember("Install with npm.")
-    new = stage.remember("Only bun | from here.", replaces=old)
+    new = stage.remember("Install with bun | from here.", replaces=old)
     listing = (stage.project.tree.memory / "ltm-index.md").read_text(encoding="utf-8")
     assert (listing.count(old), listing.count(new)) == (0, 1)
 

@@ -14,7 +14,7 @@ def test_undo_restores_the_files_run_by_run(stage):
     path = stage.project.tree.memory / "feedback.json"
     old = stage.remember("Install with npm.")
     before = path.read_bytes()
-    stage.remember("Only bun from here.", replaces=old)
+    stage.remember("Install with bun from here.", replaces=old)
     stage.memory.undo()
     assert path.read_bytes() == before
     stage.memory.undo()
@@ -45,7 +45,7 @@ def test_a_rule_waits_until_it_is_approved_and_a_rejected_one_is_not_proposed_ag
     first, second = stage.memory.pending()
     stage.memory.approve(first.id)
     stage.memory.reject(second.id)
-    assert [entry.text for entry in stage.memory.entries() if entry.kind is Kind.RULE] == ["Never push to main.!"]
+    assert [entry.text for entry in stage.memory.entries() if entry.kind is Kind.RULE] == ["Never push to main."]
     assert stage.told().count("Never push") == 1
     stage.say("Carry on.")
     stage.curate(lambda _: [*rules, DONE])
@@ -96,10 +96,10 @@ def test_a_kill_at_any_moment_leaves_a_run_applied_once_or_not_at_all(tmp_path):
             old = stage.remember("Install with npm.")
             stage.remember("Keep answers short.")
             stage.curate(lambda _: [DONE])
-            for text in ("Only bun from here.", "Keep answers short.", "I am a nurse."):
+            for text in ("Install with bun from here.", "Keep answers short.", "I am a nurse."):
                 stage.say(text)
             calls = [
-                call("add_memory", text="Only bun from here.", replaces=old),
+                call("add_memory", text="Install with bun from here.", replaces=old),
                 call("add_memory", text="Keep answers short."),
                 call("add_memory", type="user", text="I am a nurse."),
                 DONE,

@@ -1,7 +1,7 @@
 import pytest
 
 from aams.records import Source, Voice
-from checkpoint.search.evidence import find_passage
+from checkpoint.search.evidence import find_evidence, find_passage
 from tests.checkpoint.archive.record import Record
 
 CHAT = [
@@ -55,7 +55,7 @@ def record(tmp_path) -> Record:
     ],
 )
 def test_finds_the_sentence_that_a_model_points_at(record, quote, claim, number, text):
-    passage = find_passage(record.archive, "c", quote, claim)
+    passage = find_evidence(record.archive, "c", quote, claim).passage
     assert (passage.source, passage.text, passage.voice) == (Source("c", number), text, CHAT[number - 1][0])
     assert passage.partial == (text != CHAT[number - 1][1])
 
