@@ -70,9 +70,8 @@ def status(
         for chat in chats
     ]
     table(("chat", "last turn", "session", "fill", "rituals", "task"), rows)
-    for chat in chats:
-        if chat["error"]:
-            say(f"\nThe last turn of {chat['id']} failed: {chat['error']}")
+    for failed in (each for each in chats if each["error"]):
+        say(f"\nThe last turn of {failed['id']} failed: {failed['error']}")
     return None
 
 

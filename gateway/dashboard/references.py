@@ -46,7 +46,7 @@ class References:
     def _address(self, found: re.Match[str], chat: str) -> str | None:
         if found["decision"]:
             decision = self._project.documents.decision(found[0])
-            return decision and self._visit.url("decision", id=decision.id)
+            return self._visit.url("decision", id=decision.id) if decision else None
         if found["paper"]:
             return self._paper(found[0])
         source = read_source(found["chat"], found["number"])

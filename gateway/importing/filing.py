@@ -17,7 +17,7 @@ from checkpoint.conversation.commands import command_in
 from checkpoint.conversation.entry import Entry
 from checkpoint.conversation.message import Message, parse_history
 from checkpoint.project import Project
-from checkpoint.turn.intake import title_of
+from checkpoint.rituals.naming import title_of
 from gateway.clients.request import parts_of
 from gateway.dialects.transcript import text_part
 from gateway.errors import SetupError
