@@ -98,6 +98,8 @@ def _line(record: Record) -> str:
             return f"**Goes against {_text(get('id'))}:** {_text(get('text'))}"
         case "notice":
             return f"Told you: {_text(get('text'))}"
+        case "error":
+            return f"**The turn failed.** {_text(get('cause'))}"
         case "failure":
             return f"**Failed: {_text(get('what'))}.** {_text(get('cause'))}"
     return ""

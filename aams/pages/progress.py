@@ -29,7 +29,7 @@ _LINE = re.compile(
     rf"(?: \({entries.SOURCE}\))?)(?: <!-- (?P<mark>\w+) -->)?\s*$",
     re.IGNORECASE,
 )
-_TODOS = ("active", "open", "done")
+_NOT_VERBATIM = ("active", "open", "done", "reply")
 _LONGEST = 400  # characters
 
 
@@ -51,7 +51,7 @@ def write(page: Page, items: Sequence[Item], verbatim: Callable[[str], str]) -> 
     lines = []
     for item in items:
         plain = shorten(clean_line(item.text), _LONGEST)
-        if plain and (text := escape(plain) if item.kind in _TODOS else verbatim(plain)) not in theirs:
+        if plain and (text := escape(plain) if item.kind in _NOT_VERBATIM else verbatim(plain)) not in theirs:
             source = f" ({entries.write_source(item.source)})" if item.source else ""
             lines.append(f"- {_LABELS[item.kind]} {text}{source}")
     page.add(Part.STATE, [f"{line} <!-- {short_id(line)} -->" for line in lines])

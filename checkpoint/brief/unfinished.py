@@ -9,7 +9,7 @@ _LABELS = {
     "open": "[ ]",
     "failing": "Failing:",
     "ran": "Ran last:",
-    "reply": "The assistant's last reply:",
+    "reply": "The assistant's last reply",
     "tried": "Tried, and failed:",
     "report": "A subagent's report:",
     "done": "[x]",
@@ -27,6 +27,10 @@ def working_state(draft: Draft, share: float) -> None:
 
 
 def _lines(draft: Draft, item: Item, with_output: bool) -> list[str]:
-    said = draft.archive.read(item.source) if with_output and item.source and item.kind in ("failing", "ran") else []
+    said = (
+        draft.archive.read(item.source)
+        if with_output and item.source and item.kind in ("failing", "ran", "reply")
+        else []
+    )
     output = [quoted(one.text[-2000:], _OUTPUT_TOKENS, end=True) for one in said[-1:]]
     return [f"- {_LABELS[item.kind]} {item.text}", *output]

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from aams.records import Item, Passage, Status, Voice
-from aams.secrets import redact
 from checkpoint.addons.file_trail import FileTrail
 from checkpoint.addons.working_state import WorkingState
 from checkpoint.chat.chat import Chat
@@ -15,8 +14,6 @@ from checkpoint.project import Project
 from checkpoint.prompts import render
 from checkpoint.rituals import task
 from checkpoint.window.life import Ritual
-
-_REPLY_END = 300  # characters; a reply says at its end what is left to do
 
 
 @dataclass
@@ -98,9 +95,8 @@ def _state(project: Project, chat: Chat) -> tuple[list[Item] | None, str | None]
         return None, None
     state, answer = WorkingState(project, chat), _answer(chat)
     items, work, resumed = list(state.items()), state.work, chat.part(_Laid).resumed
-    if answer and answer.message:
-        text = redact(answer.message.text[-4 * _REPLY_END :]).strip()
-        items.append(Item("reply", text if len(text) <= _REPLY_END else f"…{text[-_REPLY_END:]}", chat.source(answer)))
+    if answer:
+        items.append(Item("reply", "answers the latest request", chat.source(answer)))
     if resumed and work.progressed <= resumed and (answer or chat.phase.ended or chat.seen.asked <= resumed):
         return items, None
     todos = [todo.text for status in ("active", "open") for todo in work.todos if todo.status == status]

@@ -125,7 +125,8 @@ def _provider(provider: Json) -> Iterator[Finding]:
         if host["up"]:
             yield Finding("ok", subject, f"{host['url']} answers ({provider['kind']}).")
         else:
-            fix = host["advice"] or "Start the model server, or correct `--upstream` or `base_url` in models.toml."
+            start = "Start the model server, or correct `--upstream` or `base_url` in models.toml."
+            fix = start if host["state"] == "down" else host["advice"] or start
             yield Finding("problem", subject, f"{host['url']} doesn't answer: {host['error'] or 'no reply'}.", fix)
     resting = [key for key in provider["keys"] if key["state"] != "ready"]
     if provider["keys"]:
