@@ -69,6 +69,11 @@ def listed(decision: Decision) -> str:
     return decision.cited + (f" ({'; '.join(marks)})" if marks else "")
 
 
+def _plainly(decision: Decision) -> str:
+    """Quotation marks are only needed where there is another wording, or a second speaker."""
+    return decision.text if decision.text == decision.passage.text and not decision.passage.proposal else decision.cited
+
+
 def explain(documents: Documents, decision: Decision) -> str:
     passage = decision.passage
     if decision.edited or not (passage.text and passage.source) or decision.text == passage.text:
@@ -94,5 +99,5 @@ def explain(documents: Documents, decision: Decision) -> str:
     for label, other in links:
         if other:
             related = documents.decision(other)
-            lines.append(f"  {label}: {other} {related.cited if related else '(missing)'}")
+            lines.append(f"  {label}: {other} {_plainly(related) if related else '(missing)'}")
     return "\n".join(lines)
