@@ -1,5 +1,6 @@
 """The sections that list what the documents hold."""
 
+from aams.records import Status, Workpaper
 from checkpoint.brief.draft import Draft
 from checkpoint.search.excerpts import flat
 from checkpoint.search.wording import clipped
@@ -24,9 +25,10 @@ def tasks(draft: Draft, share: float) -> None:
     busy, roomy = draft.busy, draft.budget >= 800
     lines = []
     for number, paper in enumerate(draft.tasks, 1):
-        line = f"task {number}: {clipped(paper.title, 25)}"
+        named = not _is_named_for_undone_words(draft, paper)
+        line = f"task {number}: {clipped(paper.title, 25) if named else 'untitled'}"
         if not busy:
-            line += f" ({flat(paper.path.name)})" if roomy else ""
+            line += f" ({flat(paper.path.name)})" if roomy and named else ""
             step = clipped(paper.resume, draft.room // (3 * number + 1))
             changed = [clipped(touch.path, 30) for touch in paper.files if touch.action != "read"][-4:]
             line += f". Files: {', '.join(changed)}" if changed and roomy else ""
@@ -51,3 +53,10 @@ def files(draft: Draft, share: float) -> None:
 def notes(draft: Draft, share: float) -> None:
     if draft.paper:
         draft.add("notes", [clipped(note.text, 100) for note in reversed(draft.paper.notes)], share)
+
+
+def _is_named_for_undone_words(draft: Draft, paper: Workpaper) -> bool:
+    title = paper.title.removesuffix("…")
+    if not draft.ledger.count(Status.UNDONE) or any(title in words.text for words in paper.words):
+        return False
+    return any(one.workpaper == paper.name and title in one.passage.text for one in draft.ledger.newest(Status.UNDONE))

@@ -69,6 +69,8 @@ def align(live: Sequence[Entry], history: Sequence[Message], shared: int, rewrit
         found.entries.append(entry)
         old += 1
     found.rest = live[old:]
+    if found.strange and len(found.rest) > 2 and not rewrites:
+        return None  # a summary in the history's place, whose one reply happens to be like the first
     return found if found.rewritten or found.passing or None in found.entries else None
 
 

@@ -36,11 +36,11 @@ class Ledger:
                     places.append(place)
 
     def count(self, status: Status) -> int:
-        """Of the open decisions, or of those in force."""
+        """Of the open decisions, those in force, or the undone."""
         return len(self._places.get(status, ()))
 
     def newest(self, status: Status, lasting: bool = False) -> Iterator[Decision]:
-        """The open decisions or those in force, newest first."""
+        """Those of one of these three states, newest first."""
         places = self._places.get((status, "lasting") if lasting else status, [])
         return (self.decisions[place] for place in reversed(places))
 
@@ -109,6 +109,8 @@ def ledger_of(documents: Documents) -> Ledger:
 def _keys(decision: Decision) -> set[object]:
     source, status = decision.passage.source, decision.status
     keys: set[object] = {source} if source else set()
+    if status is Status.UNDONE:
+        keys.add(status)
     if status in (Status.IN_FORCE, Status.OPEN):
         keys |= {status, ("paper", decision.workpaper)}
         keys |= {("chat", source.chat)} if source else set()
