@@ -163,7 +163,7 @@ class Forward:
         cut_off = list(current.calls.values())[-1:] if current.finish == "length" else []
         calls = [call for call in current.own_calls if call not in cut_off][:MOST_CALLS]
         if not calls:
-            if self.hidden:  # the record that `window.hidden` reads
+            if self.hidden or self._thought_again:  # the record that `window.hidden` reads
                 self.hidden.append({"role": "assistant", **with_prose(current.fields, redact)})
             return False
         go_on = not current.shown and current.finish != "length"

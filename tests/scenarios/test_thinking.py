@@ -177,6 +177,12 @@ def test_a_turn_that_the_window_ends_in_mid_thought_is_answered_from_a_fresh_one
     assert (answer.text, [made.name for made in answer.calls]) == ("Found it.", ["read"])
     assert gateway.rituals() == [(1, ritual) for ritual in RITUALS]
     assert DECISION in upstream.turns[-1].system
+    upstream.thinks = lambda request: 20
+    chat.results({answer.calls[0].id: "ok"})
+    chat.send()
+    # The client has joined the abandoned thoughts to the reply, and they would fill the fresh window.
+    thoughts = [message.get("reasoning_content") or "" for message in upstream.turns[-1].messages]
+    assert max(map(len, thoughts)) <= len(filler(7000))
 
 
 @pytest.mark.parametrize(("fill", "tries"), [(0, 1), (0.5, 2)], ids=["fresh", "half full"])
