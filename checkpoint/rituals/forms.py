@@ -29,12 +29,13 @@ def _list(item: Json, most: int) -> Json:
 def form_for(purpose: Purpose, known: list[str]) -> Form:
     """`known` are the IDs of the decisions that the instruction shows; the model can name no others."""
     reference: Json = {"type": "string", "enum": known}
-    # The quote comes first, so that a small model copies before it words anything. A required reason it would invent.
-    optional = ("why", "rejected", "lasting", *(["replaces"] if known else []))
-    properties: Json = {"decisions": _list(_part(Decide, ("quote", "decision"), optional, replaces=reference), 8)}
+    # The quote comes first, so that a small model copies before it words anything. An optional reason it leaves out.
+    optional = ("rejected", "lasting", *(["replaces"] if known else []))
+    decision = _part(Decide, ("quote", "decision", "why"), optional, replaces=reference)
+    properties: Json = {"decisions": _list(decision, 8)}
     required = ["decisions"]
     if purpose in ("capture", "soft"):
-        properties["open"] = _list(_TEXT, 4)
+        properties["open"] = _list(_part(Write, ("quote", "text")), 4)
         if known:
             properties["conflicts"] = _list(_part(Write, ("how", "decision"), how=_TEXT, decision=reference), 2)
     if purpose == "hard":

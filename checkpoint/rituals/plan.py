@@ -1,8 +1,10 @@
 """What a side turn is shown and asked: the last prefix that leaves room for its answer, and one instruction."""
 
 from itertools import takewhile
+from typing import NamedTuple
 
 from aams.records import Decision
+from checkpoint.conversation.commands import command_in
 from checkpoint.conversation.request import text_of
 from checkpoint.model import Json, Purpose
 from checkpoint.prompts import render
@@ -17,48 +19,45 @@ from checkpoint.window.meter import message_tokens
 from checkpoint.window.shortening import head_and_tail
 from checkpoint.window.view import View, message_of
 
-UNSEEN_TOKENS = 200
+SHORTEST_EXCERPT = 40  # tokens of a person's message that is shown again
 SHORT_ANSWER = 256  # tokens; a ritual makes do with these rather than leave a part of the last prompt out
 GLIMPSE = 40  # tokens of a tool result that has no room
+
+
+class Asks(NamedTuple):
+    """The instruction at each level; None skips that level."""
+
+    tools: str | None
+    text: str | None
 
 
 def plan(
     session: Session, purpose: Purpose, scribe: Scribe, covered: int, ending: bool, share: float
 ) -> tuple[Errand, int] | None:
     """The errand on the last prefix that leaves room for its answer, and the person's last message in it."""
-    project, chat, model, view = session.project, session.chat, session.model, session.view()
-    settings = project.settings()
+    settings, model, view = session.project.settings(), session.model, session.view()
     shown = _candidates(session, purpose)
-    whitepapers = project.documents.whitepapers()[-6:] if purpose == "hard" else []
-    values = {"decisions": [d for d in shown if d.id not in chat.session.brief], "whitepapers": whitepapers}
-    by_tools = len(session.own_tools) > 1 and session.habits.may_call_tools
-    ask_tools = render(purpose, tools=True, **values) if by_tools else None
-    # In a capture, a model that can call tools and calls none has nothing to record.
-    trusted = by_tools and purpose == "capture" and session.habits.calls_tools
-    ask_text = None if trusted else render(purpose, tools=False, **values)
     answer = min(settings.ritual_tokens, max(SHORT_ANSWER, model.window // 10))
     frame = view.tokens - sum(piece.tokens for piece in view.pieces)
-    instruction = max(tokens.count(ask or "") for ask in (ask_tools, ask_text)) + 8
 
-    def budget_with(reply: int) -> int:
+    def budget_with(reply: int, asks: Asks) -> int:
+        instruction = max(tokens.count(ask or "") for ask in asks) + 8
         return session.meter.most_estimate(int(share * model.window) - reply) - frame - instruction
 
-    likely = min(session.thinking_room, session.thinking.likely(session.habits))
-    shapes, budget = view.shapes(), budget_with(session.thinking_room + answer)
-    most = max(budget, budget_with(likely + SHORT_ANSWER + model.window // 100))
+    shapes = view.shapes()
+    cached = shapes[: sum(entry.number <= session.gauge.sent for entry in view.entries)]
+    cached += [reply for reply in shapes[len(cached) : len(cached) + 1] if reply.role == "assistant"]
     if ending and shapes and shapes[-1].role == "tool" and view.entries[-1].number > session.gauge.sent:
         # The fresh window carries the pending calls, and the server would otherwise read their results twice.
         shapes = shapes[: policy.pending(shapes)]
-    cached = sum(entry.number <= session.gauge.sent for entry in view.entries)
-    cached += any(shape.role == "assistant" for shape in shapes[cached : cached + 1])  # the reply to it
-    length = max(policy.last_prefix(shapes, budget), policy.last_prefix(view.shapes()[:cached], most))
-    if purpose == "handoff" and (unseen := _unseen(session, length, covered)):
-        # These leave the window now, and no prefix has had room for them.
-        most -= UNSEEN_TOKENS + 30
-        length = min(length, policy.last_prefix(shapes, most)) or length
-        unseen = _unseen(session, length, covered)[-4:]
-        said = render("unseen", words=[head_and_tail(words, UNSEEN_TOKENS // len(unseen), " … ") for words in unseen])
-        ask_tools, ask_text = (ask and f"{said}\n\n{ask}" for ask in (ask_tools, ask_text))
+    # To keep the last prompt whole, a ritual does without the repeated messages, and with less room for its answer.
+    ample = session.thinking_room + answer
+    likely = min(session.thinking_room, session.thinking.likely(session.habits))
+    scant = min(ample, likely + SHORT_ANSWER + model.window // 100)
+    choices = (_asks(session, purpose, shown, unread) for unread in (_unread(session, covered), []))
+    asks = max(choices, key=lambda asks: policy.last_prefix(cached, budget_with(scant, asks)))
+    most = budget_with(scant, asks)
+    length = max(policy.last_prefix(shapes, budget_with(ample, asks)), policy.last_prefix(cached, most))
     if not length:
         return None
     history = sum(piece.tokens for piece in view.pieces[:length])
@@ -68,8 +67,8 @@ def plan(
         purpose=purpose,
         toolbox=scribe.toolbox,
         messages=view.messages(length, calls),
-        ask_tools=ask_tools,
-        ask_text=ask_text,
+        ask_tools=asks.tools,
+        ask_text=asks.text,
         form=form_for(purpose, [decision.id for decision in shown]),
         offered=view.tools,
         extra=session.frame.extra,
@@ -78,11 +77,28 @@ def plan(
         rounds=settings.ritual_rounds,
         text_rounds=min(2, settings.ritual_rounds),
         tokens=settings.ritual_tokens,
+        own_words=render(purpose, tools=bool(asks.tools), unread=[], known=True, decisions=[], whitepapers=[]),
         thinking=session.thinking.need(session.habits),
         constrained=not session.habits.schema_in_prompt,
         seconds=settings.ritual_seconds,
     )
     return errand, max((entry.number for entry in view.entries[:length] if message_of(entry).words), default=0)
+
+
+def _asks(session: Session, purpose: Purpose, shown: list[Decision], unread: list[str]) -> Asks:
+    values = {
+        "unread": unread,
+        "known": bool(shown),
+        "decisions": [d for d in shown if d.id not in session.chat.session.brief],
+        "whitepapers": session.project.documents.whitepapers()[-6:] if purpose == "hard" else [],
+    }
+    by_tools = len(session.own_tools) > 1 and session.habits.may_call_tools
+    # In a capture, a model that can call tools and calls none has nothing to record.
+    trusted = by_tools and purpose == "capture" and session.habits.calls_tools
+    return Asks(
+        render(purpose, tools=True, **values) if by_tools else None,
+        None if trusted else render(purpose, tools=False, **values),
+    )
 
 
 def _next_calls(view: View, length: int, budget: int) -> list[Json]:
@@ -103,10 +119,16 @@ def _next_calls(view: View, length: int, budget: int) -> list[Json]:
     return messages if glimpses and sum(map(message_tokens, messages)) <= budget else []
 
 
-def _unseen(session: Session, length: int, covered: int) -> list[str]:
-    """The person's answered messages after the first `length` entries of the view."""
-    later = (entry for entry in session.view().entries[length:] if covered < entry.number <= session.gauge.sent)
-    return [words for entry in later if (words := message_of(entry).words)]
+def _unread(session: Session, covered: int) -> list[str]:
+    """The person's newest messages that no side turn has read. Among tool output, a small model overlooks them."""
+    if session.habits.keeps_failing:
+        return []
+    said = (message_of(entry).words for entry in session.view().entries if entry.number > covered)
+    budget = min(500, session.model.window // 40)
+    unread = [" ".join(words.split()) for words in said if words and not command_in(words)]
+    unread = unread[-(budget // SHORTEST_EXCERPT or 1) :] if sum(map(tokens.count, unread)) > budget else unread
+    size = policy.cap([tokens.count(words) for words in unread], budget)
+    return [head_and_tail(words, size, " … ") if size else words for words in unread]
 
 
 def _candidates(session: Session, purpose: Purpose) -> list[Decision]:

@@ -8,6 +8,7 @@ from checkpoint.model import Overflow, Purpose
 from checkpoint.rituals import floor, task
 from checkpoint.rituals.plan import plan
 from checkpoint.rituals.scribe import Scribe
+from checkpoint.rituals.side_scribe import SideScribe
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
 from checkpoint.tools.loop import Outcome, run_errand
@@ -27,7 +28,7 @@ async def run_rituals(session: Session, fill: float, idle: bool = False) -> list
     project, chat = session.project, session.chat
     can_ask, ran = chat.in_memory and not session.marks.cramped, []
     while ritual := (move := session.next_step(fill)).ritual:
-        started, scribe, outcome = time.monotonic(), Scribe(project, chat), Outcome()
+        started, scribe, outcome = time.monotonic(), SideScribe(project, chat), Outcome()
         facts = {"fill": session.fill(session.view()) if chat.in_memory else chat.state.fill, "idle": idle}
         if not idle:  # idle work is meant to be interrupted
             chat.update_session(phase=life.attempted(chat.phase, ritual))
@@ -72,7 +73,7 @@ async def capture(session: Session) -> None:
     read = chat.part(_Read)
     if chat.state.parent or chat.seen.asked <= max(read.covered, read.captured):
         return
-    started, scribe = time.monotonic(), Scribe(project, chat)
+    started, scribe = time.monotonic(), SideScribe(project, chat)
     outcome = await _ask(session, "capture", scribe)
     read.captured = chat.seen.asked if outcome.rounds else read.captured
 

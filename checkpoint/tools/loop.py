@@ -13,6 +13,7 @@ from checkpoint.model import Json, Model, ModelError, Overflow, Purpose, Reroute
 from checkpoint.prompts import render
 from checkpoint.threads import in_thread
 from checkpoint.tools.answer import Answer, usage_of
+from checkpoint.tools.echoes import echoes
 from checkpoint.tools.text_calls import Form, answer_in, form_of_calls, read_calls
 from checkpoint.tools.toolbox import Call, Result, Toolbox
 from checkpoint.window.meter import Meter, fixed_tokens, message_tokens
@@ -38,6 +39,7 @@ class Errand:
     rounds: int = 4
     text_rounds: int = 2  # at the `text` level
     tokens: int = 1024  # for each reply
+    own_words: str = ""  # of the instruction. A call that repeats them, or an error, is refused
     thinking: int = 0  # what the model is expected to think before a reply
     constrained: bool = True  # the `text` level sends its form as a JSON schema
     seconds: float = 300.0
@@ -101,13 +103,18 @@ class _Loop:
         self.model, self.errand, self.outcome = model, errand, Outcome()
         self.form = errand.form or form_of_calls(errand.toolbox)
         self.constrained = errand.constrained
+        self.refusal: tuple[list[Json], int] | None = None  # the prompt after real calls that were all refused
+        self.own_words = [errand.own_words] if errand.own_words else []
         self.prefix = sum(map(message_tokens, errand.messages)) if errand.estimate is None else errand.estimate
 
     async def converse(self, level: Level, instruction: str) -> None:
         errand, outcome = self.errand, self.outcome
-        messages = with_instruction(errand.messages, instruction)
-        estimate = self.prefix + message_tokens({"content": instruction})
-        seen: set[str] = set()
+        messages, estimate = self.refusal or (errand.messages, self.prefix)
+        messages, estimate = (
+            with_instruction(messages, instruction),
+            estimate + message_tokens({"content": instruction}),
+        )
+        seen: dict[str, Result] = {}
         for _ in range(errand.rounds if level == "tools" else errand.text_rounds):
             answer = await self._ask(level, messages, estimate)
             if answer is None:
@@ -127,8 +134,9 @@ class _Loop:
             outcome.declined = bool(answer.text) and not (calls or answer.cut_off or seen)
             if understood and not calls and outcome.level == "floor":
                 outcome.level = "text"
-            if seen >= set(map(repr, calls)):
+            if seen.keys() >= set(map(repr, calls)):
                 return  # nothing, or nothing but repeats
+            accepted = len(outcome.accepted)
             results = [await self._run(call, "tools" if made else "text", seen) for call in calls[:MOST_CALLS]]
             # A model that makes one call at a time may have more to say; one that makes several has said it.
             complete = len(made) != 1 and all(result.ok for result in results)
@@ -137,14 +145,23 @@ class _Loop:
             exchange = _exchange(answer.message, text, made, results)
             messages = [*messages, *exchange]
             estimate += sum(map(message_tokens, exchange))
-            if self._room(estimate, level) < answer.thinking_tokens:
+            if self._room(estimate, level) < answer.thinking_tokens + SMALLEST_REPLY:
                 return  # another round would end in mid-thought
+            if len(outcome.accepted) == accepted and not errand.finished:
+                # Asked in the same way again, a small model says the same again. One that calls tools can read errors.
+                self.refusal = (messages, estimate) if made and self._room(estimate, level) > errand.tokens else None
+                return
 
-    async def _run(self, call: Call, level: Level, seen: set[str]) -> Result:
+    async def _run(self, call: Call, level: Level, seen: dict[str, Result]) -> Result:
         if repr(call) in seen:
-            return Result(True, "You have already sent this call.")
-        seen.add(repr(call))
-        result = await in_thread(lambda: self.errand.toolbox.run(call))
+            return seen[repr(call)]
+        if self.own_words and echoes(call, self.own_words):
+            result = Result(False, "Error: these are Baton's words. Record only what the chat itself says.")
+        else:
+            result = await in_thread(lambda: self.errand.toolbox.run(call))
+        seen[repr(call)] = result
+        if self.own_words and not result.ok:
+            self.own_words.append(result.text)
         (self.outcome.accepted if result.ok else self.outcome.refused).append((call, result))
         if result.ok and self.outcome.level != "tools":
             self.outcome.level = level

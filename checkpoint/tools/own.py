@@ -11,9 +11,9 @@ class Decide(Arguments):
     """Record a decision as soon as it is made, so that it outlives this window."""
 
     name = "baton_decide"
+    quote: str = Field(description="The words in the chat that decided it")  # first: then a small model copies them
     decision: str
     why: str
-    quote: str = Field(description="The words in the chat that decided it")
     rejected: Texts = Field([])
     replaces: str = Field("", description="ID of the decision that it overturns")
     lasting: bool = Field(False, description="Holds beyond this task")

@@ -1,0 +1,94 @@
+"""The mistakes that a real small model makes in rituals."""
+
+import json
+
+import pytest
+
+from tests.support.chat import Chat
+from tests.support.models import by_text
+from tests.support.story import DECISION, chatter, decides
+from tests.support.upstream import Reply, call, text_of
+
+TWO_IN_ONE = "The importer uses Redis and listens on port 8410."
+
+
+def decide(decision, quote, **more):
+    return call("baton_decide", decision=decision, why="The user said so.", quote=quote, **more)
+
+
+def note(text):
+    return call("baton_write", doc="workpaper", topic="Task", kind="open", text=text)
+
+
+def recorded(gateway):
+    return [event["text"] for event in gateway.events("decision")]
+
+
+@pytest.fixture
+def chat(gateway, upstream):
+    upstream.model = lambda request: "Noted."
+    return Chat(gateway, tools=True)
+
+
+def test_a_later_ritual_is_shown_what_is_recorded_and_only_the_messages_that_are_new(gateway, upstream, chat):
+    upstream.queue(decides(DECISION), purpose="soft")
+    chat.say(DECISION)
+    chat.say("baton: checkpoint")
+    chat.say(TWO_IN_ONE)
+    chat.say("baton: handoff")
+
+    assert f"> {DECISION}" in upstream.made_for("soft")[0].last
+    instruction = upstream.made_for("handoff")[0].last
+    assert f"{gateway.events('decision')[0]['id']} {DECISION}" in instruction
+    assert [line for line in instruction.splitlines() if line.startswith(">")] == [f"> {TWO_IN_ONE}"]
+
+
+def test_the_same_passage_in_other_words_is_the_same_entry(gateway, upstream, chat):
+    both = [decide("The importer uses Redis.", TWO_IN_ONE), decide("The importer listens on port 8410.", TWO_IN_ONE)]
+    upstream.queue(Reply(calls=both), purpose="soft")
+    upstream.queue(Reply(calls=[decide("Use Redis for the importer.", TWO_IN_ONE, lasting=True)]), purpose="hard")
+    chat.say(TWO_IN_ONE)
+    chat.say("baton: checkpoint")
+
+    assert recorded(gateway) == ["The importer uses Redis.", "The importer listens on port 8410."]
+    assert [event["id"] in gateway.written("WHITEPAPER") for event in gateway.events("decision")] == [True, False]
+
+
+def test_the_form_follows_the_first_round_that_yields_nothing(gateway, upstream, chat):
+    upstream.queue(Reply(calls=[decide("Use Oracle.", "Oracle is what we take.")]), by_text, purpose="soft")
+    chat.say(DECISION)
+    chat.say("baton: checkpoint")
+
+    first, second = upstream.made_for("soft")
+    assert "response_format" in second.body
+    assert second.extends(first)
+    assert second.last.startswith("Error")
+    assert recorded(gateway) == [DECISION]
+
+
+def test_a_model_that_keeps_inventing_is_asked_twice(gateway, upstream, chat):
+    upstream.model = lambda request: decides(f"Invented {len(upstream.requests)}") if request.purpose else "Noted."
+    chat.say(DECISION)
+    chat.say("baton: checkpoint")
+    assert [(event["level"], event["rounds"]) for event in gateway.events("ritual")] == [("floor", 2)] * 2
+
+
+def test_batons_instruction_errors_and_commands_reach_no_entry(gateway, upstream, chat):
+    def repeats_the_instruction(request):
+        question = next(line for line in request.last.splitlines() if "?" in line)
+        return Reply(
+            calls=[decide(DECISION, DECISION), note(question), decide("baton: checkpoint", "baton: checkpoint")]
+        )
+
+    def repeats_the_errors(request):
+        errors = [text for message in request.messages if (text := text_of(message)).startswith("Error")]
+        return json.dumps({"open": errors})
+
+    upstream.queue(repeats_the_instruction, repeats_the_errors, purpose="soft")
+    chat.say(DECISION)
+    chatter(chat, 20)
+    chat.say("baton: checkpoint")
+
+    assert gateway.events("ritual")[0]["refused"] == 4
+    assert recorded(gateway) == [DECISION]
+    assert not any(words in gateway.written() for words in ("Open:", "Error"))
