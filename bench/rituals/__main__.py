@@ -1,0 +1,84 @@
+"""A real model's rituals on short labelled chats.
+
+python -m bench.rituals --upstream http://127.0.0.1:8080/v1 --thinking 3
+"""
+
+import argparse
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from bench.retention.chats import CannotMeasure
+from bench.rituals.chats import read_scripts, score
+from bench.rituals.stage import Played, Slot, play
+from checkpoint.conversation.request import calls_of
+
+
+def show(played: Played) -> None:
+    print(f"\n# {played.script.name}")
+    for purpose, answer in played.answers:
+        calls = [f"{call['function']['name']} {call['function']['arguments']}" for call in calls_of(answer.message)]
+        print(f"\n{purpose}, after {answer.thinking_tokens} tokens of thought:", answer.text, *calls, sep="\n")
+    print()
+    for entry in played.ledger:
+        print(f"{entry.id} {entry.status}: {entry.text} | {entry.why} | {entry.passage.voice}: {entry.passage.text}")
+    print(dict(score(played.script, played.ledger)))
+
+
+def report(title: str, chats: list[Played]) -> None:
+    counts = sum((score(played.script, played.ledger) for played in chats), Counter[str]())
+    rituals = [event for played in chats for event in played.rituals]
+    shared = [pair for played in chats for pair in played.shared]
+    rows = {
+        "chats, rituals, calls": f"{len(chats)}, {len(rituals)}, {sum(event['rounds'] for event in rituals)}",
+        "levels": ", ".join(f"{n} {level}" for level, n in Counter(event["level"] for event in rituals).items()),
+        "decisions recorded": f"{counts['recorded']} of {counts['decisions']}",
+        "entries that match no decision": f"{counts['invented']} of {counts['entries']}",
+        "entries that repeat another": f"{counts['twice']} of {counts['entries']}",
+        "replaced values still in force": f"{counts['stale']} of {counts['replaced']}",
+        "reasons kept": f"{counts['reasons_kept']} of {counts['reasons']}",
+        "open questions recorded": f"{counts['questions_kept']} of {counts['questions']}",
+        "other entries marked open": counts["false_questions"],
+        "tokens written per ritual": sum(event["tokens"] for event in rituals) // len(rituals),
+        "of those, thinking": sum(a.thinking_tokens for played in chats for _, a in played.answers) // len(rituals),
+        "least share of the turn before in the cache": (
+            f"{min(cached / turn for turn, cached in shared):.1%}" if shared else "not reported"
+        ),
+    }
+    print(f"\n| | {title} |\n|---|---|", *(f"| {name} | {value} |" for name, value in rows.items()), sep="\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--upstream", required=True, help="the server's URL")
+    parser.add_argument("--model", default="m", help="its name there")
+    parser.add_argument("--part", choices=("reported", "tuning"), default="reported")
+    parser.add_argument("--chats", type=int, help="only the first so many")
+    parser.add_argument("--thinking", type=int, default=0, help="the model thinks in the last so many of them")
+    parser.add_argument("--budget", type=int, help="tokens after which llama.cpp ends its thinking")
+    parser.add_argument("--slots", type=int, default=1, help="chats side by side, as llama-server's -np")
+    parser.add_argument("--replies", type=Path, default=Path(".cache/rituals"), help="keeps replies, to resume a run")
+    parser.add_argument("--show", action="store_true", help="print what the model wrote, and the ledgers")
+    options = parser.parse_args()
+    scripts = read_scripts(options.part)[: options.chats]
+    runs = [(script, at >= len(scripts) - options.thinking) for at, script in enumerate(scripts)]
+
+    def play_in(number: int) -> list[Played]:
+        model = Slot(options.upstream, options.model, options.replies)
+        model.number = number
+        return [play(script, model, thinking, options.budget) for script, thinking in runs[number :: options.slots]]
+
+    try:
+        with ThreadPoolExecutor(options.slots) as pool:
+            chats = [played for share in pool.map(play_in, range(options.slots)) for played in share]
+    except CannotMeasure as error:
+        sys.exit(str(error))
+    for played in chats if options.show else ():
+        show(played)
+    for thinking in sorted({played.thinking for played in chats}):
+        report("thinking" if thinking else "not thinking", [played for played in chats if played.thinking == thinking])
+
+
+if __name__ == "__main__":
+    main()
