@@ -16,6 +16,7 @@ _ROUTES: list[tuple[str, str, Handler]] = [
     ("GET", "/ledger", on_disk(ledger.ledger)),
     ("GET", "/decision", on_disk(ledger.decision)),
     ("POST", "/decision/correct", on_disk(correcting.correct)),
+    ("POST", "/decision/restore", on_disk(correcting.restore)),
     ("POST", "/decision/retire", on_disk(correcting.retire)),
     ("GET", "/documents", on_disk(documents.shelf)),
     ("GET", "/document", on_disk(documents.document)),

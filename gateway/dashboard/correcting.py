@@ -36,6 +36,15 @@ def retire(visit: Visit) -> Screen | Redirect:
     return _done(visit, old, None, "retired")
 
 
+def restore(visit: Visit) -> Screen | Redirect:
+    old = find_decision(visit)
+    try:
+        visit.project.documents.restore(old.id)
+    except DocumentError as error:
+        return _again(visit, str(error), 409)
+    return Redirect(visit.url("decision", id=old.id, done="restored"))
+
+
 def _merged(opened: str, now: str, typed: str) -> str | None:
     """None if both the file and the page changed it."""
     if version(typed) in (opened, version(now)):

@@ -41,7 +41,11 @@ def decision(visit: Visit) -> Screen:
         "whitepapers": [(paper.title, document_key(tree.relative(paper.path))) for paper in stating],
         "related": [
             (label, key, documents.decision(key))
-            for label, key in (("Replaces", found.replaces), ("Replaced by", found.superseded_by))
+            for label, key in (
+                ("Replaces", found.replaces),
+                ("Replaced by", found.superseded_by),
+                *(("In conflict with", other) for other in found.conflicts),
+            )
             if key
         ],
         "seen": f"{version(found.text)}.{version(found.why)}",

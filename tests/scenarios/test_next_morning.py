@@ -37,6 +37,16 @@ def test_the_workpaper_has_the_working_state_long_before_any_ritual(evening, gat
     assert TODOS[1] in next_steps(gateway) and "latest request" not in next_steps(gateway)
 
 
+def test_the_next_step_points_at_a_request_that_is_still_open(gateway, upstream):
+    chat = Chat(gateway, id="checkout", tools=True)
+    for _ in range(4):
+        step(chat, upstream, call("write", filePath="export.py", content="pass"), "ok")
+    upstream.queue(Reply(calls=[pytest_run()]))
+    chat.add("Now test it.")
+    chat.send()
+    assert "latest request (checkout#17)" in next_steps(gateway)
+
+
 def test_the_models_next_step_stands_until_the_work_moves_on(evening, gateway, upstream):
     upstream.queue(Reply(calls=[call("baton_write", doc="workpaper", topic="Export", text="Round up.", kind="resume")]))
     evening.say("Note where we are.")

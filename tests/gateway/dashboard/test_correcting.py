@@ -103,3 +103,12 @@ def test_an_option_that_is_now_chosen_is_rejected_no_more_and_stale_prose_is_nam
     assert "may be out of date: Backups copy the SQLite file." in page.text
     Chat(gateway).say("Hello")
     assert POSTGRES in upstream.turns[-1].system and "rejected: Postgres" not in upstream.turns[-1].system
+
+
+def test_a_replaced_decision_can_be_put_back_from_its_page(site, gateway, upstream, entry):
+    key, words = entry.response.url.params["id"], "We decided to keep the orders in DuckDB."
+    upstream.queue(decides(words, replaces=key))
+    Chat(gateway, tools=True).say(words)
+    (form,) = site.get("/decision", id=key).all("form")
+    assert "in force again" in site.post(form.attributes["action"]).text
+    assert DECISION in site.get("/ledger").titles
