@@ -116,8 +116,7 @@ class Project:
         return False
 
 
-def _cause(error: Exception) -> str:
-    cause = getattr(error, "orig", None) or error  # SQLAlchemy's own message holds the statement and its values
+def _cause(cause: Exception) -> str:
     if isinstance(cause, DocumentError | ModelError):
         return str(cause)
     return cause.strerror if isinstance(cause, OSError) and cause.strerror else f"{cause} ({type(cause).__name__})"

@@ -2,13 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from typing import Any
 
 import orjson
-from sqlalchemy import JSON
-from sqlmodel import Field, SQLModel
 
 from checkpoint.chat.parts import Parts
 from checkpoint.conversation.entry import UNDRESSED, Dress, Entry
@@ -18,24 +16,6 @@ from checkpoint.window.life import Phase, SessionState
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
-
-
-class _SessionRow(SQLModel, table=True):
-    """A `SessionState` with its phase, as it is stored."""
-
-    __tablename__ = "session_state"
-    chat: str = Field(primary_key=True)
-    number: int = Field(primary_key=True)
-    started: str
-    reason: str
-    after: int
-    pinned: int | None
-    opened: int
-    brief: str
-    offers_tools: bool
-    rituals: dict[str, str] = Field(sa_type=JSON)
-    attempts: dict[str, int] = Field(sa_type=JSON)
-    ended: str | None
 
 
 @dataclass
@@ -56,6 +36,7 @@ class ChatState:
 
 
 _COLUMNS = [column.name for column in fields(ChatState)]
+_SESSION = ("chat", "number", "started", "reason", "after", "pinned", "opened", "brief", "offers_tools")
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM chat_state"
 
 
@@ -110,13 +91,15 @@ def unnamed_chats(db: Database, chains: list[int]) -> list[str]:
 
 
 def load_session(db: Database, chat: str, number: int) -> SessionState | None:
-    with db.orm() as session:
-        row = session.get(_SessionRow, (chat, number))
-        if row is None:
-            return None
-        values = row.model_dump()
-    phase = Phase(**{name: values.pop(name) for name in ("rituals", "attempts", "ended")})
-    return SessionState(**values, phase=phase)
+    with db.read() as connection:
+        query = (
+            f"SELECT {', '.join(_SESSION)}, rituals, attempts, ended FROM session_state WHERE chat = ? AND number = ?"
+        )
+        row = connection.execute(query, (chat, number)).fetchone()
+    if row is None:
+        return None
+    *columns, rituals, attempts, ended = row
+    return replace(SessionState(*columns), phase=Phase(orjson.loads(rituals), orjson.loads(attempts), ended))
 
 
 def load_entries(db: Database, chat: str) -> list[Entry]:
@@ -137,7 +120,6 @@ def _dress(stored: str | None) -> Dress:
 
 
 def save_chat(connection: sqlite3.Connection, state: ChatState, entries: Iterable[Entry]) -> None:
-    """Plain SQL, because this runs on every turn, where the ORM would cost more than the rest of the turn."""
     values = [getattr(state, name) for name in _COLUMNS[:-1]] + [state.details.dumps()]
     connection.execute(f"REPLACE INTO chat_state VALUES ({', '.join('?' * len(values))})", values)
     connection.executemany(
@@ -158,10 +140,8 @@ def save_chat(connection: sqlite3.Connection, state: ChatState, entries: Iterabl
 
 def save_sessions(connection: sqlite3.Connection, sessions: Iterable[SessionState]) -> None:
     for state in sessions:
-        row = vars(state) | vars(state.phase)
-        values = [
-            orjson.dumps(v).decode() if isinstance(v, dict) else v for v in map(row.get, _SessionRow.model_fields)
-        ]
+        phase = [orjson.dumps(state.phase.rituals).decode(), orjson.dumps(state.phase.attempts).decode()]
+        values = [*(getattr(state, name) for name in _SESSION), *phase, state.phase.ended]
         connection.execute(f"REPLACE INTO session_state VALUES ({', '.join('?' * len(values))})", values)
 
 

@@ -7,9 +7,6 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy import Engine, StaticPool, create_engine
-from sqlmodel import Session
-
 from checkpoint.storage.migrations import NewerFormat, check_format, migrate
 
 _DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
@@ -17,12 +14,6 @@ _DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 
 def _connect(path: Path | None) -> sqlite3.Connection:
     return sqlite3.connect(path or ":memory:", timeout=10, isolation_level=None, check_same_thread=False)
-
-
-def _engine(connection: sqlite3.Connection) -> Engine:
-    engine = create_engine("sqlite://", creator=lambda: connection, poolclass=StaticPool)
-    engine.connect().close()  # SQLAlchemy's first connect rolls back, so it must not happen inside a transaction
-    return engine
 
 
 def _is_damage(error: BaseException) -> bool:
@@ -110,13 +101,6 @@ class Database:
             with self.read() as connection:
                 yield connection
 
-    @contextmanager
-    def orm(self) -> Iterator[Session]:
-        """A SQLModel session. Leaving it commits, so inside a `write` it must come last."""
-        with self.write(), Session(self._engine, expire_on_commit=False) as session:
-            yield session
-            session.commit()
-
     def close(self) -> None:
         with self._lock:
             readers, self._readers = self._readers, []
@@ -148,13 +132,12 @@ class Database:
             current = check_format(connection, path)
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute("PRAGMA synchronous = NORMAL")
-            engine = _engine(connection)
             if not current:
-                migrate(connection, engine)
+                migrate(connection)
         except BaseException:
             connection.close()
             raise
-        self._writer, self._engine = connection, engine
+        self._writer = connection
 
     def _set_aside(self) -> bool:
         """Keep a damaged file for its owner, under another name."""

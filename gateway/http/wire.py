@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
+import orjson
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -16,6 +17,8 @@ from gateway.errors import refusal
 T = TypeVar("T")
 LARGE_BODY = 1 << 20  # bytes
 DEEPEST = 240  # orjson writes no more than 254 levels, and the gateway adds a few
+_READ_DEPTH = 1024  # the most that it reads
+_LONG = 100_000  # bytes
 _VALUES_PER_MESSAGE = 20  # no real request has more
 _FEW_VALUES = 1 << 20
 
@@ -53,6 +56,8 @@ def parse_body(data: bytes | bytearray, limits: Limits) -> Json:
             413, "request_too_large", "The request holds too many values. Send less, or raise `[limits] messages`."
         )
     deepest = min(limits.json_depth, DEEPEST)
+    if _LONG < len(data) <= LARGE_BODY and (plain := _plain_object(data, deepest)) is not None:
+        return plain
     value = loads(data)
     if not isinstance(value, dict):
         raise refusal(400, "invalid_json", f"{_why_not_an_object(data)} Send one JSON object, in UTF-8.")
@@ -60,6 +65,21 @@ def parse_body(data: bytes | bytearray, limits: Limits) -> Json:
         message = f"The request's JSON is nested deeper than {deepest} levels (`[limits] json_depth`). Flatten it."
         raise refusal(400, "json_too_deep", message)
     return value
+
+
+def _plain_object(data: bytes | bytearray, levels: int) -> Json | None:
+    """None unless `data` is a faultless object of at most `levels`. Put into enough lists, orjson checks that too.
+
+    Walking a long chat for its depth would be a tenth of the time that the gateway adds to it.
+    """
+    around = _READ_DEPTH - levels
+    try:
+        value = orjson.loads(b"".join((b"[" * around, data, b"]" * around)))
+    except ValueError:
+        return None
+    for _ in range(around):
+        value = value[0] if type(value) is list and len(value) == 1 else None
+    return value if isinstance(value, dict) else None
 
 
 def _why_not_an_object(data: bytes | bytearray) -> str:

@@ -8,14 +8,14 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from sqlalchemy import create_engine, inspect
-from sqlmodel import SQLModel
 
 from aams.check import leaks
 from aams.records import Status
+from checkpoint.chat.state import load_session, save_sessions
 from checkpoint.project import Project
 from checkpoint.storage.database import Database
 from checkpoint.storage.migrations import upgrade
+from checkpoint.window.life import Phase, SessionState
 from tests.stored.make import ADDRESS, BURIED, PREFERENCE, REPLACED, WINDOW
 from tests.support.chat import Chat
 from tests.support.story import DECISION, LASTING, decides, in_order, reach_session
@@ -132,23 +132,15 @@ def test_a_new_database_is_the_one_that_alembic_would_make(tmp_path):
             return sorted(tables), database.execute("SELECT version_num FROM alembic_version").fetchall()
 
     Database(tmp_path / "new.db").close()
-    engine = create_engine(f"sqlite:///{tmp_path / 'upgraded.db'}", connect_args={"isolation_level": None})
-    upgrade(engine)
-    engine.dispose()
+    with closing(sqlite3.connect(tmp_path / "upgraded.db", isolation_level=None)) as database:
+        upgrade(database)
     assert schema("new.db") == schema("upgraded.db")
 
 
-def test_the_sqlmodel_tables_are_those_of_the_migrations(tmp_path):
-    def shape(engine, table):
-        found = inspect(engine)
-        columns = [(column["name"], column["type"].python_type) for column in found.get_columns(table)]
-        return columns, found.get_pk_constraint(table)["constrained_columns"]
-
-    Database(tmp_path / "migrated.db").close()
-    migrated, declared = (create_engine(f"sqlite:///{tmp_path / name}.db") for name in ("migrated", "declared"))
-    SQLModel.metadata.create_all(declared)
-    assert "session_state" in SQLModel.metadata.tables
-    for table in SQLModel.metadata.tables:
-        assert shape(migrated, table) == shape(declared, table)
-    for engine in (migrated, declared):
-        engine.dispose()
+def test_a_session_comes_back_from_the_database_as_it_was(tmp_path):
+    phase = Phase({"soft": "tools"}, {"hard": 2}, "undo")
+    session = SessionState("chat", 3, "2026-01-01", "handoff", 40, 12, 55, "The brief.", True, phase)
+    with closing(Database(tmp_path / "state.db")) as database:
+        with database.write() as connection:
+            save_sessions(connection, [session])
+        assert load_session(database, "chat", 3) == session

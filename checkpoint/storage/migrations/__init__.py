@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from sqlalchemy import Engine
-
 REVISIONS = ("0001", "0002")
 _STAMP = (
     "CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)",
@@ -47,22 +45,24 @@ def statements(revision: str) -> Iterator[str]:
                 statement = ""
 
 
-def migrate(connection: sqlite3.Connection, engine: Engine) -> None:
-    """Bring the database to the current format, all or nothing. `engine` works on `connection`."""
+def migrate(connection: sqlite3.Connection) -> None:
+    """Bring the database to the current format, all or nothing."""
     with connection:
         connection.execute("BEGIN IMMEDIATE")
         if not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
             for statement in chain(*map(statements, REVISIONS), _STAMP):
                 connection.execute(statement)
     if not check_format(connection, None):
-        upgrade(engine)
+        upgrade(connection)
 
 
-def upgrade(engine: Engine) -> None:
-    # Imported here because Alembic takes 9 MB for good, and a new or current database needs none of it.
+def upgrade(database: sqlite3.Connection) -> None:
+    # Imported here because these take 30 MB for good, and a new or current database needs none of it.
     from alembic import command
     from alembic.config import Config
+    from sqlalchemy import StaticPool, create_engine
 
+    engine = create_engine("sqlite://", creator=lambda: database, poolclass=StaticPool)
     config = Config()
     config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
     with _alembic_lock, engine.begin() as connection:
