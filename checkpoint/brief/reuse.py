@@ -1,4 +1,7 @@
-"""New chats all get the same brief, so it is built once for as long as nothing bears on it."""
+"""New chats all get the same brief, so it is built once for as long as nothing bears on it.
+
+Building it takes about a tenth of a second in a project with a long task: ten times what a small request may add.
+"""
 
 import threading
 from collections.abc import Callable

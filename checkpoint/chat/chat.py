@@ -31,6 +31,7 @@ class Seen:
     asked: int = 0  # the person's newest message
     tools: bool = False  # the client offers tools
     preamble: int = 0  # a hash of its fixed prompt
+    observed: bool = False  # the add-ons have seen its steps; not so in a chat of the first release
     own_from: int = 0  # the first reply that came through Baton
     rewrites: bool = False  # it rewrites messages that it has sent before
     trails: bool = False  # it ends each request with a message that it never sends again

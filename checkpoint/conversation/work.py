@@ -83,7 +83,8 @@ class Work:
         run = Run(command, redact(outcome.text[-4 * _OUTPUT :]).rstrip()[-_OUTPUT:], number)
         again = self.failure is not None and _same(self.failure, run)
         self.untold = [old for old in self.untold if not _same(old, run)]
-        if outcome.failed is None:
+        # A client that told of this command's failure, and now says nothing, has seen it pass.
+        if outcome.failed is None and not (again or any(_same(old, run) for old in self.tried)):
             self.untold = [*self.untold, run][-_MOST_UNTOLD:]
         elif outcome.failed:
             earlier = [*self.tried, self.failure] if self.failure else self.tried

@@ -166,7 +166,8 @@ async def _take_in(session: Session, conversation: Conversation, history: list[M
     for entry, words in change.rewritten[:1] if len(chat.live) <= SHORT_CHAT else ():
         chat.state.title = title_of(words) if words and entry is chat.live[0] else chat.state.title
     anew = any(not entry.message or entry.message.role != "assistant" for entry in (*change.undone, *revived))
-    unseen = chat.live if anew or imported else new
+    unseen = new if chat.seen.observed and not (anew or imported) else chat.live
+    chat.seen.observed = True
     if len(unseen) > MANY_NEW and not anew:
         chat.unobserved += unseen  # the view doesn't need them, so they wait until the answer is under way
     else:

@@ -52,6 +52,13 @@ def test_a_client_that_tells_no_exit_status_keeps_its_last_commands(chat, gatewa
     assert "AssertionError: 1999 != 2000" in hand_off(chat, upstream).system
 
 
+def test_a_failure_that_a_client_told_goes_when_it_says_nothing_of_the_next_run(gateway, upstream):
+    chat = opencode(gateway)
+    step(chat, upstream, pytest_run(), FAILURE)
+    step(chat, upstream, pytest_run(), "3 passed")
+    assert "pytest" not in hand_off(chat, upstream).system
+
+
 def test_an_undo_takes_its_steps_back(chat, upstream):
     step(chat, upstream, todos("pending", "pending", "pending"), "ok")
     step(chat, upstream, todos("completed", "completed", "pending"), "ok")
