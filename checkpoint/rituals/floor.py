@@ -27,7 +27,7 @@ def lay_floor(project: Project, chat: Chat) -> str:
     """Write the user's own words, the working state and the way into the archive. Returns the workpaper's name."""
     laid, trail, name = chat.part(_Laid), FileTrail(project, chat), task.workpaper(project, chat)
     said = [s for s in (*project.archive.words(chat.id, laid.floored), *chat.unstored) if s.voice is Voice.USER]
-    words = [Passage(s.text, s.voice, s.source) for s in said]
+    words = [Passage(s.text, s.voice, s.source) for s in said if not command_in(s.text)]
     trail.touches()
     state = _state(project, chat)
     project.documents.lay_floor(name, words, trail.unlaid(), task.owner(project, chat).id, *state)

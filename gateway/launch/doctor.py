@@ -16,7 +16,7 @@ from checkpoint.chat.state import recent_chats
 from checkpoint.model import Json, ModelError
 from checkpoint.project import DATABASE, Project
 from checkpoint.storage.database import Database
-from checkpoint.turn.probe import try_ritual
+from checkpoint.turn.probe import Trial, try_ritual
 from checkpoint.window.policy import Marks
 from gateway.config import ConfigSource
 from gateway.config.key_files import place_of
@@ -91,6 +91,27 @@ async def examine(folder: Path, source: ConfigSource, model: str | None, trial: 
             else:
                 state: Literal["ok", "warning"] = "ok" if result.decisions else "warning"
                 yield Finding(state, "rituals", f"{said} the trial's decision.", "" if result.decisions else fix)
+                fixed = last.fixed if last else OPENCODE_PROMPT
+                for finding in _costs(result, Marks.of(settings, route.window, fixed)):
+                    yield finding
+
+
+def _costs(trial: Trial, marks: Marks) -> Iterator[Finding]:
+    if trial.keeps_cache is None:
+        yield Finding("ok", "cache", "The server reports no cached tokens, and is too quick for a lost cache to show.")
+    elif trial.keeps_cache:
+        yield Finding("ok", "cache", "A side turn keeps the server's prompt cache.")
+    else:
+        fix = 'Take out ritual_thinking = "off" if it is set. Else set capture = false under [checkpoint].'
+        yield Finding("warning", "cache", "After a side turn the server reads the whole prompt again.", fix)
+    thinks = f"The model thought for {trial.thinking:,} tokens in the trial."
+    if trial.thinking > marks.window - marks.handoff:
+        fix = "Lower the reasoning effort in the client, or load the model with a larger window."
+        yield Finding("warning", "thinking", f"{thinks} Handoffs will come early to leave it room.", fix)
+    else:
+        yield Finding("ok", "thinking", thinks)
+    seconds = trial.handoff_seconds(marks.fixed + max(0, marks.room) // 3)
+    yield Finding("ok", "handoff", f"At the trial's speed, a handoff takes about {seconds:.0f} s.")
 
 
 def _permissions(tree: Tree, source: ConfigSource) -> Iterator[Finding]:

@@ -57,12 +57,10 @@ class Kind:
     def find(self, catalog: Catalog, model: str) -> Listing | None:
         return catalog.get(model) or catalog.get(ANY_MODEL)
 
-    def switch_keeps_cache(self, model: str, listing: Listing | None) -> bool:
-        """Whether switching thinking off changes only the prompt's end, and so leaves the prompt cache valid."""
-        if listing and listing.template:
-            return listing.template.find("enable_thinking") > listing.template.rfind("add_generation_prompt")
-        # These families' templates put the switch into the system message.
-        return not self.hosted and not any(family in model.lower() for family in ("gemma", "gpt-oss", "smollm3"))
+    def switch_keeps_cache(self, listing: Listing | None) -> bool:
+        """Whether the template shows that switching thinking off changes only the prompt's end."""
+        template = (listing and listing.template) or ""
+        return template.find("enable_thinking") > template.rfind("add_generation_prompt")
 
 
 class _SelfHosted(Kind):

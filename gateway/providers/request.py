@@ -56,10 +56,12 @@ class Request:
         self.payload = dumps(sent)
 
     def _switches_thinking_off(self, entry: ModelEntry, purpose: Purpose) -> bool:
+        if purpose == "warm":  # it stands for the user's next turn
+            return False
         if entry.ritual_thinking != "auto":
             return entry.ritual_thinking == "off"
         # The curator's prompts share no cache with a chat.
-        return purpose == "curate" or self._host.kind.switch_keeps_cache(entry.id, self._host.listing(entry.id))
+        return purpose == "curate" or self._host.kind.switch_keeps_cache(self._host.listing(entry.id))
 
     def withdraw(self, error: ModelError) -> bool:
         """If the server refused something that Baton added, leave it out from now on. True: send again."""

@@ -91,4 +91,4 @@ def test_batons_instruction_errors_and_commands_reach_no_entry(gateway, upstream
 
     assert gateway.events("ritual")[0]["refused"] == 4
     assert recorded(gateway) == [DECISION]
-    assert not any(words in gateway.written() for words in ("Open:", "Error"))
+    assert not any(words in gateway.written() for words in ("Open:", "Error", "baton: checkpoint"))

@@ -28,11 +28,9 @@ def upstream():
 
 
 @pytest.fixture
-def launch(launch, upstream):
+def launch(launch):
     """No window is given: the gateway has to ask the server."""
-    config = {"providers": {"local": {"base_url": upstream.url}}}
-    config["models"] = {"m": {"provider": "local", "ritual_thinking": "keep"}}
-    return lambda **settings: launch(window=None, config=config, **settings)
+    return lambda **settings: launch(window=None, **settings)
 
 
 def assert_side_turns_extend_the_turn_before(upstream):

@@ -127,9 +127,10 @@ KWARGS, EFFORT = {"chat_template_kwargs": {"enable_thinking": False}}, {"reasoni
         (llama_cpp(4096, AT_THE_END), "m", None, {}),
         (llama_cpp(4096, AT_THE_START), "m", "soft", {}),
         (llama_cpp(4096, AT_THE_START), "m", "curate", KWARGS),
-        (lm_studio(4096), "m", "hard", EFFORT),
-        (lm_studio(4096, "gpt-oss-20b"), "gpt-oss-20b", "hard", {}),
-        (ollama(4096), "m", "capture", EFFORT),
+        (lm_studio(4096), "m", "hard", {}),
+        (lm_studio(4096), "m", "curate", EFFORT),
+        (llama_cpp(4096, AT_THE_END), "m", "warm", {}),
+        (ollama(4096), "m", "capture", {}),
         (None, "m", "handoff", {}),
     ],
 )
@@ -145,8 +146,8 @@ async def test_batons_own_requests_are_marked_and_think_only_where_the_cache_nee
 async def test_a_refused_thinking_switch_is_left_out_from_then_on(rig):
     server, route = await rig.route(lm_studio(4096))
     server.queue = [error(400, "Reasoning cannot be disabled.")]
-    await route.complete(HELLO, "soft")
-    await route.complete(HELLO, "hard")
+    await route.complete(HELLO, "curate")
+    await route.complete(HELLO, "curate")
     assert ["reasoning_effort" in seen.body for seen in server.posts] == [True, False, False]
 
 
