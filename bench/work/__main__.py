@@ -76,9 +76,7 @@ def main() -> None:
     parser.add_argument("chats", nargs="+", type=Path, help="chat messages, one a line, or Claude Code's transcripts")
     parser.add_argument("--window", type=int, default=32768)
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
-    parser.add_argument(
-        "--llama", help="a llama.cpp server's base URL, to count the wait after three prepared handoffs"
-    )
+    parser.add_argument("--llama", help="a llama.cpp server's base URL, to count the wait after one prepared handoff")
     options = parser.parse_args()
     chats = [load(path) for path in options.chats]
     print("| arm | handoffs | open todos | last failure | edited text | cost | of it, side turns |")
@@ -95,7 +93,7 @@ def main() -> None:
             f"its prompt in the median, {max(score.waits):.0%} at most, and over a quarter "
             f"{sum(wait > 0.25 for wait in score.waits)} times."
         )
-        for pair in score.prepared[:3] if options.llama else []:
+        for pair in score.prepared[:1] if options.llama else []:
             read, cached = waited_on(options.llama.rstrip("/"), *pair)
             print(
                 f"llama.cpp read {read:,} tokens and had {cached:,} cached: {read / (read + cached):.1%}.", flush=True

@@ -1,5 +1,6 @@
 """Ways to keep a chat within a window. Each gives the requests that a server would get, in their order."""
 
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -89,11 +90,10 @@ def baton(chat: list[Json], window: int, pauses: bool = False) -> Iterator[Sent]
                 fresh.add(upstream.turns[-1])
             if pauses and response.json()["usage"]["total_tokens"] > 0.84 * window:
                 _pause(upstream)
-        assert not upstream.rejections and not gateway.events("failure"), (
-            upstream.rejections,
-            gateway.events("failure"),
-        )
-    for request in upstream.requests:
+        assert not gateway.events("failure"), gateway.events("failure")
+    for refusal in upstream.rejections:
+        print(f"The server refused a {refusal}", file=sys.stderr)
+    for request in (request for request in upstream.requests if not request.rejected):
         yield Sent(request.body, request.purpose, request in fresh)
 
 

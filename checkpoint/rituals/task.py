@@ -10,7 +10,7 @@ from checkpoint.addons.working_state import WorkingState
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.request import calls_of
 from checkpoint.project import Project
-from checkpoint.rituals.naming import stems, task_of
+from checkpoint.rituals.naming import stems, task_of, title_of
 
 _FEW_WORDS = 12  # too few to set a task, unless the steps show that they did
 _NO_TASK = 3
@@ -45,7 +45,7 @@ def workpaper(project: Project, chat: Chat, topic: str = "", about: str = "") ->
     work = WorkingState(project, holder).work
     done = [about, *(todo.text for todo in work.todos), *(touch.path for touch in FileTrail(project, holder).touches())]
     holder.state.title, statement = task_of(holder, done) or (holder.state.title, "")
-    title, salt = holder.state.title or topic or "Task", holder.state.workpaper or ""
+    title, salt = holder.state.title or topic or title_of(about) or "Task", holder.state.workpaper or ""
     paper = project.documents.open_workpaper(title, topic, holder.id, salt, statement)
     project.event(holder, "document", doc="workpaper", path=project.shown(paper.path), text=paper.title)
     holder.state.workpaper = paper.name

@@ -70,13 +70,16 @@ class Meter:
     def at_most(self, estimate: int) -> int:
         """A prediction that errs on the high side, for deciding what fits."""
         doubt = self.doubt if self.anchor[0] else max(self.doubt, 0.1)
-        unmeasured = abs(estimate - self.anchor[0]) + (estimate // 4 if self.fresh and self.anchor[0] else 0)
-        return self.predict(estimate) + round(doubt * self.slope * unmeasured) + 8
+        return self.predict(estimate) + round(doubt * self.slope * self._unmeasured(estimate)) + 8
+
+    def _unmeasured(self, estimate: int) -> int:
+        """A fresh window may be as large as the last one was at its start, and hold quite other text."""
+        return abs(estimate - self.anchor[0]) + (estimate // 4 if self.fresh and self.anchor[0] else 0)
 
     def longest_answer(self, estimate: int, window: int) -> int:
         """What to ask for at most. Some servers refuse a prompt and limit that exceed the window by one token."""
         room = window - self.at_most(estimate)
-        return room - min(room // 3, window // 100 + abs(estimate - self.anchor[0]) // 6)
+        return room - min(room // 3, window // 100 + self._unmeasured(estimate) // 6)
 
     def overflowed(self, estimate: int, reported: int | None) -> None:
         self.doubt = min(0.4, 2 * self.doubt + 0.05)

@@ -55,6 +55,11 @@ def test_the_meter_learns_a_tokenizer_that_counts_more():
     assert meter.at_most(meter.most_estimate(5_000)) <= 5_000 < meter.at_most(meter.most_estimate(5_000) + 1)
 
 
+def test_a_fresh_windows_answer_leaves_room_for_text_that_counts_more():
+    meter = Meter(slope=1.08, anchor=(11_773, 12_167), base=(11_773, 12_167))
+    assert meter.longest_answer(12_612, 16_384) + 13_642 <= 16_384
+
+
 def test_the_meter_ignores_a_report_that_no_tokenizer_could_give():
     meter = Meter()
     meter.learn(5_000, 10)
