@@ -2,10 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from checkpoint.conversation.entry import Entry
 from checkpoint.conversation.request import Reader
-from checkpoint.conversation.step import Step
+from checkpoint.conversation.step import Outcome, Step
 
 
 def steps_in(live: Sequence[Entry], entries: Sequence[Entry], reader: Reader) -> Iterator[tuple[int, Step]]:
@@ -19,6 +20,14 @@ def steps_in(live: Sequence[Entry], entries: Sequence[Entry], reader: Reader) ->
             pending = _last_calls(live, entry, reader) if pending is None else pending
             found = reader.finished(pending, entry.message.clean)
         yield from ((entry.number, step) for step in found)
+
+
+def unanswered(live: Sequence[Entry], reader: Reader) -> list[tuple[int, Step]]:
+    """The last reply's changes to files and todos, taken as made: a client that compacts sends no result for them."""
+    if not live or not (message := live[-1].message) or message.role != "assistant":
+        return []
+    changes = (step for step in reader.steps(message.clean) if step.files or step.kind == "plan")
+    return [(live[-1].number, replace(step, command="", outcome=Outcome("", None))) for step in changes]
 
 
 def _last_calls(live: Sequence[Entry], before: Entry, reader: Reader) -> list[Step]:

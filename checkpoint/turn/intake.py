@@ -15,7 +15,7 @@ from checkpoint.conversation.history import SHORT_CHAT, shared_prefix
 from checkpoint.conversation.message import Message, digest
 from checkpoint.conversation.request import Conversation
 from checkpoint.conversation.step import Step
-from checkpoint.conversation.steps import steps_in
+from checkpoint.conversation.steps import steps_in, unanswered
 from checkpoint.project import Project
 from checkpoint.rituals.naming import title_of
 from checkpoint.rituals.run import log_unlogged, run_rituals
@@ -185,6 +185,8 @@ async def end_by_compaction(session: Session) -> None:
     chat = session.chat
     await observe_waiting(session)
     if chat.session.number and chat.phase.ended != "compaction":
+        with session.project.guarded(chat, "reading the steps"):
+            Addons(session.project, chat).observe(unanswered(chat.live, session.frame.reader))
         await run_rituals(session, life.FULL)
         session.project.event(chat, "compaction")
         _cut_off(chat, "compaction")

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.chat import Chat
 from tests.support.models import filler, nonsense
-from tests.support.story import FAILURE, TODOS, chatter, hand_off, opencode, pytest_run, step, todos
+from tests.support.story import FAILURE, TODOS, chatter, compact, hand_off, opencode, pytest_run, step, todos
 from tests.support.upstream import Reply, call
 
 ANSWERED = (
@@ -57,6 +57,24 @@ def test_a_failure_that_a_client_told_goes_when_it_says_nothing_of_the_next_run(
     step(chat, upstream, pytest_run(), FAILURE)
     step(chat, upstream, pytest_run(), "3 passed")
     assert "pytest" not in hand_off(chat, upstream).system
+
+
+@pytest.mark.parametrize(
+    ("last", "kept"),
+    [
+        (todos("pending", "pending", "pending"), f"- [ ] {TODOS[2]}"),
+        (call("write", filePath="orders.py", content=""), "orders.py (written)"),
+    ],
+)
+def test_the_call_just_before_a_compaction_counts_though_its_result_never_comes(gateway, upstream, last, kept):
+    chat = opencode(gateway)
+    step(chat, upstream, pytest_run(), FAILURE)
+    upstream.queue(Reply(calls=[last]))
+    chat.add("Go on.")
+    chat.send()
+    compact(gateway, chat)
+    chat.say("Continue if you have next steps, or stop.")
+    assert kept in upstream.turns[-1].system and "AssertionError" in upstream.turns[-1].system
 
 
 def test_an_undo_takes_its_steps_back(chat, upstream):
