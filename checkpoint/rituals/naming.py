@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from aams.secrets import redact
 from aams.text.plain import shorten
 from checkpoint.archive.passages import sentences
+from checkpoint.archive.terms import terms_of
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.commands import command_in
 
@@ -22,7 +23,7 @@ def title_of(words: str) -> str:
 
 def stems(texts: Iterable[str]) -> set[str]:
     """Enough to see that two texts share a word."""
-    return {word[:6] for text in texts for word in _WORD.findall(text.casefold())}
+    return {stem[:6] for text in texts for word in _WORD.findall(text.casefold()) for stem in terms_of(word)}
 
 
 def task_of(chat: Chat, done: Iterable[str]) -> tuple[str, str] | None:

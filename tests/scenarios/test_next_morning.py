@@ -118,6 +118,13 @@ def test_an_unknown_name_closes_nothing_and_lists_the_open_tasks(evening, projec
     assert "closed" not in workpapers(project)[0]
 
 
+def test_a_word_of_the_task_shows_in_the_steps_in_any_of_its_forms(gateway, upstream, project):
+    statement = "Build the order store. Flat files will do."
+    step(Chat(gateway, tools=True), upstream, call("write", filePath="orders/files.py", content=""), "ok", statement)
+    (name,) = workpapers(project)
+    assert "TASK-build-the-order-store" in name
+
+
 def test_a_workpaper_is_named_for_its_task_and_has_no_empty_section_that_it_could_do_without(
     gateway, upstream, project
 ):
