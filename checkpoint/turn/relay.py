@@ -111,10 +111,9 @@ class Relay:
         completion = self._completion
         if self.several or not (self._opening or self.earlier or self.round.own_calls) or not completion.get("choices"):
             return completion
-        choice = completion["choices"][0]
-        message = {name: value for name, value in answer_of(completion)[0].items() if name != "tool_calls"}
+        choice, message = completion["choices"][0], dict(answer_of(completion)[0])
+        made = message.pop("tool_calls", None) or []
         message["content"] = self._opening + self.text or (None if self.round.shown else "")
-        made = answer_of(completion)[0].get("tool_calls") or []
         if shown := [call for call in made if (call.get("function") or {}).get("name") not in self.own]:
             message["tool_calls"] = shown
         finish = self._finish_reason(choice.get("finish_reason"))

@@ -40,8 +40,8 @@ def _parts(session: Session, entries: Sequence[Entry]) -> list[Part]:
     steps: dict[int, list[Step]] = defaultdict(list)
     for number, step in steps_in(session.chat.live, entries, session.frame.reader):
         steps[number].append(step)
-    ended = [step for found in steps.values() for step in found if step.outcome]
-    futile = {id(step.call) for step in ended if step.outcome and (step.outcome.refused or step.outcome.failed)}
+    every = (step for found in steps.values() for step in found)
+    futile = {id(step.call) for step in every if step.outcome and (step.outcome.refused or step.outcome.failed)}
     return [_part(entry, steps[entry.number], futile) for entry in entries]
 
 
