@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from checkpoint.model import Overflow, Purpose
+from checkpoint.observing import observe
 from checkpoint.rituals import floor, task
 from checkpoint.rituals.plan import plan
 from checkpoint.rituals.scribe import Scribe
@@ -26,6 +27,8 @@ class _Read:
 async def run_rituals(session: Session, fill: float, idle: bool = False) -> list[Ritual]:
     """Run those that are due at `fill`, in order. Each counts as done only when its documents are written."""
     project, chat = session.project, session.chat
+    if chat.unobserved:  # the documents and the next brief need the working state
+        await in_thread(lambda: observe(session))
     can_ask, ran = chat.in_memory and not session.marks.cramped, []
     while ritual := (move := session.next_step(fill)).ritual:
         started, scribe, outcome = time.monotonic(), SideScribe(project, chat), Outcome()

@@ -12,7 +12,6 @@ from checkpoint.rituals.run import run_rituals
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
 from checkpoint.turn.forward import OwnAnswer
-from checkpoint.turn.intake import observe_waiting
 from checkpoint.turn.opening import open_session
 from checkpoint.window.view import View
 
@@ -40,7 +39,6 @@ async def move_on(session: Session, overflowed: bool = False) -> None:
     """If the session has ended: run what it still owes, and open the next."""
     if not session.chat.phase.ended:
         return
-    await observe_waiting(session)
     await run_rituals(session, 0)
     if session.chat.phase.ended == "handoff" and stops(session):
         raise OwnAnswer(await in_thread(lambda: _stop_answer(session)))

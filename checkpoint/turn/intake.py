@@ -1,21 +1,18 @@
 """Bringing a chat up to date with what its client has sent: growth, retries, edits, undo and compaction."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import takewhile
 from typing import Literal
 
-from checkpoint.addons import Addons
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation import history as histories
 from checkpoint.conversation.commands import command_in
-from checkpoint.conversation.entry import Change, Entry
+from checkpoint.conversation.entry import Change
 from checkpoint.conversation.history import SHORT_CHAT, shared_prefix
 from checkpoint.conversation.message import Message, digest
 from checkpoint.conversation.request import Conversation
-from checkpoint.conversation.step import Step
-from checkpoint.conversation.steps import steps_in, unanswered
+from checkpoint.observing import observe
 from checkpoint.project import Project
 from checkpoint.rituals.naming import title_of
 from checkpoint.rituals.run import log_unlogged, run_rituals
@@ -103,21 +100,6 @@ async def catch_up(session: Session, request: Request) -> None:
         await _take_in(session, request.conversation, request.history)
 
 
-def observe(session: Session, entries: Sequence[Entry] = (), anew: bool = False) -> None:
-    """Show the add-ons the steps in these messages, after any that wait; `anew` if they have seen them before."""
-    project, chat = session.project, session.chat
-    entries, chat.unobserved = entries if anew else [*chat.unobserved, *entries], []
-    with project.guarded(chat, "reading the steps"):
-        steps = [(entries[0].number, Step({}, "undo"))] if anew else []
-        Addons(project, chat).observe([*steps, *steps_in(chat.live, entries, session.frame.reader)])
-
-
-async def observe_waiting(session: Session) -> None:
-    """Before a ritual or a brief, which need the working state."""
-    if session.chat.unobserved:
-        await in_thread(lambda: observe(session))
-
-
 def _introduce(session: Session, request: Request) -> None:
     project, chat, model, conversation = session.project, session.chat, session.model, request.conversation
     state = chat.state
@@ -183,10 +165,8 @@ async def _take_in(session: Session, conversation: Conversation, history: list[M
 async def end_by_compaction(session: Session) -> None:
     """The history is about to go, which ends the session: the rituals that it still owes run first."""
     chat = session.chat
-    await observe_waiting(session)
     if chat.session.number and chat.phase.ended != "compaction":
-        with session.project.guarded(chat, "reading the steps"):
-            Addons(session.project, chat).observe(unanswered(chat.live, session.frame.reader))
+        await in_thread(lambda: observe(session, last=True))
         await run_rituals(session, life.FULL)
         session.project.event(chat, "compaction")
         _cut_off(chat, "compaction")

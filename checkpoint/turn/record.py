@@ -7,12 +7,13 @@ from functools import partial
 from checkpoint.chat.state import now
 from checkpoint.conversation.entry import Dress
 from checkpoint.model import ModelError
+from checkpoint.observing import observe
 from checkpoint.rituals import floor
 from checkpoint.session import Session
 from checkpoint.threads import in_thread, to_its_end
 from checkpoint.turn import usage
 from checkpoint.turn.forward import Forward
-from checkpoint.turn.intake import Request, observe
+from checkpoint.turn.intake import Request
 from checkpoint.turn.relay import Relay
 
 AT_ONCE = 50_000  # characters that are archived while a client may be waiting; a longer backlog follows behind

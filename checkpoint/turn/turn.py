@@ -67,7 +67,6 @@ class Turn(Reply):
                 break
             self.expect(view, ending=fill >= session.marks.handoff)
             self.in_ritual = True
-            await intake.observe_waiting(session)
             await self._idle.see_through(run_rituals(session, fill))  # 5. Run the rituals that are due
             self.in_ritual = False
         await handoff.move_on(session, overflowed)

@@ -142,3 +142,15 @@ def test_the_fresh_window_has_the_current_file_the_latest_image_and_masked_outpu
     assert "CURRENT" in fresh.text and "STALE" not in fresh.text and "[cut: #" in fresh.messages[-3]["content"]
     assert any(image in message["content"] for message in fresh.messages if isinstance(message["content"], list))
     assert "Look through the logs." in [message["content"] for message in fresh.messages]
+
+
+def test_a_command_in_a_long_chat_that_arrives_whole_finds_its_working_state(chat, gateway, upstream):
+    made = todos("completed", "in_progress", "pending")
+    chat.add("Build the order service.")
+    chat.history.append({"role": "assistant", "content": "", "tool_calls": [made]})
+    chat.results({made["id"]: "ok"})
+    chat.history += [{"role": role, "content": "Go on."} for _ in range(30) for role in ("assistant", "user")][:-1]
+    seen = []
+    upstream.queue(lambda request: seen.append(gateway.written("WORKPAPER")) or "No.", purpose="hard")
+    chat.say("baton: handoff")
+    assert TODOS[1] in seen[0]

@@ -1,0 +1,23 @@
+"""Showing the add-ons a chat's steps, from which they keep its working state."""
+
+from collections.abc import Sequence
+
+from checkpoint.addons import Addons
+from checkpoint.conversation.entry import Entry
+from checkpoint.conversation.step import Step
+from checkpoint.conversation.steps import steps_in, unanswered
+from checkpoint.session import Session
+
+
+def observe(session: Session, entries: Sequence[Entry] = (), anew: bool = False, last: bool = False) -> None:
+    """The steps in these messages, after any that wait.
+
+    `anew` if the add-ons have seen them before; `last` if the calls that have no result yet will get none.
+    """
+    project, chat, reader = session.project, session.chat, session.frame.reader
+    entries, chat.unobserved = entries if anew else [*chat.unobserved, *entries], []
+    with project.guarded(chat, "reading the steps"):
+        steps = [(entries[0].number, Step({}, "undo"))] if anew else []
+        steps += steps_in(chat.live, entries, reader)
+        steps += unanswered(chat.live, reader) if last else ()
+        Addons(project, chat).observe(steps)
