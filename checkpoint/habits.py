@@ -33,11 +33,11 @@ class Habits:
     def keeps_failing(self) -> bool:
         return self.fruitless >= _FRUITLESS
 
-    def learn(self, called_tools: bool | None, level: str) -> None:
+    def learn(self, called_tools: bool | None, wrote_calls: bool, level: str) -> None:
         if called_tools:
             self.ignored_tools = -2 * _IGNORED_TOOLS  # it can; silence may mean that nothing was new
         elif called_tools is False and level == "text":
-            self.ignored_tools += 1
+            self.ignored_tools += _IGNORED_TOOLS if wrote_calls else 1
 
     def time_reading(self, new: int, seconds: float) -> None:
         """From a turn that followed no side turn, in which the server had `new` tokens to read."""

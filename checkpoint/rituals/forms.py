@@ -11,6 +11,13 @@ from checkpoint.tools.toolbox import Call
 _TEXT: Json = {"type": "string", "maxLength": 300}
 
 
+class Choice(Decide):
+    """A decision as the form has it. Its `value` can be checked against the passage, where a free wording can't."""
+
+    subject: str = ""
+    value: str = ""
+
+
 def _part(tool: type[Arguments], required: tuple[str, ...], optional: tuple[str, ...] = (), **known: Json) -> Json:
     """Some of a tool's arguments, in this order, and bounded: a small model can repeat itself without end."""
     fields = tool.shape()["properties"]
@@ -26,18 +33,21 @@ def _list(item: Json, most: int) -> Json:
     return {"type": "array", "items": item, "maxItems": most}
 
 
+def _decision(reference: Json) -> Json:
+    """A small model that quotes first lists every message, and one that has to give a reason makes one up."""
+    optional = ("why", "rejected", "lasting", *(["replaces"] if reference["enum"] else []))
+    return _part(Choice, ("subject", "value", "quote"), optional, replaces=reference)
+
+
 def form_for(purpose: Purpose, known: list[str]) -> Form:
     """`known` are the IDs of the decisions that the instruction shows; the model can name no others."""
     reference: Json = {"type": "string", "enum": known}
-    # The quote comes first, so that a small model copies before it words anything. An optional reason it leaves out.
-    optional = ("rejected", "lasting", *(["replaces"] if known else []))
-    decision = _part(Decide, ("quote", "decision", "why"), optional, replaces=reference)
-    properties: Json = {"decisions": _list(decision, 8)}
-    required = ["decisions"]
-    if purpose in ("capture", "soft"):
-        properties["open"] = _list(_part(Write, ("quote", "text")), 4)
-        if known:
-            properties["conflicts"] = _list(_part(Write, ("how", "decision"), how=_TEXT, decision=reference), 2)
+    # One open question, after the decisions: a small model fills any list, and takes a status for the value.
+    undecided = {**_TEXT, "type": ["string", "null"]}
+    properties: Json = {"decisions": _list(_decision(reference), 10), "undecided": undecided}
+    required = ["decisions", "undecided"]
+    if purpose in ("capture", "soft") and known:
+        properties["conflicts"] = _list(_part(Write, ("how", "decision"), how=_TEXT, decision=reference), 2)
     if purpose == "hard":
         if known:
             properties["lasting"] = _list(_part(Write, ("topic", "decision"), decision=reference), 8)
@@ -64,9 +74,10 @@ def _calls(filled: Json) -> Iterator[Call]:
         return Call(Write.name, {"topic": doc, **item, "doc": doc, **more})
 
     for item in items("decisions"):
-        yield Call(Decide.name, {**item, "why": item.get("why") or "not given"})
-    for item in items("open"):
-        yield write("workpaper", item, kind="open")
+        worded = ": ".join(str(item[key]) for key in ("subject", "value") if item.get(key))
+        yield Call(Choice.name, {"decision": worded, **item})
+    for item in items("undecided"):
+        yield write("workpaper", {"quote": item.get("text"), **item}, kind="open")
     for item in items("conflicts"):
         yield write("workpaper", item, kind="conflict", text=item.get("how"))
     for item in items("lasting"):

@@ -75,9 +75,9 @@ def plan(
         meter=session.meter,
         estimate=frame - view.parts["tools"] + history + sum(map(message_tokens, calls)),
         rounds=settings.ritual_rounds,
-        text_rounds=min(2, settings.ritual_rounds),
+        text_rounds=1,  # shown its errors, a small model sends the same form again, or writes about the errors
         tokens=settings.ritual_tokens,
-        own_words=render(purpose, tools=bool(asks.tools), unread=[], known=True, decisions=[], whitepapers=[]),
+        own_words=_own_words(purpose, bool(asks.tools), bool(shown)),
         thinking=session.thinking.need(session.habits),
         constrained=not session.habits.schema_in_prompt,
         seconds=settings.ritual_seconds,
@@ -99,6 +99,12 @@ def _asks(session: Session, purpose: Purpose, shown: list[Decision], unread: lis
         render(purpose, tools=True, **values) if by_tools else None,
         None if trusted else render(purpose, tools=False, **values),
     )
+
+
+def _own_words(purpose: Purpose, tools: bool, known: bool) -> str:
+    """Both wordings of the instruction, without what it shows of the chat and the documents."""
+    values = {"tools": tools, "known": known, "decisions": [], "whitepapers": []}
+    return "\n".join(render(purpose, unread=unread, **values) for unread in ([""], []))
 
 
 def _next_calls(view: View, length: int, budget: int) -> list[Json]:

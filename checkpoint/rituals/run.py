@@ -127,7 +127,7 @@ async def _ask(session: Session, purpose: Purpose, scribe: Scribe, ending: bool 
             session.meter.overflowed(estimate, outcome.error.prompt_tokens)
         elif not outcome.starved or outcome.level != "floor" or habits.keeps_failing or purpose == "capture":
             break
-    habits.learn(outcome.called_tools, outcome.level)
+    habits.learn(outcome.called_tools, outcome.wrote_calls, outcome.level)
     habits.schema_in_prompt |= outcome.schema_in_prompt
     return outcome
 

@@ -16,7 +16,7 @@ from checkpoint.rituals import floor, task
 from checkpoint.rituals.succession import Succession
 from checkpoint.search import decisions
 from checkpoint.search.corrections import with_corrections
-from checkpoint.search.evidence import find_evidence, find_passage
+from checkpoint.search.evidence import Evidence, find_evidence, find_passage
 from checkpoint.search.recall import recall
 from checkpoint.tools.arguments import Arguments, ToolError
 from checkpoint.tools.own import Decide, Recall, Write
@@ -28,6 +28,8 @@ _ID = re.compile(r"\b[A-Za-z]-[0-9A-Za-z]{3,}")
 class Scribe:
     """The tools, bound to one chat. Call them under the chat's lock, with the chat stored."""
 
+    decision: type[Decide] = Decide
+
     def __init__(self, project: Project, chat: Chat, recall_budget: int = 400) -> None:
         self.project, self.chat, self.documents = project, chat, project.documents
         self.recall_budget = recall_budget
@@ -38,19 +40,23 @@ class Scribe:
     @property
     def toolbox(self) -> Toolbox:
         runs: dict[type[Arguments], Callable[[Any], str]] = {
-            Decide: self.decide,
+            self.decision: self.decide,
             Write: self.write,
             Recall: self.recall,
         }
         taken = self.chat.frame.tool_names if self.chat.frame else set()
         return Toolbox({tool: run for tool, run in runs.items() if tool.name not in taken})
 
-    def decide(self, given: Decide) -> str:
+    def evidence(self, given: Decide) -> Evidence:
         found = find_evidence(self.project.archive, self.chat.id, given.quote, given.decision)
         if found is None:
             raise ToolError(
                 "the quote is not in this chat. Copy the words that decided it exactly as they were written"
             )
+        return found
+
+    def decide(self, given: Decide) -> str:
+        found = self.evidence(given)
         draft = Draft(given.decision, given.why, found.passage, tuple(given.rejected), lasting=given.lasting)
         remark = ""
         if old := next(iter(self._named(given.replaces, or_worded=True)), None) if given.replaces else None:

@@ -61,6 +61,7 @@ class Outcome:
     cached: list[int | None] = field(default_factory=list)  # of each prompt's tokens, where the server tells
     schema_in_prompt: bool = False  # the cache was kept until a JSON schema was sent
     called_tools: bool | None = None  # whether the model made real tool calls; None if it wasn't asked to
+    wrote_calls: bool = False  # asked for tool calls, it wrote them as text
     failure: str | None = None  # what ended the errand early
     error: ModelError | None = None
 
@@ -95,6 +96,7 @@ async def run_errand(model: Model, errand: Errand, after: Outcome | None = None)
         loop.outcome.failure = f"the model took longer than {errand.seconds:g} s"
     except ModelError as error:
         loop.outcome.failure, loop.outcome.error = str(error), error
+    await loop.fall_back()
     return loop.outcome
 
 
@@ -104,6 +106,7 @@ class _Loop:
         self.form = errand.form or form_of_calls(errand.toolbox)
         self.constrained = errand.constrained
         self.refusal: tuple[list[Json], int] | None = None  # the prompt after real calls that were all refused
+        self.held: list[Call] = []  # written as text, which a small model does much worse than it fills in a form
         self.own_words = [errand.own_words] if errand.own_words else []
         self.prefix = sum(map(message_tokens, errand.messages)) if errand.estimate is None else errand.estimate
 
@@ -131,6 +134,9 @@ class _Loop:
                 return
             if level == "tools":
                 outcome.called_tools = outcome.called_tools or bool(made)
+                if calls and errand.form and errand.ask_text and not outcome.called_tools:
+                    self.held, outcome.wrote_calls = calls[:MOST_CALLS], True
+                    return
             outcome.declined = bool(answer.text) and not (calls or answer.cut_off or seen)
             if understood and not calls and outcome.level == "floor":
                 outcome.level = "text"
@@ -151,6 +157,12 @@ class _Loop:
                 # Asked in the same way again, a small model says the same again. One that calls tools can read errors.
                 self.refusal = (messages, estimate) if made and self._room(estimate, level) > errand.tokens else None
                 return
+
+    async def fall_back(self) -> None:
+        """Where the form gave no entry, the calls that were written as text count."""
+        seen: dict[str, Result] = {}
+        for call in () if self.outcome.accepted else self.held:
+            await self._run(call, "text", seen)
 
     async def _run(self, call: Call, level: Level, seen: dict[str, Result]) -> Result:
         if repr(call) in seen:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from checkpoint.tools.arguments import ANY_CASE, Arguments, Texts
 
@@ -11,9 +11,11 @@ class Decide(Arguments):
     """Record a decision as soon as it is made, so that it outlives this window."""
 
     name = "baton_decide"
-    quote: str = Field(description="The words in the chat that decided it")  # first: then a small model copies them
-    decision: str
-    why: str
+    # The reason is asked for, but no decision is lost for want of one.
+    model_config = ConfigDict(json_schema_extra={"required": ["decision", "quote", "why"]})
+    decision: str  # first: a small model that begins with the quote records every message
+    quote: str = Field(description="The words in the chat that decided it")
+    why: str = ""
     rejected: Texts = Field([])
     replaces: str = Field("", description="ID of the decision that it overturns")
     lasting: bool = Field(False, description="Holds beyond this task")

@@ -41,7 +41,7 @@ def by_text(request: Request) -> Reply | str:
         return "Noted."
     form = {
         "decisions": [_entry(sentence) for sentence in decisions_in(request)],
-        "open": [],
+        "undecided": None,
         "next_step": NEXT_STEP,
         "lasting": [],
         "whitepaper": [{"topic": "Importer", "text": WHITEPAPER}],
