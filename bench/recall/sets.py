@@ -33,6 +33,10 @@ class Rule:
     sentence: str
     place: int  # of its message in the chat
 
+    @property
+    def literal(self) -> str:
+        return str(_LITERAL.findall(self.text)[0])
+
 
 @dataclass(frozen=True)
 class Dialogue:

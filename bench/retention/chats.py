@@ -31,14 +31,18 @@ def tool_call(call_id: str, name: str, **arguments: object) -> Json:
     return {"id": call_id, "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
 
 
-def load(path: Path) -> list[Json]:
-    """Read OpenAI chat messages, one a line, gzipped or not."""
+def read_messages(path: Path) -> list[Json]:
+    """OpenAI chat messages, one a line, gzipped or not, without the system prompt."""
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
             messages = [json.loads(line) for line in lines if line.strip()]
-        chat = _finished([message for message in messages if message["role"] not in ("system", "developer")])
+        return [message for message in messages if message["role"] not in ("system", "developer")]
     except (OSError, EOFError, ValueError, KeyError, TypeError) as error:
         raise CannotMeasure(f"Can't read {path} ({error}). Pass a file with one OpenAI chat message a line.") from error
+
+
+def load(path: Path) -> list[Json]:
+    chat = _finished(read_messages(path))
     if not any(message["role"] == "tool" for message in chat):
         raise CannotMeasure(f"{path} has no tool results followed by an answer. Pass a coding agent's chat.")
     return chat

@@ -1,16 +1,19 @@
 """A real model's rituals on short labelled chats.
 
-python -m bench.rituals --upstream http://127.0.0.1:8080/v1 --thinking 3
+python -m bench.rituals --upstream http://127.0.0.1:8080/v1 --thinking
 """
 
 import argparse
 import sys
 from collections import Counter
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 
 from bench.retention.chats import CannotMeasure
-from bench.rituals.chats import read_scripts, score
+from bench.rituals.chats import Script, read_scripts, score
+from bench.rituals.outside import coding, mentored
 from bench.rituals.stage import Played, Slot, play
 from checkpoint.conversation.request import calls_of
 
@@ -34,7 +37,7 @@ def report(title: str, chats: list[Played]) -> None:
         "chats, rituals, calls": f"{len(chats)}, {len(rituals)}, {sum(event['rounds'] for event in rituals)}",
         "levels": ", ".join(f"{n} {level}" for level, n in Counter(event["level"] for event in rituals).items()),
         "decisions recorded": f"{counts['recorded']} of {counts['decisions']}",
-        "entries that match no decision": f"{counts['invented']} of {counts['entries']}",
+        "entries that match no decision": f"{counts['unlabelled']} of {counts['entries']}",
         "entries that repeat another": f"{counts['twice']} of {counts['entries']}",
         "replaced values still in force": f"{counts['stale']} of {counts['replaced']}",
         "reasons kept": f"{counts['reasons_kept']} of {counts['reasons']}",
@@ -49,35 +52,44 @@ def report(title: str, chats: list[Played]) -> None:
     print(f"\n| | {title} |\n|---|---|", *(f"| {name} | {value} |" for name, value in rows.items()), sep="\n")
 
 
+def scripts_for(options: argparse.Namespace) -> Iterable[Script]:
+    if options.coding_chat:
+        return coding(options.coding_chat)
+    return mentored(options.memorycode) if options.memorycode else read_scripts(options.part)
+
+
+def play_all(scripts: list[Script], options: argparse.Namespace) -> list[Played]:
+    def play_in(number: int) -> list[Played]:
+        model = Slot(options.upstream, options.model, options.replies)
+        model.number = number
+        return [play(script, model, options.thinking, options.budget) for script in scripts[number :: options.slots]]
+
+    with ThreadPoolExecutor(options.slots) as pool:
+        return [played for share in pool.map(play_in, range(options.slots)) for played in share]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--upstream", required=True, help="the server's URL")
     parser.add_argument("--model", default="m", help="its name there")
-    parser.add_argument("--part", choices=("reported", "tuning"), default="reported")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--part", choices=("reported", "tuning"), default="reported", help="of the project's own chats")
+    source.add_argument("--coding-chat", type=Path, help="the real coding chat, in their place")
+    source.add_argument("--memorycode", type=Path, help="MemoryCode's clone, in their place")
     parser.add_argument("--chats", type=int, help="only the first so many")
-    parser.add_argument("--thinking", type=int, default=0, help="the model thinks in the last so many of them")
+    parser.add_argument("--thinking", action="store_true", help="ask the model to think")
     parser.add_argument("--budget", type=int, help="tokens after which llama.cpp ends its thinking")
     parser.add_argument("--slots", type=int, default=1, help="chats side by side, as llama-server's -np")
     parser.add_argument("--replies", type=Path, default=Path(".cache/rituals"), help="keeps replies, to resume a run")
     parser.add_argument("--show", action="store_true", help="print what the model wrote, and the ledgers")
     options = parser.parse_args()
-    scripts = read_scripts(options.part)[: options.chats]
-    runs = [(script, at >= len(scripts) - options.thinking) for at, script in enumerate(scripts)]
-
-    def play_in(number: int) -> list[Played]:
-        model = Slot(options.upstream, options.model, options.replies)
-        model.number = number
-        return [play(script, model, thinking, options.budget) for script, thinking in runs[number :: options.slots]]
-
     try:
-        with ThreadPoolExecutor(options.slots) as pool:
-            chats = [played for share in pool.map(play_in, range(options.slots)) for played in share]
+        chats = play_all(list(islice(scripts_for(options), options.chats)), options)
     except CannotMeasure as error:
         sys.exit(str(error))
     for played in chats if options.show else ():
         show(played)
-    for thinking in sorted({played.thinking for played in chats}):
-        report("thinking" if thinking else "not thinking", [played for played in chats if played.thinking == thinking])
+    report("thinking" if options.thinking else "not thinking", chats)
 
 
 if __name__ == "__main__":

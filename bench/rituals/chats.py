@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from aams.records import Decision, Status
+from checkpoint.model import Json
+from checkpoint.search.bearing import exchange
 
 Words = Sequence[str]
 
@@ -27,11 +29,14 @@ class Script:
     open: list[Words]
 
 
+def tables_of(part: str) -> Json:
+    return tomllib.loads((Path(__file__).parent / f"{part}.toml").read_text(encoding="utf-8"))
+
+
 def read_scripts(part: str) -> list[Script]:
-    tables = tomllib.loads((Path(__file__).parent / f"{part}.toml").read_text(encoding="utf-8"))
     return [
         Script(name, chat["early"], chat["late"], [Label(**label) for label in chat["decisions"]], chat["open"])
-        for name, chat in tables.items()
+        for name, chat in tables_of(part).items()
     ]
 
 
@@ -42,7 +47,7 @@ def score(script: Script, ledger: Sequence[Decision]) -> Counter[str]:
     counts, stated = Counter(entries=len(in_force)), set()
     for entry in in_force:
         labels = {at for at, label in enumerate(script.decisions) if _states(entry, label)}
-        counts.update(invented=not labels, twice=bool(labels) and labels <= stated)
+        counts.update(unlabelled=not labels, twice=bool(labels) and labels <= stated)
         stated |= labels
     for at, label in enumerate(script.decisions):
         if label.replaced_by:
@@ -50,7 +55,9 @@ def score(script: Script, ledger: Sequence[Decision]) -> Counter[str]:
             continue
         counts.update(decisions=1, recorded=at in stated)
         if label.why and at in stated:
-            reasons = (f"{entry.text} {entry.why}" for entry in in_force if _states(entry, label))
+            reasons = (
+                f"{entry.text} {entry.why} {exchange(entry.passage)}" for entry in in_force if _states(entry, label)
+            )
             counts.update(reasons=1, reasons_kept=any(_holds(reason, label.why) for reason in reasons))
     for words in script.open:
         counts.update(questions=1, questions_kept=any(_holds(entry.text, words) for entry in questions))
@@ -63,4 +70,4 @@ def _states(entry: Decision, label: Label) -> bool:
 
 
 def _holds(text: str, words: Words) -> bool:
-    return any(word in f"{text.casefold()} " for word in words)
+    return any(word.casefold() in f"{text.casefold()} " for word in words)

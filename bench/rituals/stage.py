@@ -18,7 +18,8 @@ from tests.support.chat import Chat
 from tests.support.gateway import Gateway
 from tests.support.upstream import Reply, Request, Upstream, call
 
-WINDOW = 8192
+WINDOW = 16_384
+_SETTINGS: Json = {"capture": False, "recall": False, "ritual_seconds": 3600}
 
 
 class Slot(RealModel):
@@ -36,7 +37,6 @@ class Slot(RealModel):
 @dataclass
 class Played:
     script: Script
-    thinking: bool
     ledger: list[Decision] = field(default_factory=list)
     rituals: list[Json] = field(default_factory=list)  # their log events
     answers: list[tuple[str, Answer]] = field(default_factory=list)  # each with its purpose
@@ -69,7 +69,7 @@ class _Relay:
 
 
 def play(script: Script, model: Slot, thinking: bool, budget: int | None) -> Played:
-    played = Played(script, thinking)
+    played = Played(script)
     relay = _Relay(model, played)
     # SmolLM3 reads its mode from the system prompt, and Qwen's templates from the field.
     system = f"Reasoning Mode: {'/think' if thinking else '/no_think'}\n\nYou are a coding assistant."
@@ -79,7 +79,7 @@ def play(script: Script, model: Slot, thinking: bool, budget: int | None) -> Pla
     with (
         tempfile.TemporaryDirectory() as folder,
         Upstream(relay.answer, WINDOW) as server,
-        Gateway(Path(folder), server.url, WINDOW, capture=False, recall=False, ritual_seconds=3600) as gateway,
+        Gateway(Path(folder), server.url, WINDOW, config={"memory": {"curate": False}}, **_SETTINGS) as gateway,
     ):
         chat = Chat(gateway, id=script.name, system=system, tools={"bash": ["command"]}, **fields)
         for exchanges, order in ((script.early, "checkpoint"), (script.late, "handoff")):
@@ -96,10 +96,10 @@ def play(script: Script, model: Slot, thinking: bool, budget: int | None) -> Pla
 
 
 def _exchange(chat: Chat, server: Upstream, exchange: list[str], thinking: bool) -> None:
-    said, *step, answer = exchange
-    if step:
-        command, output = step
-        server.queue(Reply(calls=[{**call("bash", command=command), "id": f"call{len(chat.history):05}"}]))
-        chat.run = lambda _: output
+    said, *steps, answer = exchange
+    for number, command in enumerate(steps[::2], len(chat.history)):
+        server.queue(Reply(calls=[{**call("bash", command=command), "id": f"call{number:05}"}]))
+    outputs = iter(steps[1::2])
+    chat.run = lambda _: next(outputs)
     server.queue(Reply(answer, reasoning="I will answer briefly." if thinking else ""))
     chat.say(said)
