@@ -62,7 +62,8 @@ def play_all(scripts: list[Script], options: argparse.Namespace) -> list[Played]
     def play_in(number: int) -> list[Played]:
         model = Slot(options.upstream, options.model, options.replies)
         model.number = number
-        return [play(script, model, options.thinking, options.budget) for script in scripts[number :: options.slots]]
+        share = scripts[number :: options.slots]
+        return [play(script, model, options.thinking, options.budget, not options.no_tools) for script in share]
 
     with ThreadPoolExecutor(options.slots) as pool:
         return [played for share in pool.map(play_in, range(options.slots)) for played in share]
@@ -79,6 +80,7 @@ def main() -> None:
     parser.add_argument("--chats", type=int, help="only the first so many")
     parser.add_argument("--thinking", action="store_true", help="ask the model to think")
     parser.add_argument("--budget", type=int, help="tokens after which llama.cpp ends its thinking")
+    parser.add_argument("--no-tools", action="store_true", help="offer none, so that rituals start with the form")
     parser.add_argument("--slots", type=int, default=1, help="chats side by side, as llama-server's -np")
     parser.add_argument("--replies", type=Path, default=Path(".cache/rituals"), help="keeps replies, to resume a run")
     parser.add_argument("--show", action="store_true", help="print what the model wrote, and the ledgers")

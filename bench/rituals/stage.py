@@ -19,6 +19,9 @@ from tests.support.gateway import Gateway
 from tests.support.upstream import Reply, Request, Upstream, call
 
 WINDOW = 16_384
+# SmolLM3 reads its mode from the system prompt, and thinks only under the headings that it was trained with.
+_THINK = "## Metadata\n\nKnowledge Cutoff Date: June 2025\nReasoning Mode: /think\n\n## Custom Instructions"
+_NO_THINK = "Reasoning Mode: /no_think"
 _SETTINGS: Json = {"capture": False, "recall": False, "ritual_seconds": 3600}
 
 
@@ -68,11 +71,10 @@ class _Relay:
         return Reply(extra=completion)
 
 
-def play(script: Script, model: Slot, thinking: bool, budget: int | None) -> Played:
+def play(script: Script, model: Slot, thinking: bool, budget: int | None, tools: bool) -> Played:
     played = Played(script)
     relay = _Relay(model, played)
-    # SmolLM3 reads its mode from the system prompt, and Qwen's templates from the field.
-    system = f"Reasoning Mode: {'/think' if thinking else '/no_think'}\n\nYou are a coding assistant."
+    system = f"{_THINK if thinking else _NO_THINK}\n\nYou are a coding assistant."
     fields = {"chat_template_kwargs": {"enable_thinking": thinking}, "temperature": 0.6, "seed": 1}
     if thinking and budget:
         fields["thinking_budget_tokens"] = budget
@@ -81,7 +83,7 @@ def play(script: Script, model: Slot, thinking: bool, budget: int | None) -> Pla
         Upstream(relay.answer, WINDOW) as server,
         Gateway(Path(folder), server.url, WINDOW, config={"memory": {"curate": False}}, **_SETTINGS) as gateway,
     ):
-        chat = Chat(gateway, id=script.name, system=system, tools={"bash": ["command"]}, **fields)
+        chat = Chat(gateway, id=script.name, system=system, tools={"bash": ["command"]} if tools else False, **fields)
         for exchanges, order in ((script.early, "checkpoint"), (script.late, "handoff")):
             for exchange in exchanges:
                 _exchange(chat, server, exchange, thinking)
