@@ -9,7 +9,7 @@ from checkpoint.conversation.commands import command_in
 from checkpoint.rituals.forms import Choice
 from checkpoint.rituals.scribe import Scribe
 from checkpoint.search.alignment import share
-from checkpoint.search.bearing import exchange
+from checkpoint.search.bearing import exchange, is_about
 from checkpoint.search.evidence import Evidence, find_evidence
 from checkpoint.tools.arguments import ToolError
 from checkpoint.tools.own import Decide, Write
@@ -30,6 +30,15 @@ class SideScribe(Scribe):
             if found.passage.voice is not Voice.TOOL and share(given.value, exchange(found.passage)) >= _BORNE_OUT:
                 return found
         raise ToolError("nobody chose that in the quoted words. Give the value in their words, or leave it out")
+
+    def decide(self, given: Decide) -> str:
+        """The form offers IDs to pick from, and a small model picks one: a question closes only by words about it."""
+        old = self.documents.decision(given.replaces)
+        if old and old.status is Status.OPEN and isinstance(given, Choice) and given.value:
+            asked = f"{old.text}\n{old.passage.text}"
+            if not is_about(self.project.archive, self.evidence(given).passage, given.decision, asked):
+                given = given.model_copy(update={"replaces": ""})
+        return super().decide(given)
 
     def write(self, given: Write) -> str:
         """Without a quote, an open question is the model's own note. With a false one it is an invention."""

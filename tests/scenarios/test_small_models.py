@@ -177,3 +177,26 @@ def test_the_words_of_an_open_question_do_not_become_its_answer(gateway, upstrea
     chat.say("baton: checkpoint")
 
     assert [entry.status for entry in Documents(Tree(gateway.project)).decisions()] == [Status.OPEN]
+
+
+@pytest.mark.parametrize(
+    ("said", "value", "is_open"),
+    [(TWO_IN_ONE, "8410", True), ("We mark the outliers with a flag.", "a flag", False)],
+    ids=["another matter", "its answer"],
+)
+def test_a_form_closes_an_open_question_only_by_words_about_it(gateway, upstream, said, value, is_open):
+    def names_the_question(request):
+        entry = {"subject": "Outlier", "value": value, "quote": said, "replaces": gateway.events("decision")[0]["id"]}
+        return json.dumps({"decisions": [entry], "undecided": None})
+
+    undecided = "Whether we delete outliers or mark them is still open."
+    upstream.model = lambda request: "Noted."
+    upstream.queue(form(undecided=undecided), purpose="soft")
+    upstream.queue(names_the_question, purpose="handoff")
+    chat = Chat(gateway)
+    for words in (undecided, "baton: checkpoint", "Run the tests first, and tell me how they went.", said):
+        chat.say(words)
+    chat.say("baton: handoff")
+
+    question, choice = Documents(Tree(gateway.project)).decisions()
+    assert (question.status is Status.OPEN, choice.status) == (is_open, Status.IN_FORCE)
