@@ -9,7 +9,7 @@ from checkpoint.conversation.commands import command_in
 from checkpoint.rituals.forms import Choice
 from checkpoint.rituals.scribe import Scribe
 from checkpoint.search.alignment import share
-from checkpoint.search.bearing import exchange, is_about
+from checkpoint.search.bearing import exchange
 from checkpoint.search.evidence import Evidence, find_evidence
 from checkpoint.tools.arguments import ToolError
 from checkpoint.tools.own import Decide, Write
@@ -35,8 +35,8 @@ class SideScribe(Scribe):
         """The form offers IDs to pick from, and a small model picks one: a question closes only by words about it."""
         old = self.documents.decision(given.replaces)
         if old and old.status is Status.OPEN and isinstance(given, Choice) and given.value:
-            asked = f"{old.text}\n{old.passage.text}"
-            if not is_about(self.project.archive, self.evidence(given).passage, given.decision, asked):
+            passage = self.evidence(given).passage
+            if not self.succession.addresses(passage, given.decision, old):
                 given = given.model_copy(update={"replaces": ""})
         return super().decide(given)
 

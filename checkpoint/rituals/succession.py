@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from aams.records import Decision, Draft, Source, Status, Voice
+from aams.records import Decision, Draft, Passage, Source, Status, Voice
 from aams.text.plain import shorten
 from checkpoint.chat.chat import Chat
 from checkpoint.project import Project
@@ -101,6 +101,9 @@ class Succession:
                 if question is entry:
                     return
 
+    def addresses(self, passage: Passage, wording: str, question: Decision) -> bool:
+        return is_about(self._archive, passage, wording, f"{question.text}\n{question.passage.text}")
+
     def _answers(self, answer: Decision, question: Decision) -> bool:
         asked, said = question.passage.source, answer.passage.source
         if not (asked and said and answer.status is Status.IN_FORCE and answer.is_users and _is_before(asked, said)):
@@ -109,7 +112,7 @@ class Succession:
             return False
         if share(question.passage.text, answer.passage.text) >= _REPEATED:
             return True
-        if is_about(self._archive, answer.passage, answer.text, f"{question.text}\n{question.passage.text}"):
+        if self.addresses(answer.passage, answer.text, question):
             return True
         # Where the assistant asked nothing else, a short reply needs no word of the question.
         before, proposal = replies.answered(self._archive, said), answer.passage.proposal
