@@ -3,11 +3,24 @@
 from dataclasses import dataclass, field
 from statistics import median, median_high
 
+from checkpoint.storage.parts import part
+
 _IGNORED_TOOLS = 2  # after so many rituals without a tool call, a model is asked for text at once
 _FRUITLESS = 2  # after so many rituals in a row that gave nothing, it gets no more room to think, and the user is told
 _SLOW_TURNS = 2  # one slow answer has many causes: a reload, a queue, another chat
 _TELLING_READ = 256  # tokens; in the time for fewer, all else outweighs the reading
 _TELLING_DELAY = 0.5  # seconds
+
+
+@part("habits")
+@dataclass
+class RitualHabits:
+    """How a model has answered a chat's side turns. It is stored, so that a restart doesn't change what is asked."""
+
+    model: str = ""
+    ignored_tools: int = 0
+    fruitless: int = 0
+    schema_in_prompt: bool = False
 
 
 @dataclass
@@ -39,6 +52,14 @@ class Habits:
         elif called_tools is False and level == "text":
             self.ignored_tools += _IGNORED_TOOLS if wrote_calls else 1
 
+    def resume(self, known: RitualHabits) -> None:
+        self.ignored_tools, self.fruitless = known.ignored_tools, known.fruitless
+        self.schema_in_prompt = known.schema_in_prompt
+
+    def save(self, model: str, known: RitualHabits) -> None:
+        known.model, known.ignored_tools, known.fruitless = model, self.ignored_tools, self.fruitless
+        known.schema_in_prompt = self.schema_in_prompt
+
     def time_reading(self, new: int, seconds: float) -> None:
         """From a turn that followed no side turn, in which the server had `new` tokens to read."""
         if new >= _TELLING_READ:
@@ -54,6 +75,7 @@ class Habits:
         return self._slow_turns >= _SLOW_TURNS
 
 
+@part("thinking")
 @dataclass
 class Thinking:
     """The tokens that the model has lately thought before an answer. It is a chat's, since each has its own effort."""

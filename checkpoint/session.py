@@ -9,6 +9,7 @@ from checkpoint.conversation.request import Reader
 from checkpoint.habits import Habits, Thinking
 from checkpoint.model import Json, Model
 from checkpoint.project import Project
+from checkpoint.storage.parts import part
 from checkpoint.threads import in_thread
 from checkpoint.tools.own import OWN_TOOLS
 from checkpoint.window import life
@@ -22,6 +23,7 @@ MANY_NEW = 50  # messages; more at once are a history that arrives whole
 MUCH_TEXT = 30_000  # characters; more than this is counted in a thread, so that other chats aren't held up
 
 
+@part("gauge")
 @dataclass
 class Gauge:
     """What the server has been sent in this session, and what it made of that."""

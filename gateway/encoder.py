@@ -1,6 +1,7 @@
 """Which sentence encoder search uses: the default in Hugging Face's cache, a folder, or a provider's embeddings."""
 
 import os
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -18,6 +19,7 @@ MEGABYTES = 220
 _FILES = ("config.json", "1_Pooling/config.json", "model.safetensors")
 _DEFAULT_FILES = (*_FILES, "sentencepiece.bpe.model")
 _TIMEOUT = 60.0  # seconds for a provider's batch
+_STAYS_LOADED = 300.0  # seconds, after which Ollama unloads an idle model
 
 
 def downloaded() -> Path | None:
@@ -125,6 +127,11 @@ class Embeddings:
         headers = {"authorization": f"Bearer {provider.keys[0].secret}"} if provider.keys else {}
         self._client = httpx.Client(headers=headers, timeout=_TIMEOUT, trust_env=not provider.local)
         self._lanes = {urgent: ThreadPoolExecutor(2, "baton-embeddings") for urgent in (True, False)}
+        self._answered: float | None = None
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._answered is not None and time.monotonic() - self._answered < _STAYS_LOADED
 
     def encode(self, texts: Sequence[str], urgent: bool = False) -> Future[list[Vector]]:
         return self._lanes[urgent].submit(self._ask, texts)
@@ -138,6 +145,7 @@ class Embeddings:
         try:
             reply = self._client.post(self._url, json={"model": self._model, "input": texts}).raise_for_status()
             vectors = {row["index"]: [float(value) for value in row["embedding"]] for row in reply.json()["data"]}
+            self._answered = time.monotonic()
             return [vectors[place] for place in range(len(texts))]
         except httpx.HTTPStatusError as error:
             cause = f"it answered {error.response.status_code}"  # not its words, which may quote the key

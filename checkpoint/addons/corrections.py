@@ -7,9 +7,11 @@ from checkpoint.archive.terms import terms
 from checkpoint.conversation.message import digest
 from checkpoint.search.corrections import corrections
 from checkpoint.search.wording import clipped
+from checkpoint.storage.parts import part
 from checkpoint.window.view import message_of, transcribed
 
 
+@part("corrections")
 @dataclass
 class _Told:
     corrections_told: list[int] = field(default_factory=list)

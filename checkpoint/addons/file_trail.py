@@ -8,10 +8,12 @@ from aams.records import Action, Touch
 from aams.secrets import redact
 from checkpoint.addons.addon import Addon
 from checkpoint.conversation.step import Step
+from checkpoint.storage.parts import part
 
 MOST_FILES = 200  # in a chat's state; the workpaper keeps them all
 
 
+@part("files")
 @dataclass
 class _Trail:
     files: dict[str, Action] = field(default_factory=dict)  # the latest last

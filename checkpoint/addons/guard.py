@@ -7,8 +7,10 @@ from aams.secrets import redact
 from aams.text.plain import shorten
 from checkpoint.addons.addon import Addon, Note, Outgoing
 from checkpoint.prompts import render
+from checkpoint.storage.parts import part
 
 
+@part("guard")
 @dataclass
 class _Pending:
     warnings: list[str] = field(default_factory=list)

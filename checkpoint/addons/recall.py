@@ -7,6 +7,7 @@ from checkpoint.addons.addon import Addon, Note, Outgoing
 from checkpoint.conversation.step import Step
 from checkpoint.search.attachment import Attachment
 from checkpoint.search.corrections import with_corrections
+from checkpoint.storage.parts import part
 from checkpoint.window import tokens
 from checkpoint.window.view import message_of
 
@@ -16,6 +17,7 @@ _FILES = 6  # the newest that one turn looks up
 _FILE_NAME = re.compile(r"(?<![\w./\\-])[\w./\\-]{1,200}\w\.[a-zA-Z]\w{0,5}\b")
 
 
+@part("recall")
 @dataclass
 class _Files:
     """A file is read or planned before it is changed, so what was said about it arrives in time."""

@@ -6,10 +6,12 @@ from checkpoint.addons.addon import Addon, Note, Outgoing
 from checkpoint.conversation.message import digest
 from checkpoint.conversation.step import Step
 from checkpoint.prompts import render
+from checkpoint.storage.parts import part
 
 _KEPT = 64
 
 
+@part("rereading")
 @dataclass
 class _Calls:
     calls: list[int] = field(default_factory=list)  # hashes of those of earlier sessions

@@ -35,6 +35,11 @@ class Indexer:
             self.vectors = Vectors(self._db, encoder)
         self._due.set()
 
+    @property
+    def serves_chats(self) -> bool:
+        """In a gateway, where a turn may be waiting for a search."""
+        return self._thread is not None
+
     def start(self) -> None:
         """Keep up in a thread from now on."""
         self._thread = threading.Thread(target=self._run, name="baton-indexer", daemon=True)

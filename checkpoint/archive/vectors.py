@@ -65,14 +65,16 @@ class Vectors:
             self._encode(shelf, waiting)
         return bool(waiting)
 
-    def ask(self, query: str) -> Future[list[Vector]] | None:
-        """Start encoding a query. None if there is nothing to compare it with, or if the encoder hangs."""
+    def ask(self, query: str, wait_for_loading: bool) -> Future[list[Vector]] | None:
+        """Start encoding a query. None if there is nothing to compare it with, or if the encoder hangs or loads."""
         if self._overdue and not self._overdue.done():
             return None
         with self._db.read() as db:
             if index.mark(db, "encoder") != self._maker:
                 return None
-        return self.encoder.encode([query], urgent=True)
+        was_loaded = self.encoder.is_loaded
+        asked = self.encoder.encode([query], urgent=True)  # loads it for the next query, too
+        return asked if was_loaded or wait_for_loading else None
 
     def nearest(self, asked: Future[list[Vector]], shelves: Collection[Shelf], most: int) -> dict[int, float]:
         """The likeness of the passages that are most like the query, by ID. Empty if the encoder fails or lags."""

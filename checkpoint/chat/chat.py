@@ -15,6 +15,7 @@ from checkpoint.conversation.entry import Change, Dress, Entry
 from checkpoint.conversation.message import Message, digest, parse
 from checkpoint.model import Json
 from checkpoint.storage.database import Database
+from checkpoint.storage.parts import part
 from checkpoint.window.frame import Frame
 from checkpoint.window.life import Phase, SessionState
 from checkpoint.window.view import View, transcribed
@@ -23,6 +24,7 @@ MOST_UNDONE = 2000  # messages of abandoned branches that can be returned to
 T = TypeVar("T")
 
 
+@part("seen")
 @dataclass
 class Seen:
     """What the client has sent so far."""
@@ -31,7 +33,7 @@ class Seen:
     asked: int = 0  # the person's newest message
     tools: bool = False  # the client offers tools
     preamble: int = 0  # a hash of its fixed prompt
-    observed: bool = False  # the add-ons have seen its steps; not so in a chat of the first release
+    observed: bool = False  # the add-ons have seen its steps; not so if their state was lost
     own_from: int = 0  # the first reply that came through Baton
     rewrites: bool = False  # it rewrites messages that it has sent before
     trails: bool = False  # it ends each request with a message that it never sends again

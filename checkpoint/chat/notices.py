@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 
 from aams.secrets import redact
 from checkpoint.conversation.message import digest
+from checkpoint.storage.parts import part
 
 _MOST = 24  # a ritual may replace a dozen decisions, and each is told
 
 
+@part("notices")
 @dataclass
 class Notices:
     notices: list[str] = field(default_factory=list)

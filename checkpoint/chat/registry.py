@@ -7,7 +7,15 @@ from contextlib import suppress
 from math import inf
 
 from checkpoint.chat.chat import Chat
-from checkpoint.chat.state import ChatState, load_chat, load_entries, load_session, stored_at, unnamed_chats
+from checkpoint.chat.state import (
+    ChatState,
+    highest_number,
+    load_chat,
+    load_entries,
+    load_session,
+    stored_at,
+    unnamed_chats,
+)
 from checkpoint.conversation.history import kinship
 from checkpoint.conversation.message import Message, digest, parse_history
 from checkpoint.conversation.notices import summarised_chat
@@ -32,11 +40,17 @@ class Chats:
             # A chat that can't be read starts anew from the client's history; the failure shows when it is stored.
             with suppress(Exception):
                 if state := load_chat(self._db, chat_id):
-                    session = load_session(self._db, chat_id, state.session)
-                    chat = Chat(state, session, load_entries(self._db, chat_id))
-                    chat.restored = True
-                    return self._keep(chat)
+                    return self._keep(self._restore(state))
             return None
+
+    def _restore(self, state: ChatState) -> Chat:
+        state.details.read_all()
+        chat = Chat(state, load_session(self._db, state.id, state.session), load_entries(self._db, state.id))
+        chat.restored = True
+        if state.details.damaged or not chat.seen.numbered:
+            chat.seen.numbered = max(chat.seen.numbered, highest_number(self._db, state.id))
+            chat.seen.observed = False  # so the next request's whole history is read again
+        return chat
 
     def named(self, chat_id: str) -> Chat:
         with self._lock:

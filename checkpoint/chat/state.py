@@ -2,16 +2,17 @@
 
 import sqlite3
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from typing import Any
 
 import orjson
+from pydantic import TypeAdapter, ValidationError
 
-from checkpoint.chat.parts import Parts
 from checkpoint.conversation.entry import UNDRESSED, Dress, Entry
 from checkpoint.storage.database import Database
-from checkpoint.window.life import Phase, SessionState
+from checkpoint.storage.parts import Parts
+from checkpoint.window.life import SessionState
 
 
 def now() -> str:
@@ -38,11 +39,12 @@ class ChatState:
 _COLUMNS = [column.name for column in fields(ChatState)]
 _SESSION = ("chat", "number", "started", "reason", "after", "pinned", "opened", "brief", "offers_tools")
 _SELECT = f"SELECT {', '.join(_COLUMNS)} FROM chat_state"
+_SESSION_STATE, _DRESS = TypeAdapter(SessionState), TypeAdapter(Dress)
 
 
 def _chat(row: tuple[Any, ...]) -> ChatState:
     state = ChatState(*row[:-1])
-    state.details = Parts(orjson.loads(row[-1]))
+    state.details = Parts(row[-1])
     return state
 
 
@@ -99,7 +101,11 @@ def load_session(db: Database, chat: str, number: int) -> SessionState | None:
     if row is None:
         return None
     *columns, rituals, attempts, ended = row
-    return replace(SessionState(*columns), phase=Phase(orjson.loads(rituals), orjson.loads(attempts), ended))
+    try:
+        phase = {"rituals": orjson.loads(rituals), "attempts": orjson.loads(attempts), "ended": ended}
+        return _SESSION_STATE.validate_python({**dict(zip(_SESSION, columns, strict=True)), "phase": phase})
+    except ValueError:
+        return None
 
 
 def load_entries(db: Database, chat: str) -> list[Entry]:
@@ -113,10 +119,18 @@ def load_entries(db: Database, chat: str) -> list[Entry]:
 
 
 def _dress(stored: str | None) -> Dress:
-    if not stored:
+    """One that can't be read costs the prompt cache, and nothing that the client has."""
+    try:
+        return _DRESS.validate_json(stored) if stored else UNDRESSED
+    except ValidationError:
         return UNDRESSED
-    values = orjson.loads(stored)
-    return Dress(**{**values, "hidden": tuple(values.get("hidden", ()))})
+
+
+def highest_number(db: Database, chat: str) -> int:
+    """Of all the chat's messages, also those that its history no longer has."""
+    with db.read() as connection:
+        query = "SELECT number FROM chat_entry WHERE chat = ?1 UNION SELECT number FROM archive_said WHERE chat = ?1"
+        return int(connection.execute(f"SELECT coalesce(max(number), 0) FROM ({query})", (chat,)).fetchone()[0])
 
 
 def save_chat(connection: sqlite3.Connection, state: ChatState, entries: Iterable[Entry]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from aams.secrets import redact
 from aams.text.plain import one_line
 from checkpoint.conversation.step import Outcome, Step, Todo
+from checkpoint.storage.parts import part
 
 _OUTPUT = 1500  # characters kept of a command's end
 _TEXT = 8000  # of a report, a skill or a mode's announcement
@@ -30,6 +31,7 @@ class Text:
     number: int
 
 
+@part("work")
 @dataclass
 class Work:
     """Every text in it is redacted, since it is stored."""

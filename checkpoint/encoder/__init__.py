@@ -15,6 +15,10 @@ class Encoder(Protocol):
     name: str
     version: str  # vectors can only be compared if these two are the same
 
+    @property
+    def is_loaded(self) -> bool:
+        """False if the next call may have to load it first."""
+
     def encode(self, texts: Sequence[str], urgent: bool = False) -> Future[list[Vector]]:
         """A vector for each text. An `urgent` call never waits behind one that isn't."""
 

@@ -25,6 +25,11 @@ class LocalEncoder:
         self._lock = threading.Lock()
         self._worker: _Worker | None = None
 
+    @property
+    def is_loaded(self) -> bool:
+        worker = self._worker
+        return worker is not None and worker.has_answered and worker.process.poll() is None
+
     def encode(self, texts: Sequence[str], urgent: bool = False) -> Future[list[Vector]]:
         with self._lock:
             if self._worker is None or self._worker.process.poll() is not None:
@@ -42,6 +47,7 @@ class _Worker:
     def __init__(self, folder: Path, idle_seconds: float) -> None:
         self._folder, self._numbers = folder, count()
         self._waiting: dict[int, Future[list[Vector]]] = {}
+        self.has_answered = False
         # -P, or the `checkpoint` folder of the user's project could be run in place of this one.
         command = [sys.executable, "-P", "-m", "checkpoint.encoder.worker", str(folder), str(idle_seconds)]
         self.process = subprocess.Popen(
@@ -68,6 +74,7 @@ class _Worker:
         assert self.process.stdout
         with suppress(OSError, ValueError), self.process:  # closes the pipes, so that no later `ask` is left waiting
             for line in self.process.stdout:
+                self.has_answered = True
                 self._settle(*orjson.loads(line))
         for number in list(self._waiting):
             self._settle(number, "its process ended")

@@ -13,9 +13,11 @@ from checkpoint.conversation.message import digest
 from checkpoint.project import Project
 from checkpoint.prompts import render
 from checkpoint.rituals import task
+from checkpoint.storage.parts import part
 from checkpoint.window.life import Ritual
 
 
+@part("floor")
 @dataclass
 class _Laid:
     floored: int = 0  # the person's newest message that is in the workpaper

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
+from checkpoint.habits import RitualHabits
 from checkpoint.model import Overflow, Purpose
 from checkpoint.observing import observe
 from checkpoint.rituals import floor, task
@@ -11,6 +12,7 @@ from checkpoint.rituals.plan import plan
 from checkpoint.rituals.scribe import Scribe
 from checkpoint.rituals.side_scribe import SideScribe
 from checkpoint.session import Session
+from checkpoint.storage.parts import part
 from checkpoint.threads import in_thread
 from checkpoint.tools.loop import Outcome, run_errand
 from checkpoint.window import life
@@ -18,6 +20,7 @@ from checkpoint.window.life import Ritual
 from checkpoint.window.meter import fixed_tokens
 
 
+@part("read")
 @dataclass
 class _Read:
     covered: int = 0  # the person's newest message that a capture or a ritual has read
@@ -55,6 +58,7 @@ def _finish(session: Session, ritual: Ritual, follows: life.Phase, scribe: Scrib
     with project.guarded(chat, "writing the documents"):
         scribe.wrote += floor.under_ritual(project, chat, ritual, scribe.kinds)
     chat.update_session(phase=follows)
+    session.habits.save(session.model.name, chat.part(RitualHabits))
     project.store(chat)
     project.event(chat, "ritual", ritual=ritual, **facts)
     _tell_curator(session)
@@ -83,6 +87,7 @@ async def capture(session: Session) -> None:
     def finish() -> None:
         if task.current_workpaper(project, chat):
             floor.lay_floor(project, chat)
+        session.habits.save(session.model.name, chat.part(RitualHabits))
         project.store(chat)
         project.event(chat, "capture", failure=outcome.failure, **_report(scribe, outcome, started))
         _tell_curator(session)

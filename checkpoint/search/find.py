@@ -121,7 +121,7 @@ class Query:
         if not shelves or not self.weights:
             return []
         archive, vectors = self._archive, self._archive.indexer.vectors
-        encoding = vectors.ask(self._gist()) if vectors else None  # runs beside the search by words
+        encoding = vectors.ask(self._gist(), not archive.indexer.serves_chats) if vectors else None
         with archive.snapshot(), archive.db.read() as db:
             bm25 = {key: score for shelf in shelves for key, score in self._best(db, shelf, most, undone).items()}
         alike = vectors.nearest(encoding, shelves, most) if vectors and encoding else {}

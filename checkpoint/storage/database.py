@@ -1,15 +1,18 @@
 """A project's SQLite database: session state and indexes. The documents, not this file, are the truth."""
 
+import random
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from checkpoint.storage.migrations import NewerFormat, check_format, migrate
+from checkpoint.storage.migrations import InUse, NewerFormat, check_format, migrate
 
 _DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
+_UPGRADE_SECONDS = 1.5  # to wait for a program that only looks at the database
 
 
 def _connect(path: Path | None) -> sqlite3.Connection:
@@ -21,12 +24,38 @@ def _is_damage(error: BaseException) -> bool:
     return getattr(cause, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
 
 
+def _upgrade_alone(path: Path) -> None:
+    """Upgrade an earlier format, unless another program has it open: that one would go on writing the old form."""
+    deadline = time.monotonic() + _UPGRADE_SECONDS
+    while True:
+        with closing(_connect(path)) as connection:
+            if check_format(connection, path) or not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
+                return None
+            # In WAL mode every open connection holds a shared lock, also while it does nothing.
+            connection.execute("PRAGMA busy_timeout = 0")
+            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+            try:
+                connection.executescript("BEGIN EXCLUSIVE; COMMIT")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                    raise
+            else:
+                return migrate(connection)
+        if time.monotonic() > deadline:
+            raise InUse(
+                f"The database {path} needs an upgrade, and an earlier Baton still has it open. "
+                "Stop that gateway first (`baton serve`, `baton run` or `baton mcp`), then try again."
+            )
+        time.sleep(random.uniform(0.02, 0.1))  # two that start together would otherwise block each other every time
+
+
 class Database:
     """Always opens: where the file can't be used, it works in memory and `problem` says why."""
 
     def __init__(self, path: Path | None) -> None:
         self.path = path
         self.problem: str | None = None
+        self.in_use: str | None = None  # the same, if the cause is an earlier Baton that still runs
         self.generation = 0  # goes up when the contents were lost, so that live chats store themselves again
         self._lock = threading.RLock()
         self._writing: int | None = None
@@ -116,9 +145,10 @@ class Database:
                 raise
             if _is_damage(error) and self._set_aside():
                 return self._open()
+            self.in_use = str(error) if isinstance(error, InUse) else None
             self.problem = (
                 str(error)
-                if isinstance(error, NewerFormat)
+                if isinstance(error, NewerFormat | InUse)
                 else f"The database {self.path} can't be used ({getattr(error, 'orig', error)}). "
                 "Check the folder's permissions and free space, then restart Baton."
             ) + " Until then, state is kept in memory only."
@@ -127,6 +157,8 @@ class Database:
         return None
 
     def _attach(self, path: Path | None) -> None:
+        if path and path.exists():
+            _upgrade_alone(path)
         connection = _connect(path)
         try:
             current = check_format(connection, path)

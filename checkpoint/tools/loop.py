@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-import orjson
-
 from checkpoint.conversation.message import appended
 from checkpoint.conversation.request import calls_of
 from checkpoint.model import Json, Model, ModelError, Overflow, Purpose, Rerouted, ToolsUnsupported
@@ -17,6 +15,7 @@ from checkpoint.tools.echoes import echoes
 from checkpoint.tools.text_calls import Form, answer_in, form_of_calls, read_calls
 from checkpoint.tools.toolbox import Call, Result, Toolbox
 from checkpoint.window.meter import Meter, fixed_tokens, message_tokens
+from checkpoint.window.strict import resendable
 
 Level = Literal["tools", "text", "floor"]
 MOST_CALLS = 32  # in one reply
@@ -241,13 +240,3 @@ def _exchange(message: Json, text: str, made: list[Json], results: list[Result])
         {"role": "assistant", "content": text},
         {"role": "user", "content": render("results", results=results)},
     ]
-
-
-def resendable(call: Json) -> Json:
-    """A call as it can go back upstream: llama.cpp rejects a history with arguments that aren't a JSON object."""
-    try:
-        if isinstance(orjson.loads(call["function"].get("arguments")), dict):
-            return call
-    except orjson.JSONDecodeError:
-        pass
-    return {**call, "function": {**call["function"], "arguments": "{}"}}

@@ -39,7 +39,9 @@ def _answerable(view: View) -> list[Json]:
     if last["role"] != "assistant":
         return messages
     # A true prefix also serves a model that can't roll its cache back, so a short reply is left for the turn.
-    if message_tokens(last) <= view.tokens // 20 and before[-1]["role"] in ("user", "tool"):
+    # But a user message changes how Qwen3.5 renders the tool loop before it, so one has to follow a finished loop.
+    stays = before[-1]["role"] == "user" or (before[-1]["role"] == "tool" and calls_of(last))
+    if stays and message_tokens(last) <= view.tokens // 20:
         return before
     results = [{"role": "tool", "tool_call_id": call.get("id"), "content": "…"} for call in calls_of(last)]
     return messages + (results or [{"role": "user", "content": "…"}])

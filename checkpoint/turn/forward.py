@@ -14,12 +14,13 @@ from checkpoint.model import Json, Model, Overflow, Rerouted, ToolsUnsupported
 from checkpoint.rituals.scribe import Scribe
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
-from checkpoint.tools.loop import MOST_CALLS, resendable
+from checkpoint.tools.loop import MOST_CALLS
 from checkpoint.tools.toolbox import Call, Result
 from checkpoint.turn import usage
 from checkpoint.turn.relay import Relay
 from checkpoint.window import policy
 from checkpoint.window.meter import message_tokens
+from checkpoint.window.strict import resendable
 
 Chunks = AsyncGenerator[list[Json], None]
 MakeRoom = Callable[[bool], Awaitable[None]]

@@ -10,12 +10,15 @@ from checkpoint.model import ModelError
 from checkpoint.rituals import floor, task
 from checkpoint.rituals.run import run_rituals
 from checkpoint.session import Session
+from checkpoint.storage.parts import part
 from checkpoint.threads import in_thread
 from checkpoint.turn.forward import OwnAnswer
 from checkpoint.turn.opening import open_session
+from checkpoint.window.meter import fixed_tokens
 from checkpoint.window.view import View
 
 
+@part("cramped")
 @dataclass
 class _Told:
     cramped_in: int = 0  # the window that the user was told is too small
@@ -89,7 +92,8 @@ def check_room(session: Session) -> None:
         session.project.notify(
             session.chat,
             f"The client's fixed prompt takes {marks.fixed:,} of {marks.window:,} tokens, which leaves too little "
-            f"for rituals: Baton only records and trims. A window of {marks.window_that_works} would work.",
+            f"for rituals: Baton only records and trims. A window of {marks.window_that_works} would work. "
+            + _what_fills(session),
         )
 
 
@@ -101,5 +105,17 @@ def too_large(session: Session, view: View) -> ModelError:
         "context_length_exceeded",
         f"The request needs about {session.predict(view):,} tokens even when cut short, of which the client's fixed "
         f"prompt takes {marks.fixed:,}, and {session.model.name} has a window of {marks.window:,}. "
-        f"Load the model with {enough:,} tokens or more.",
+        f"Load the model with {enough:,} tokens or more. {_what_fills(session)}",
     )
+
+
+def _what_fills(session: Session) -> str:
+    """Names the parts of the client's fixed prompt, so that the user knows what to turn off."""
+    frame = session.frame
+    scale = session.marks.fixed / max(1, frame.tokens)
+    system = f"The system prompt takes {round(scale * fixed_tokens(frame.preamble)):,} tokens"
+    if not frame.tools:
+        return f"{system}: a shorter one would help too."
+    largest = ", ".join(f"{name}: {round(scale * size):,}" for name, size in frame.tool_sizes()[:3])
+    tools = f"its {len(frame.tools)} tools take {round(scale * fixed_tokens(frame.tools)):,}"
+    return f"{system}, and {tools} (most: {largest}). Turning off tools or MCP servers in the client would help too."

@@ -12,6 +12,7 @@ from checkpoint.conversation.entry import Change
 from checkpoint.conversation.history import SHORT_CHAT, shared_prefix
 from checkpoint.conversation.message import Message, digest
 from checkpoint.conversation.request import Conversation
+from checkpoint.habits import RitualHabits
 from checkpoint.observing import observe
 from checkpoint.project import Project
 from checkpoint.rituals.naming import title_of
@@ -113,6 +114,8 @@ def _introduce(session: Session, request: Request) -> None:
         )
     if chat.restored:
         chat.restored = False
+        if model.name not in project.habits and (known := chat.part(RitualHabits)).model == model.name:
+            session.habits.resume(known)
         with project.guarded(chat, "reading the log"):
             log_unlogged(session)
     for notice in request.remarks:
@@ -140,7 +143,8 @@ async def _take_in(session: Session, conversation: Conversation, history: list[M
     if chat.session.number and chat.seen.tools and not had_tools and not session.marks.cramped:
         chat.update_session(offers_tools=True)  # the client has changed the tool list itself, so no cache is lost
     new, revived = chat.apply(change, history)
-    asked = [entry for entry in (*revived, *new) if (words := message_of(entry).words) and not command_in(words)]
+    heard = (*revived, *new) if chat.seen.asked else chat.live
+    asked = [entry for entry in heard if (words := message_of(entry).words) and not command_in(words)]
     if asked:
         chat.seen.asked = asked[-1].number
         if not chat.state.title or asked[0] is chat.live[0]:
@@ -148,6 +152,7 @@ async def _take_in(session: Session, conversation: Conversation, history: list[M
     for entry, words in change.rewritten[:1] if len(chat.live) <= SHORT_CHAT else ():
         chat.state.title = title_of(words) if words and entry is chat.live[0] else chat.state.title
     anew = any(not entry.message or entry.message.role != "assistant" for entry in (*change.undone, *revived))
+    anew |= not chat.seen.observed and chat.state.turns > 0
     unseen = new if chat.seen.observed and not (anew or imported) else chat.live
     chat.seen.observed = True
     if len(unseen) > MANY_NEW and not anew:

@@ -10,6 +10,7 @@ from checkpoint.model import ModelError
 from checkpoint.observing import observe
 from checkpoint.rituals import floor
 from checkpoint.session import Session
+from checkpoint.storage.parts import part
 from checkpoint.threads import in_thread, to_its_end
 from checkpoint.turn import usage
 from checkpoint.turn.forward import Forward
@@ -19,15 +20,16 @@ from checkpoint.turn.relay import Relay
 AT_ONCE = 50_000  # characters that are archived while a client may be waiting; a longer backlog follows behind
 
 
+@part("latest")
 @dataclass
-class _Latest:
+class LastTurn:
     last_turn: str = ""  # when the model last answered or failed to; a chat is also stored after idle work
 
 
 def note_error(session: Session, error: Exception) -> None:
     """The client gets this in place of an answer."""
     status, cause = (error.status, str(error)) if isinstance(error, ModelError) else (500, type(error).__name__)
-    session.chat.part(_Latest).last_turn = now()
+    session.chat.part(LastTurn).last_turn = now()
     session.project.event_later(session.chat, "error", status=status, cause=cause)
 
 
@@ -63,7 +65,7 @@ def _record(session: Session, request: Request, answer: Relay | None, forward: F
                 observe(session, [entry])
             chat.state.turns += 1
             if forward:
-                chat.part(_Latest).last_turn = now()
+                chat.part(LastTurn).last_turn = now()
                 said = chat.seen.asked if request.words and not chat.state.parent else 0
                 usage.log_turn(session, forward.sent, answer.round, said)
     with project.guarded(chat, "writing the documents"):

@@ -18,7 +18,7 @@ from checkpoint.turn.reply import Reply
 from checkpoint.window import policy
 from checkpoint.window.meter import Meter, fixed_tokens, message_tokens
 from checkpoint.window.shortening import shortened
-from checkpoint.window.view import one_system_message, without_system
+from checkpoint.window.strict import in_strict_order, one_system_message, with_resendable_calls
 
 
 class SideRequest(Reply):
@@ -48,8 +48,8 @@ async def pass_aside(conversation: Conversation, model: Model, relay: Relay) -> 
 
 def _fitted(conversation: Conversation, window: int) -> Json:
     """A side request as it came, cut only if it would overflow. It leaves no trace in its chat."""
-    rest = [*conversation.history, *conversation.trailer]
-    messages = one_system_message(conversation.preamble, "") + without_system(rest)
+    rest = [with_resendable_calls(message) for message in (*conversation.history, *conversation.trailer)]
+    messages = one_system_message(conversation.preamble, "") + in_strict_order(rest)
     meter, tools = Meter(doubt=0.2), fixed_tokens(conversation.body.get("tools") or [])
     sizes = [message_tokens(message) for message in messages]
     size = policy.cap(sizes, meter.most_estimate(window - min(256, window // 8)) - tools)

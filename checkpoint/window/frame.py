@@ -1,5 +1,6 @@
 """What surrounds a chat's messages. It is kept from the last request, for the side turns that follow it."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -7,6 +8,7 @@ from checkpoint.conversation.request import Conversation, Reader
 from checkpoint.model import Json
 from checkpoint.window.meter import fixed_tokens
 
+_PREFIX = re.compile(r"mcp__.+?__|[^_]+_")  # Claude Code and Codex; OpenCode
 # What a side turn settles for itself. Any other field may reach the chat template or the router, so it is repeated.
 _ONE_TURNS_OWN = frozenset(
     (
@@ -40,3 +42,20 @@ class Frame:
     @cached_property
     def tool_names(self) -> set[str]:
         return {str(tool["function"].get("name")) for tool in self.tools if isinstance(tool.get("function"), dict)}
+
+    def tool_sizes(self) -> list[tuple[str, int]]:
+        """The tokens of each tool, the largest first. Those of an MCP server share a prefix, and count together."""
+        groups: dict[str, list[Json]] = {}
+        for tool in self.tools:
+            found = _PREFIX.match(_name_of(tool))
+            groups.setdefault(found[0] if found else _name_of(tool), []).append(tool)
+        sizes = []
+        for prefix, tools in groups.items():
+            name = f"{len(tools)} named {prefix}*" if len(tools) > 1 else _name_of(tools[0])
+            sizes.append((name, fixed_tokens(tools)))
+        return sorted(sizes, key=lambda pair: -pair[1])
+
+
+def _name_of(tool: Json) -> str:
+    function = tool.get("function")
+    return str(function.get("name") if isinstance(function, dict) else tool.get("type"))[:64]

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from checkpoint.conversation.entry import UNDRESSED, Entry, Piece
 from checkpoint.conversation.message import Message, appended, prepended, with_text
@@ -17,6 +18,7 @@ from checkpoint.window.life import SessionState
 from checkpoint.window.meter import fixed_tokens, measured
 from checkpoint.window.policy import Shape
 from checkpoint.window.shortening import shortened
+from checkpoint.window.strict import BRIDGE, in_strict_order, is_text, one_system_message, with_resendable_calls
 
 _ROUGH_FROM = 100_000  # characters
 
@@ -40,8 +42,12 @@ class View:
 
     def messages(self, length: int | None = None, trailer: Sequence[Json] = ()) -> list[Json]:
         """The prompt, or its prefix with the first `length` entries."""
-        history = [message for piece in self.pieces[:length] for message in piece.messages]
-        return self.head + without_system([*history, *trailer])
+        history: list[Json] = []
+        for entry, piece in zip(self.entries[:length], self.pieces, strict=False):
+            _extend(history, piece.messages, is_clients=not message_of(entry).words)
+        for message in trailer:
+            _extend(history, [message], is_clients=True)
+        return self.head + in_strict_order(history)
 
     def shapes(self) -> list[Shape]:
         return [shape_of(message_of(e), piece.tokens) for e, piece in zip(self.entries, self.pieces, strict=True)]
@@ -49,6 +55,15 @@ class View:
     def text(self) -> str:
         """All that the model can read, the arguments of tool calls included."""
         return "\n".join(text for message in self.messages() for text in transcribed(message))
+
+
+def _extend(history: list[Json], messages: list[Json], is_clients: bool) -> None:
+    """A client's reminder is added to the tool's result before it, where it starts no new turn."""
+    first = messages[0]
+    if is_clients and first["role"] == "user" and history and history[-1]["role"] == "tool" and is_text(first):
+        history[-1] = appended(history[-1], text_of(first))
+    else:
+        history += messages
 
 
 def message_of(entry: Entry) -> Message:
@@ -94,36 +109,15 @@ def build_view(frame: Frame, session: SessionState, live: Sequence[Entry], own_t
     ):
         # Qwen's template needs a user message.
         opening = [{"role": "user", "content": render("carried" if session.number > 1 else "go_on")}]
+    roles = [message_of(entry).role for entry in entries]
+    bridges = list(pairwise(roles)).count(("tool", "user"))
     parts = {
         "system": fixed_tokens(frame.preamble),
         "tools": fixed_tokens(frame.tools) + fixed_tokens(own_tools),
         "brief": fixed_tokens([{"role": "system", "content": session.brief}]) if session.brief else 0,
-        "history": fixed_tokens(opening) + sum(piece.tokens for piece in pieces),
+        "history": fixed_tokens(opening) + bridges * fixed_tokens([BRIDGE]) + sum(piece.tokens for piece in pieces),
     }
     return View(head + opening, entries, pieces, frame.tools + own_tools, parts)
-
-
-def one_system_message(preamble: list[Json], brief: str) -> list[Json]:
-    system = [message for message in preamble if message.get("role") in ("system", "developer")]
-    rest = [message for message in preamble if message.get("role") not in ("system", "developer")]
-    if len(system) > 1:
-        system = [{"content": "\n\n".join(map(text_of, system))}]
-    if brief:
-        system = [appended(system[0], brief) if system else {"content": brief}]
-    return [{**message, "role": "system"} for message in system] + rest
-
-
-def without_system(messages: list[Json]) -> list[Json]:
-    """Qwen's template rejects a late system message, and Gemma's two user messages in a row: join it to the last."""
-    joined: list[Json] = []
-    for message in messages:
-        if message["role"] not in ("system", "developer"):
-            joined.append(message)
-        elif joined and joined[-1]["role"] in ("user", "tool"):
-            joined[-1] = appended(joined[-1], text_of(message))
-        else:
-            joined.append({**message, "role": "user"})
-    return joined
 
 
 def size_roughly(entries: Sequence[Entry], session: SessionState, most: int) -> None:
@@ -141,7 +135,7 @@ def size_roughly(entries: Sequence[Entry], session: SessionState, most: int) -> 
 
 def piece_of(entry: Entry, session: SessionState, count: Callable[[str], int] = tokens.count) -> Piece:
     if entry.piece is None:
-        message = message_of(entry).clean
+        message = with_resendable_calls(message_of(entry).clean)
         if session.number > 1 and summarised_chat(text_of(message)):
             message = with_text(message, lambda text: without_summary(text, render("summary_stand_in")))
         if entry.dress is UNDRESSED:

@@ -39,6 +39,8 @@ def opened(
         raise SetupError(f"{place} has no WORKING folder. Run `baton init` there, or name a project with --project.")
     source = ConfigSource(config, upstream, window, config_folder(place))
     with closing(Project(place.name, place, lambda: source.current().checkpoint)) as project:
+        if project.db.in_use:
+            raise SetupError(project.db.in_use)
         project.memory.configure(source.current().memory)
         for problem in project.problems():
             warn(f"baton: {problem}")

@@ -50,6 +50,8 @@ def recall(
     config = ConfigSource(folder=config_folder(tree.project)).current()
     db = Database(stored if stored.is_file() and stored.resolve().is_relative_to(tree.project) else None)
     with closing(db), searching(archive := Archive(db, tree), config):
+        if db.in_use:
+            raise SetupError(db.in_use)
         if db.problem:
             warn(f"baton: {db.problem}")
         answer = recalling.recall(archive, Documents(tree, lambda: "tracked"), None, text, budget)

@@ -18,6 +18,7 @@ from checkpoint.conversation.entry import Entry
 from checkpoint.conversation.message import Message, parse_history
 from checkpoint.project import Project
 from checkpoint.rituals.naming import title_of
+from checkpoint.storage.parts import part
 from gateway.clients.request import parts_of
 from gateway.dialects.transcript import text_part
 from gateway.errors import SetupError
@@ -26,6 +27,7 @@ from gateway.importing.found import Found, Search
 _BATCH = 200_000  # characters in one transaction, for which a running gateway may have to wait
 
 
+@part("imported")
 @dataclass
 class _Imported:
     import_stamp: str = ""  # of the client's copy, when all of it had been read

@@ -7,10 +7,11 @@ from aams.disk.file_stamps import fingerprint
 from aams.log.events import Log
 from checkpoint.chat.state import ChatState, load_chat
 from checkpoint.project import Project
+from checkpoint.turn.record import LastTurn
 from gateway.projects.timeline import FailureLog, sessions_in
 
 # `updated` is when the chat was last stored, which idle work does too. The first release kept nothing better.
-_LAST_TURN = "coalesce(nullif(json_extract(details, '$.last_turn'), ''), updated)"
+_LAST_TURN = "coalesce(nullif(json_extract(details, '$.latest.last_turn'), ''), updated)"
 # Each session but the first follows a handoff unless it says otherwise; and the latest may have ended with one.
 _HANDOFFS = (
     "max(0, session - 1) + (SELECT total(number = session AND ended IS 'handoff')"
@@ -53,7 +54,7 @@ def standing(project: Project, chat: ChatState) -> Standing:
     if logged is None:
         return Standing(chat, chat.turns, int(handoffs), last_turn, chat.fill, 0, None)
     fill = chat.fill if logged.unused_fill is None else logged.unused_fill
-    last_turn = chat.details.stored.get("last_turn") or logged.last_turn or last_turn
+    last_turn = chat.details.of(LastTurn).last_turn or logged.last_turn or last_turn
     return Standing(chat, logged.turns, int(handoffs), last_turn, fill, logged.failures, logged.failed)
 
 

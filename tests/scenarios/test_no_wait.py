@@ -7,7 +7,7 @@ import pytest
 from tests.support.chat import Chat
 from tests.support.gateway import eventually
 from tests.support.models import filler
-from tests.support.story import chatter, in_order, reads
+from tests.support.story import chatter, in_order, reads, step
 from tests.support.upstream import Reply, message_tokens
 
 
@@ -69,3 +69,19 @@ def test_another_chats_idle_work_does_not_push_out_a_window_that_waits_for_its_t
     latest.results({made.id: "pass"})
     latest.send()
     eventually(lambda: gateway.events("capture", older.id), "the older chat's capture")
+
+
+def test_a_window_that_ends_with_a_finished_tool_loop_is_sent_ahead_as_the_next_message_will_render_it(
+    launch, upstream
+):
+    gateway = launch(idle_seconds=0.3)
+    chat = Chat(gateway, tools=True)
+    step(chat, upstream, reads().calls[0], "pass")
+    for _ in range(3):
+        step(chat, upstream, reads().calls[0], filler(1500))
+    step(chat, upstream, reads().calls[0], filler(int(0.885 * upstream.window) - upstream.turns[-1].tokens - 40))
+    eventually(lambda: gateway.events("warm"), "the next window")
+    chat.say("Go on.")
+    (warm,) = upstream.made_for("warm")
+    assert [message["role"] for message in warm.messages[-3:]] == ["tool", "assistant", "user"]
+    assert warm.messages[:-1] == upstream.turns[-1].messages[:-1]

@@ -32,6 +32,8 @@ def vector(text: str) -> list[float]:
 
 
 class Thesaurus:
+    is_loaded = True
+
     def __init__(self, version: str = "1") -> None:
         self.name, self.version = "thesaurus", version
         self.seen: list[str] = []

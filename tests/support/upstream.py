@@ -120,6 +120,13 @@ def fault_in(messages: list[Json]) -> str | None:
         return "no user message"
     if any(message["role"] in ("system", "developer") for message in messages[1:]):
         return "a system message that is not the first message"
+    if ("tool", "user") in itertools.pairwise(message["role"] for message in messages):
+        return "a user message after a tool result"
+    for made in (made for message in messages for made in message.get("tool_calls") or []):
+        try:
+            dict(**json.loads(made["function"]["arguments"]))
+        except (ValueError, TypeError):
+            return "a call whose arguments are no JSON object"
     waiting: set[str] = set()
     for message in messages:
         if message["role"] == "tool":

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-REVISIONS = ("0001", "0002")
+REVISIONS = ("0001", "0002", "0003")
 _STAMP = (
     "CREATE TABLE alembic_version (version_num VARCHAR(32) NOT NULL PRIMARY KEY)",
     f"INSERT INTO alembic_version VALUES ('{REVISIONS[-1]}')",
@@ -19,6 +19,10 @@ _alembic_lock = threading.Lock()  # Alembic keeps the migration in progress in m
 
 class NewerFormat(Exception):
     """A later Baton wrote this database."""
+
+
+class InUse(Exception):
+    """The database needs an upgrade, and an earlier Baton has it open."""
 
 
 def check_format(connection: sqlite3.Connection, path: Path | None) -> bool:

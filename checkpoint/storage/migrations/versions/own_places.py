@@ -1,0 +1,52 @@
+"""Format 0003: each part of a chat's state has its own place. Before, all fields stood in one object."""
+
+import json
+from typing import Any
+
+from alembic import op
+
+from checkpoint.storage.migrations import statements
+
+revision = "0003"
+down_revision = "0002"
+
+_FIELDS = {
+    "seen": "numbered asked tools preamble observed own_from rewrites trails unarchived",
+    "gauge": "meter sent cut_short side_turn_since_reply cache_was_warm",
+    "thinking": "thought_in_turns thought_in_rituals",
+    "files": "files unlaid on_disk",
+    "work": "todos failure tried untold changed_since_failure jobs reports skills mode planned progressed",
+    "cramped": "cramped_in",
+    "recall": "waiting session",
+    "corrections": "corrections_told corrections_session",
+    "guard": "warnings",
+    "rereading": "calls recent_calls recent_session asked_before",
+    "notices": "notices",
+    "latest": "last_turn",
+    "floor": "floored laid_state resumed",
+    "read": "covered captured",
+    "imported": "import_stamp",
+}
+
+
+def upgrade() -> None:
+    connection = op.get_bind()
+    for statement in statements(revision):
+        connection.exec_driver_sql(statement)
+    for chat, details in connection.exec_driver_sql("SELECT id, details FROM chat_state").fetchall():
+        try:
+            parts = _divided(json.loads(details))
+        except (ValueError, TypeError, AttributeError):
+            continue  # it is rebuilt from the chat's history
+        connection.exec_driver_sql("UPDATE chat_state SET details = ? WHERE id = ?", (json.dumps(parts), chat))
+
+
+def _divided(flat: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    parts = {}
+    for name, fields in _FIELDS.items():
+        parts[name] = {field: flat[field] for field in fields.split() if field in flat}
+    # Two parts shared this field: hashes of notices, and names of files.
+    told = flat.get("told", [])
+    parts["notices"]["told"] = [item for item in told if isinstance(item, int)]
+    parts["recall"]["told"] = [item for item in told if isinstance(item, str)]
+    return parts
