@@ -103,7 +103,7 @@ def leaks(documents: Documents) -> Iterator[Finding]:
             message = f"{key} is marked for {decision.promote_to}, which doesn't exist. Correct the mark."
             yield Finding("dangling", key, path, message)
         for other in (decision.replaces, decision.superseded_by):
-            if other and not documents.decision(other):
+            if other and other.startswith("D-") and not documents.decision(other):
                 message = f"{key} refers to {other}, which is in no workpaper. Restore it, or remove the reference."
                 yield Finding("dangling", key, path, message)
     for white in whitepapers:

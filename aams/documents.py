@@ -24,7 +24,6 @@ from aams.records import (
     Source,
     Status,
     Touch,
-    Voice,
     Whitepaper,
     Workpaper,
 )
@@ -112,19 +111,13 @@ class Documents:
         text = _entry_text(draft.text)
         quote = clean_line(draft.passage.text)
         with self.tree.lock():
-            old = self._papers.decision(draft.replaces) if draft.replaces else None
             first, second = ledger.ids_for(text, draft.passage.source)
             for known in filter(None, map(self.decision, (first, second))):
-                current = known.text == text and known.status is (Status.OPEN if draft.open else Status.IN_FORCE)
-                current &= known.is_users or draft.passage.voice is not Voice.USER  # the user now says it too
-                # A model may word a reversal just as it worded what is reversed.
-                current &= known.id not in (draft.replaces, draft.disputes) or known.passage.text == quote
-                if (
-                    current
-                    or known.id == second
-                    or (known.passage.source == draft.passage.source and known.status is not Status.OPEN)
-                ):
-                    return self.amend(known.id, draft)
+                if known.id == second or known.passage.source == draft.passage.source:
+                    if known.status is Status.UNDONE:
+                        self._papers.set_field(known, "Status", "open" * draft.open)
+                        self._carry_through([known.id])
+                    return self._papers.decision(known.id)
             key = second if self.decision(first) else first
             passage = replace(draft.passage, partial=draft.passage.partial or len(quote) > LONGEST_PASSAGE)
             draft = replace(
@@ -132,8 +125,6 @@ class Documents:
                 why=shorten(clean_line(draft.why), LONGEST_ENTRY),
                 rejected=tuple(shorten(clean_line(option), 300) for option in draft.rejected[:12]),
                 passage=passage,
-                replaces=old.id if old else None,
-                lasting=draft.lasting or bool(old and old.lasting),
             )
             when = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
             said, proposal = (
@@ -145,25 +136,22 @@ class Documents:
             self._carry_through([key])
             return self._papers.decision(key)
 
-    def amend(self, key: str, draft: Draft) -> Decision:
-        """For a decision that is on record already: only what is new about it is added."""
+    def supersede(self, key: str, successor: str) -> None:
+        """Put another entry in a decision's place. A decision that does so lasts if the old one did."""
         with self.tree.lock():
-            known, old = self._papers.decision(key), self.decision(draft.replaces or "")
-            if known.status is Status.UNDONE:
-                self._papers.set_field(known, "Status", "open" * draft.open)
-            if old and known.id not in (old.id, old.replaces) and not known.replaces:
-                self._papers.set_field(known, "Replaces", old.id)
-            if draft.disputes not in (None, known.id) and not known.disputes:
-                self._papers.set_field(known, "Conflicts with", draft.disputes or "")
-            if draft.lasting:
-                self.mark_lasting(known.id)
-            self._carry_through([known.id])
-            return self._papers.decision(known.id)
+            old, new = self._papers.decision(key), self.decision(successor)
+            if new and not new.replaces:
+                self._papers.set_field(new, "Replaces", old.id)
+            else:
+                self._papers.set_field(old, "Status", ledger.status_line(old, f"superseded by {successor}"))
+            if new and old.lasting:
+                self.mark_lasting(new.id)
+            self._carry_through([new.id] if new and not new.replaces else [old.id])
 
-    def close_question(self, key: str, answer: str) -> None:
+    def set_conflict(self, key: str, other: str) -> None:
+        """The decision may replace `other`, which only a person can settle. Empty ends the conflict."""
         with self.tree.lock():
-            question = self._papers.decision(key)
-            self._papers.set_field(question, "Status", ledger.status_line(question, f"superseded by {answer}"))
+            self._papers.set_field(self._papers.decision(key), "Conflicts with", other)
 
     def restore(self, key: str) -> Decision:
         """Put an entry back in force, and end its conflicts. What had replaced it stays in force beside it."""
@@ -185,18 +173,13 @@ class Documents:
             if not (decision := self._papers.decision(key)).lasting:
                 self._papers.set_field(decision, "Lasting", "[PROMOTE]")
 
-    def set_undone(self, sources: Iterable[Source], undone: bool) -> list[Decision]:
-        """Withdraw what rests on these messages, or bring it back. Returns the decisions that changed."""
+    def mark_words(self, sources: Iterable[Source], undone: bool) -> None:
+        """Mark the workpapers' quotes of these messages as taken back, or no longer."""
         wanted = set(sources)
-        chats, now = {source.chat for source in wanted}, self._papers.now()
-        resting = [decision for source in wanted for decision in now.by_source.get(source, ())]
-        for paper in now.workpapers.values():
+        chats = {source.chat for source in wanted}
+        for paper in self.workpapers():
             if chats.intersection(paper.chats) and (not undone or any(word.source in wanted for word in paper.words)):
                 self._papers.edit(paper.name, lambda page: workpaper.mark_words(page, wanted, undone))
-        return self.withdraw(resting, undone)
-
-    def resting_on(self, source: Source) -> Sequence[Decision]:
-        return self._papers.now().by_source.get(source, ())
 
     def reword(self, name: str, words: Passage) -> None:
         """A message now says `words`. If the workpaper quotes it otherwise, the quote changes where it stands."""
@@ -222,9 +205,9 @@ class Documents:
             self._carry_through([decision.id])
         return self._papers.decision(key)
 
-    def outdated_prose(self, old: Decision, new: Decision | None) -> list[tuple[Path, int, str]]:
-        """The whitepapers' lines that may still say what a decision did before it was corrected, or retired (None)."""
-        return list(corrections.outdated_prose(self._papers, old, new))
+    def mentions(self, texts: Sequence[str]) -> list[tuple[Path, int, str]]:
+        """The whitepapers' lines that hold one of `texts`, other than those that state a decision."""
+        return list(corrections.mentions(self._papers, texts))
 
     def note(self, name: str, text: str, replaces: str | None = None) -> Note:
         note = entries.note_for(_entry_text(text))

@@ -56,10 +56,8 @@ class Draft:
     why: str
     passage: Passage
     rejected: tuple[str, ...] = ()
-    replaces: str | None = None
     lasting: bool = False
     open: bool = False
-    disputes: str | None = None
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,9 @@ from checkpoint.archive import Archive
 from checkpoint.chat.chat import Chat
 from checkpoint.chat.notices import Notices
 from checkpoint.chat.registry import Chats
+from checkpoint.entries.book import Entries
+from checkpoint.entries.memory import Memory
 from checkpoint.habits import Habits
-from checkpoint.memory.store import Memory
 from checkpoint.model import Json, ModelError
 from checkpoint.settings import Settings
 from checkpoint.storage.database import Database
@@ -44,6 +45,7 @@ class Project:
         self.db = Database(self.tree.logs / DATABASE if confined else None)
         self.archive = Archive(self.db, self.tree)
         self.memory = Memory(self.tree, self.db, self.documents, self.archive)
+        self.entries = Entries(self.documents, self.memory, self.archive)
         self.chats = Chats(self.db)
         # Turns take these steps one at a time. In threads side by side, they would only wait for the same locks.
         self.opening, self.recording = asyncio.Lock(), asyncio.Lock()

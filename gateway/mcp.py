@@ -7,10 +7,11 @@ from mcp.server import MCPServer
 from mcp.types import CallToolResult, TextContent, Tool
 
 from aams.records import Voice
+from checkpoint.entries import life
 from checkpoint.model import Json
 from checkpoint.project import Project
-from checkpoint.rituals.naming import title_of
-from checkpoint.rituals.scribe import Scribe
+from checkpoint.rituals.recorder import Recorder
+from checkpoint.rituals.task import title_of
 from checkpoint.threads import in_thread
 from checkpoint.tools.arguments import ToolError
 from checkpoint.tools.own import OWN_TOOLS, Decide, Write
@@ -41,7 +42,11 @@ class Server(MCPServer):
             elif call.name == Write.name:
                 written = Write.read(call.arguments)
                 self._hear(written.quote or (written.text if written.kind == "open" else ""), written.topic)
-        return Scribe(self._project, self._chat, RECALL_TOKENS).toolbox.run(call)
+        recorder = Recorder(self._project, self._chat, RECALL_TOKENS)
+        result = recorder.toolbox.run(call)
+        for old, new in recorder.claims:  # there is no model to ask again, and none of these is the user's
+            life.supersede(self._project.entries, old, new)
+        return result
 
     def _hear(self, quote: str, subject: str) -> None:
         """Baton can't see this chat, so a quote is the agent's report, and never has the user's authority."""

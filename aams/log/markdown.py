@@ -77,6 +77,8 @@ def _line(record: Record) -> str:
             return f"**Captured** up to message {_text(get('covered'))}.{_wrote(record)}" if get("wrote") else ""
         case "decision":
             return _decision(record)
+        case "replacement":
+            return f"{_text(get('id'))} replaces {_text(get('replaces'))}."
         case "document":
             name = one_line(str(get("path") or "")).rpartition("/")[2].replace("`", "")
             label = _DOCUMENTS.get(str(get("doc"))) or f"{_text(get('doc')).capitalize()} `{name}`"
@@ -112,8 +114,6 @@ def _decision(record: Record) -> str:
         lines.append(f"Why: {_text(get('why'))}")
     if get("quote"):
         lines.append(f"The {_text(get('voice')) or 'chat'} said: “{_text(get('quote'))}”")
-    if get("replaces"):
-        lines.append(f"Replaces {_text(get('replaces'))}")
     return "\n  - ".join(lines)
 
 

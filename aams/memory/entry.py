@@ -1,4 +1,4 @@
-"""An entry of any of the three layers, and a change to one."""
+"""A rule, skill or fact as the memory's files store it, and a change to one."""
 
 import hashlib
 import unicodedata
@@ -49,7 +49,7 @@ _PREFIXES = {Kind.RULE: "R", Kind.SKILL: "S", Kind.CODE: "C"}
 
 
 @dataclass(frozen=True)
-class Entry:
+class MemoryRecord:
     id: str
     kind: Kind
     text: str
@@ -68,7 +68,8 @@ class Entry:
     disputes: str = ""  # an entry of the user's that it may replace, until a person has settled that
 
     def in_force(self, now: str) -> bool:
-        return self.status == "in force" and not "" < self.expires <= now
+        has_expired = "" < self.expires <= now and self.kind not in (Kind.RULE, Kind.SKILL)
+        return self.status == "in force" and not has_expired
 
     @cached_property
     def edited(self) -> bool:
@@ -120,13 +121,13 @@ def clean(text: str) -> str:
     return "\n".join(filter(None, markdown.clean(text).split("\n")))
 
 
-def new_entry(kind: Kind, text: str, origin: Origin, now: str, **more: Any) -> Entry:
+def new_entry(kind: Kind, text: str, origin: Origin, now: str, **more: Any) -> MemoryRecord:
     text = clean(text)
     if not any(character.isalnum() for character in text):
         raise DocumentError("The entry has no text. Say in a sentence what is to be remembered.")
     if len(text) > MAX_TEXT:
         raise DocumentError(f"The entry has {len(text)} characters and may have {MAX_TEXT}. Split or shorten it.")
-    entry = replace(Entry(identify(kind, text), kind, text, origin, created=now, updated=now), **more)
+    entry = replace(MemoryRecord(identify(kind, text), kind, text, origin, created=now, updated=now), **more)
     quote = shorten(clean(entry.quote), MAX_TEXT)
     return replace(entry, quote="" if quote == text else quote, topic=shorten(markdown.clean_line(entry.topic), 80))
 
@@ -136,7 +137,7 @@ def stamp(moment: datetime) -> str:
     return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat(timespec="seconds")[:19] + "Z"
 
 
-def covered(entries: Iterable[Entry], now: str) -> dict[str, str]:
+def covered(entries: Iterable[MemoryRecord], now: str) -> dict[str, str]:
     """For each entry that a skill or rule in force stands for, the ID of that skill or rule."""
     above = [entry for entry in entries if entry.kind in (Kind.SKILL, Kind.RULE) and entry.in_force(now)]
     return {below: entry.id for entry in above for below in entry.covers if below != entry.id}
@@ -144,23 +145,23 @@ def covered(entries: Iterable[Entry], now: str) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Change:
-    before: Entry | None  # None: it is added
-    after: Entry | None  # None: its addition is undone, or it is forgotten
+    before: MemoryRecord | None  # None: it is added
+    after: MemoryRecord | None  # None: its addition is undone, or it is forgotten
 
     @property
-    def entry(self) -> Entry:
+    def entry(self) -> MemoryRecord:
         entry = self.after or self.before
         assert entry is not None
         return entry
 
-    def onto(self, current: Entry | None) -> "Change | None":
+    def onto(self, current: MemoryRecord | None) -> "Change | None":
         """The same change, made to the entry as it is now. None if someone has changed the same thing meanwhile."""
         if current in (self.before, self.after):
             return Change(current, self.after)
         if current is None or self.before is None or self.after is None or current.text != self.before.text:
             return None
         values = {}
-        for name in (field.name for field in fields(Entry)):
+        for name in (field.name for field in fields(MemoryRecord)):
             old, new = getattr(self.before, name), getattr(self.after, name)
             if old != new:
                 if name != "updated" and getattr(current, name) not in (old, new):

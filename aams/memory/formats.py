@@ -15,13 +15,13 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from aams.memory.entry import Entry, Kind, clean, identify, stamp
+from aams.memory.entry import Kind, MemoryRecord, clean, identify, stamp
 from aams.text.markdown import escape, unescape
 
 FORMAT = 1
 
-_ENTRY = TypeAdapter(Entry)
-_DEFAULTS = {field.name: field.default for field in fields(Entry)}
+_ENTRY = TypeAdapter(MemoryRecord)
+_DEFAULTS = {field.name: field.default for field in fields(MemoryRecord)}
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |$)", re.MULTILINE)
 _VERSION = re.compile(r"<!--\s*format:?\s*(\d{1,9})", re.IGNORECASE)
 _BULLET = re.compile(r"(?:[-*+]|\d+[.)])\s+")
@@ -37,14 +37,14 @@ class Broken(Exception):
         self.line = line
 
 
-def record(entry: Entry) -> dict[str, Any]:
+def record(entry: MemoryRecord) -> dict[str, Any]:
     """The fields that differ from their defaults, the text first."""
     return {"text": entry.text} | {
         name: value for name, default in _DEFAULTS.items() if (value := getattr(entry, name)) != default
     }
 
 
-def from_record(values: Mapping[str, Any]) -> Entry:
+def from_record(values: Mapping[str, Any]) -> MemoryRecord:
     """Raises ValueError, saying which field is wrong."""
     given = {name.strip().lower(): value for name, value in values.items() if value is not None}
     if "type" in given:
@@ -91,7 +91,7 @@ def _line_of(text: str, key: str) -> int:
     return text.count("\n", 0, max(text.find(json.dumps(key, ensure_ascii=False)), 0)) + 1
 
 
-def parse_json(text: str, kind: Kind | None) -> list[Entry]:
+def parse_json(text: str, kind: Kind | None) -> list[MemoryRecord]:
     """`kind` is that of the entries that don't name theirs."""
     if not text.strip():
         return []
@@ -122,7 +122,7 @@ def parse_json(text: str, kind: Kind | None) -> list[Entry]:
     return entries
 
 
-def write_json(entries: Iterable[Entry], kind: Kind | None, ascii_only: bool = False) -> str:
+def write_json(entries: Iterable[MemoryRecord], kind: Kind | None, ascii_only: bool = False) -> str:
     dump = partial(json.dumps, ensure_ascii=ascii_only)
     lines = []
     for entry in sorted(entries, key=lambda entry: entry.id):
@@ -134,7 +134,7 @@ def write_json(entries: Iterable[Entry], kind: Kind | None, ascii_only: bool = F
     return "{\n" + "".join(lines) + f'  "format": {FORMAT}\n}}\n'
 
 
-def _blocks(text: str, kind: Kind) -> Iterator[tuple[str, Entry | None]]:
+def _blocks(text: str, kind: Kind) -> Iterator[tuple[str, MemoryRecord | None]]:
     """The file in pieces that add up to it, each with the entry that it states, if any."""
     _refuse_conflict(text)
     lines = re.findall(r"[^\n]*\n|[^\n]+", text)
@@ -162,14 +162,14 @@ def _continues(line: str) -> bool:
     return bool(line.strip()) and line[0] in " \t"
 
 
-def _item(lines: list[str], kind: Kind, last_line: int) -> Entry:
+def _item(lines: list[str], kind: Kind, last_line: int) -> MemoryRecord:
     first = lines[0].strip()
     bullet = _BULLET.match(first)
     rest = (line.rstrip().removeprefix("  ") for line in lines[1:])
     text, marked, comment = "\n".join([first[bullet.end() if bullet else 0 :], *rest]).rpartition(_RECORD)
     if not marked:
         text = clean(unescape(comment))
-        return Entry(identify(kind, text), kind, text)
+        return MemoryRecord(identify(kind, text), kind, text)
     try:
         values, _ = json.JSONDecoder().raw_decode("{" + comment)
         text = unescape((text.rstrip() + comment.partition("-->")[2]).strip())  # a person may have written on
@@ -178,18 +178,18 @@ def _item(lines: list[str], kind: Kind, last_line: int) -> Entry:
         raise Broken(last_line, f"the entry is damaged: {error}. Repair or delete the comment at its end") from None
 
 
-def parse_markdown(text: str, kind: Kind) -> list[Entry]:
+def parse_markdown(text: str, kind: Kind) -> list[MemoryRecord]:
     return [entry for _, entry in _blocks(text, kind) if entry]
 
 
-def _markdown_item(entry: Entry) -> str:
+def _markdown_item(entry: MemoryRecord) -> str:
     values = {name: value for name, value in record(entry).items() if name not in ("text", "kind")}
     comment = json.dumps(values).replace(">", "\\u003e").replace("<", "\\u003c")
     text = escape(entry.text).replace("\n", "\n  ")
     return f"- {text} <!-- {comment} -->\n"
 
 
-def write_markdown(text: str, kind: Kind, updates: Mapping[str, Entry | None]) -> str:
+def write_markdown(text: str, kind: Kind, updates: Mapping[str, MemoryRecord | None]) -> str:
     """`text` with these entries changed, added or (None) taken out. Every other line stays as it is."""
     if not text.strip():
         note = f"format {FORMAT}. One {kind} a list item. Edit or add freely; Baton keeps the comments."

@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Sequence
 
 from aams.documents import Documents
-from aams.memory.entry import Change, Entry
+from aams.memory.entry import Change, MemoryRecord
 from aams.memory.store import Store
 
 
-def _row(entry: Entry | None) -> tuple[str, str] | None:
+def _row(entry: MemoryRecord | None) -> tuple[str, str] | None:
     if entry is None or entry.status != "in force" or entry.local:
         return None
     return entry.kind.value, f"{entry.id}: {' '.join(entry.stated.split())}"

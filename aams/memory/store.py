@@ -6,7 +6,7 @@ from pathlib import Path
 
 from aams.disk.file_stamps import fingerprint
 from aams.memory import formats
-from aams.memory.entry import FACTS, Change, Entry, Kind
+from aams.memory.entry import FACTS, Change, Kind, MemoryRecord
 from aams.records import DocumentError
 from aams.text.plain import decode, encode
 from aams.tree import Tree
@@ -14,14 +14,14 @@ from aams.tree import Tree
 
 @dataclass(frozen=True)
 class Contents:
-    entries: dict[str, Entry]
+    entries: dict[str, MemoryRecord]
     broken: dict[Path, str]  # each file that can't be read, with its line and the cause
 
 
 @dataclass(frozen=True)
 class _File:
     fingerprint: str
-    entries: Sequence[Entry] = ()
+    entries: Sequence[MemoryRecord] = ()
     problem: str = ""
 
 
@@ -39,7 +39,7 @@ class Store:
         self.files |= {self._history: None, self._local: None}
         self._read: dict[Path, _File] = {}
 
-    def home(self, entry: Entry) -> Path:
+    def home(self, entry: MemoryRecord) -> Path:
         """What is out of force leaves its file, because other agents read `GUIDELINES/` without knowing a status."""
         if entry.local:
             return self._local
@@ -49,7 +49,7 @@ class Store:
         return fingerprint(self.files)
 
     def load(self) -> Contents:
-        entries: dict[str, Entry] = {}
+        entries: dict[str, MemoryRecord] = {}
         broken = {}
         for path in self.files:
             file = self._file(path)
@@ -77,9 +77,9 @@ class Store:
             for path, entries in updates.items():
                 self._write(path, {key: None for key, entry in entries.items() if entry is None})
 
-    def _updates(self, changes: Sequence[Change]) -> dict[Path, dict[str, Entry | None]]:
+    def _updates(self, changes: Sequence[Change]) -> dict[Path, dict[str, MemoryRecord | None]]:
         changed = {change.entry.id for change in changes}
-        updates: dict[Path, dict[str, Entry | None]] = {}
+        updates: dict[Path, dict[str, MemoryRecord | None]] = {}
         for path in self.files:
             for entry in self._file(path).entries:
                 if entry.id in changed:
@@ -89,7 +89,7 @@ class Store:
                 updates.setdefault(self.home(change.after), {})[change.after.id] = change.after
         return updates
 
-    def _write(self, path: Path, updates: dict[str, Entry | None]) -> None:
+    def _write(self, path: Path, updates: dict[str, MemoryRecord | None]) -> None:
         if not updates:
             return
         kind = self.files[path]
@@ -135,5 +135,5 @@ class Store:
         return _File(current, problem=f"{cause.rstrip('.')}. The file is left as it is.")
 
 
-def _recency(entry: Entry) -> tuple[str, bool]:
+def _recency(entry: MemoryRecord) -> tuple[str, bool]:
     return entry.updated, entry.status != "in force"

@@ -33,7 +33,7 @@ _STATUS_WORDS = {
     Status.RETIRED: "retired|withdrawn|rejected|obsolete|zurückgezogen|verworfen",
 }
 _SAID = re.compile(rf"(\w+)(?:, (part of )?{SOURCE})?")
-_REFERENCE = re.compile(r"D-\w+", re.IGNORECASE)
+_REFERENCE = re.compile(r"\b(?:D-\w+|[MSR]-[0-9a-f]{10})", re.IGNORECASE)
 
 
 def ids_for(text: str, source: Source | None) -> tuple[str, str]:
@@ -53,8 +53,6 @@ def entry_lines(key: str, text: str, draft: Draft, quote: str, when: str, propos
         ("Status", "open" * draft.open),
         ("Why", written(draft.why)),
         *(("Rejected", written(option)) for option in draft.rejected),
-        ("Replaces", draft.replaces),
-        ("Conflicts with", draft.disputes),
         ("Lasting", "[PROMOTE]" * draft.lasting),
         ("When", when),
         ("In reply to", proposal),

@@ -6,12 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress, count, permutations
-from operator import is_not
+from itertools import count, permutations
 
 from aams.disk.file_stamps import Stamp
 from aams.pages.page import Part
-from aams.records import Decision, Source, Status, Whitepaper, Workpaper
+from aams.records import Decision, Status, Whitepaper, Workpaper
 
 Entry = tuple[Decision, bool]  # as it is written, and whether a person has pinned it as in force
 StatedIn = Mapping[str, tuple[str, ...]]  # for a decision's ID, those of the whitepapers that state it
@@ -52,13 +51,6 @@ class Contents:
     @cached_property
     def ledger(self) -> "Settled":
         return Settled([entry for paper in self.papers for entry in paper.entries], self._stated_in)
-
-    @cached_property
-    def by_source(self) -> dict[Source | None, list[Decision]]:
-        found: dict[Source | None, list[Decision]] = {}
-        for decision in self.ledger.decisions:
-            found.setdefault(decision.passage.source, []).append(decision)
-        return found
 
     @cached_property
     def problems(self) -> list[str]:
@@ -150,14 +142,6 @@ class Settled:
 
     def _with_referrers(self, keys: set[str | None]) -> set[str | None]:
         return keys.union(*(self._referrers.get(key, ()) for key in keys))
-
-
-def changed_places(before: Sequence[Decision], after: Sequence[Decision]) -> list[int] | None:
-    """Where two states of the ledger differ, additions included. None if an entry has gone or moved."""
-    places = [] if before is after else list(compress(count(), map(is_not, before, after)))
-    if len(after) < len(before) or any(before[place].id != after[place].id for place in places):
-        return None
-    return [place for place in places if before[place] != after[place]] + list(range(len(before), len(after)))
 
 
 def _settle(entries: Iterable[Entry], stated_in: StatedIn) -> list[Decision]:

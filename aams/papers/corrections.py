@@ -1,7 +1,6 @@
 """A person's correction of a decision, in every paper that states it. No text of a person's is lost to it."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,8 +12,6 @@ from aams.records import Decision, DocumentError
 from aams.secrets.redaction import find_secrets, marker
 from aams.text.markdown import escape, unescape
 from aams.text.plain import one_line
-
-_WORD = re.compile(r"\w[\w.+#-]*[\w+#]|\d")
 
 
 def correct(papers: Papers, key: str, text: str, why: str) -> Decision:
@@ -39,21 +36,14 @@ def statement(papers: Papers, decision: Decision) -> str:
     return whitepaper.statement(decision, text, papers.verbatim)
 
 
-def outdated_prose(papers: Papers, old: Decision, new: Decision | None) -> Iterator[tuple[Path, int, str]]:
-    """The whitepapers' other lines that may still say what `old` did. Only a person can reword those."""
-    gone = _words(old.text) - _words(new.text if new else "")
-    # A name or a value is enough by itself. Of plain words it takes most.
-    marked = {word.casefold() for word in _WORD.findall(old.text)[1:] if not word.islower()} & gone
-    for paper in papers.now().whitepapers if gone or not new else ():
+def mentions(papers: Papers, texts: Sequence[str]) -> Iterator[tuple[Path, int, str]]:
+    wanted = [text.casefold().rstrip(".") for text in texts if text.strip(". ")]
+    for paper in papers.now().whitepapers:
         for number, line in enumerate(papers.tree.read(paper.path).split("\n"), 1):
-            entry, shared = entries.read_entry(line), gone & _words(line)
+            entry, plain = entries.read_entry(line), unescape(line.strip())
             is_ledgers = entry is not None and (entry[0][0] == "D" or entry[2])
-            if not is_ledgers and (old.id in line or shared & marked or (shared and 2 * len(shared) > len(gone))):
-                yield paper.path, number, unescape(line.strip())
-
-
-def _words(text: str) -> set[str]:
-    return {word.casefold() for word in _WORD.findall(text) if len(word) > 3 or not word.islower()}
+            if not is_ledgers and any(text in plain.casefold() for text in wanted):
+                yield paper.path, number, plain
 
 
 def _reword(page: Page, old: Decision, new: Decision) -> None:

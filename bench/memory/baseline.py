@@ -2,9 +2,10 @@
 
 import re
 
+from checkpoint.curator.questions import Relation
+
 from aams.memory.entry import Kind
 from checkpoint.archive.terms import spellings, terms_of
-from checkpoint.curator.questions import Relation
 
 OVERLAP = 0.45  # the best of 0.05, 0.10, ... 0.95 on the tuning cases
 _CUES = {

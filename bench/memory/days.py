@@ -11,8 +11,9 @@ import random
 import re
 from dataclasses import dataclass
 
-from bench.memory.stage import DONE, Call, call, scratch
 from checkpoint.curator.questions import exam
+
+from bench.memory.stage import DONE, Call, call, scratch
 from checkpoint.model import Json
 from checkpoint.window.tokens import count
 

@@ -11,11 +11,12 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from checkpoint.curator.questions import NoAnswer, Questions, Relation
+
 from aams.memory.entry import Kind
 from bench.memory import baseline
 from bench.memory.stage import scratch
 from checkpoint.curator import stepwise
-from checkpoint.curator.questions import NoAnswer, Questions, Relation
 from checkpoint.model import Json, Model
 from gateway.config import ConfigSource
 from gateway.providers import Upstreams

@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing
 
 from aams.memory.entry import Change, Kind, Origin, new_entry
 from bench.memory.stage import Stage, scratch
-from checkpoint.memory.store import Memory
+from checkpoint.entries.memory import Memory
 
 SIZES = (1_000, 10_000)
 ROUNDS = 100

@@ -14,7 +14,7 @@ from aams.memory.entry import stamp
 from aams.records import Passage, Source, Voice
 from checkpoint.archive import Said
 from checkpoint.curator.curation import Curation, Report
-from checkpoint.memory.settings import MemorySettings
+from checkpoint.entries.settings import MemorySettings
 from checkpoint.model import Json
 from checkpoint.project import Project
 

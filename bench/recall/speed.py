@@ -11,6 +11,8 @@ from itertools import count
 from pathlib import Path
 from statistics import median, quantiles
 
+from checkpoint.search.attachment import Attachment
+
 from aams.records import Source, Voice
 from bench.retention import chats, delivery, facts
 from checkpoint.addons.recall import LONGEST_ATTACHMENT
@@ -18,7 +20,6 @@ from checkpoint.archive import Said, index
 from checkpoint.encoder import Encoder, Vector
 from checkpoint.model import Json
 from checkpoint.project import Project
-from checkpoint.search.attachment import Attachment
 from checkpoint.window.view import transcribed
 
 _QUESTIONS = 100

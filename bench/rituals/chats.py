@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from checkpoint.search.bearing import exchange
+
 from aams.records import Decision, Status
 from checkpoint.model import Json
-from checkpoint.search.bearing import exchange
 
 Words = Sequence[str]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import orjson
 import psutil
+from checkpoint.search.decisions import why
 
 from aams.pages import ledger, workpaper
 from aams.pages.page import Page, Part, usual
@@ -15,7 +16,6 @@ from aams.records import Draft, Passage, Source, Voice
 from bench.overhead.loads import TOOLS, VOCABULARY, ZIPF
 from checkpoint.archive.records import CHATS, Shelf
 from checkpoint.project import Project
-from checkpoint.search.decisions import why
 from checkpoint.search.find import find
 from checkpoint.settings import Settings
 from checkpoint.turn.idle import Idle

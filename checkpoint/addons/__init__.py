@@ -1,16 +1,16 @@
 """What watches a chat and adds to it. A new add-on is a file in this folder, and a line in `ADDONS`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from checkpoint.addons.addon import Addon, Note, Outgoing
 from checkpoint.addons.corrections import Corrections
+from checkpoint.addons.curator_news import CuratorNews
 from checkpoint.addons.file_trail import FileTrail
 from checkpoint.addons.guard import Guard
-from checkpoint.addons.memory_news import MemoryNews
 from checkpoint.addons.recall import Recall
 from checkpoint.addons.rereading import Rereading
 from checkpoint.addons.working_state import WorkingState
-from checkpoint.brief import Section
+from checkpoint.brief.sections import Section
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.step import Step
 from checkpoint.project import Project
@@ -23,7 +23,7 @@ ADDONS: tuple[type[Addon], ...] = (
     Recall,
     Corrections,
     Guard,
-    MemoryNews,
+    CuratorNews,
     Rereading,
 )
 
@@ -31,9 +31,9 @@ ADDONS: tuple[type[Addon], ...] = (
 class Addons:
     """Calls a hook of each add-on in turn. One that fails breaks neither the chat nor the others."""
 
-    def __init__(self, project: Project, chat: Chat) -> None:
+    def __init__(self, project: Project, chat: Chat, in_view: Collection[int] = ()) -> None:
         self._project, self._chat = project, chat
-        self._all = [kind(project, chat) for kind in ADDONS]
+        self._all = [kind(project, chat, in_view) for kind in ADDONS]
 
     def observe(self, steps: Sequence[tuple[int, Step]]) -> None:
         for addon in self._all if steps else ():

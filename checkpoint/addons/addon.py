@@ -1,11 +1,11 @@
 """The three hooks of an add-on. Its state is a dataclass of its own, which `chat.part` stores with the chat."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from aams.secrets import redact
-from checkpoint.brief import Section
+from checkpoint.brief.sections import Section
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.entry import Entry
 from checkpoint.conversation.step import Step
@@ -33,7 +33,10 @@ class Outgoing:
     @property
     def request(self) -> Entry | None:
         """The person's newest message, if it is unsent."""
-        return next((entry for entry in reversed(self.unsent) if message_of(entry).words), None)
+        return next(
+            (entry for entry in reversed(self.unsent) if message_of(entry).words and not message_of(entry).command),
+            None,
+        )
 
     def last_word(self, text: str) -> Note | None:
         """A note on the newest message; None if that can't take one now."""
@@ -47,8 +50,9 @@ class Addon:
 
     name: ClassVar[str]  # as in "... failed"
 
-    def __init__(self, project: Project, chat: Chat) -> None:
+    def __init__(self, project: Project, chat: Chat, in_view: Collection[int] = ()) -> None:
         self.project, self.chat = project, chat
+        self.in_view = in_view  # for `brief`: the messages that follow it, whole
 
     def observe(self, step: Step, number: int) -> None:
         """A step, when the model makes it and again with its outcome. `number` is that of the message."""

@@ -1,16 +1,21 @@
 """Which files the steps have read, changed and removed."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePath, PureWindowsPath
 
 from aams.records import Action, Touch
 from aams.secrets import redact
+from aams.text.plain import one_line
 from checkpoint.addons.addon import Addon
+from checkpoint.brief.sections import Rank, Section, first_that_fit
 from checkpoint.conversation.step import Step
 from checkpoint.storage.parts import part
 
 MOST_FILES = 200  # in a chat's state; the workpaper keeps them all
+_MOST_SHOWN = 20
 
 
 @part("files")
@@ -40,6 +45,16 @@ class FileTrail(Addon):
 
     def unlaid(self) -> list[Touch]:
         return [Touch(*pair) for pair in self.chat.part(_Trail).unlaid]
+
+    def mark_unlaid(self) -> None:
+        trail = self.chat.part(_Trail)
+        trail.unlaid = list(trail.files.items())
+
+    def brief(self) -> Sequence[Section]:
+        """Changed files first, the latest first."""
+        touches = sorted(self.touches(), key=lambda touch: touch.action != "read")[::-1]
+        lines = [f"- {one_line(touch.path)} ({touch.action})" for touch in touches[:_MOST_SHOWN]]
+        return [Section("Files", Rank.REST, partial(first_that_fit, lines))]
 
     def mark_laid(self) -> None:
         self.chat.part(_Trail).unlaid = []

@@ -1,70 +1,127 @@
-"""Small models don't think of searching, so what bears on the person's message, or on a file, is attached."""
+"""Small models don't think of searching. So what a message names of its task's past is attached, marked off."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
+from aams.records import Source
+from aams.text.plain import one_line
 from checkpoint.addons.addon import Addon, Note, Outgoing
+from checkpoint.archive import Hit, Shelf
+from checkpoint.archive.records import CHATS
+from checkpoint.brief.build import task_chats
+from checkpoint.brief.in_force import unasked
+from checkpoint.brief.sections import first_that_fit
 from checkpoint.conversation.step import Step
-from checkpoint.search.attachment import Attachment
-from checkpoint.search.corrections import with_corrections
+from checkpoint.entries.recall import as_lines
+from checkpoint.entries.record import Entry
+from checkpoint.entries.wording import line
+from checkpoint.prompts import render
+from checkpoint.search.find import Query, with_neighbours
 from checkpoint.storage.parts import part
 from checkpoint.window import tokens
 from checkpoint.window.view import message_of
 
-LONGEST_ATTACHMENT = 800  # tokens
+LONGEST = 600  # tokens beside a message
 _FOR_FILES = 200
 _FILES = 6  # the newest that one turn looks up
-_FILE_NAME = re.compile(r"(?<![\w./\\-])[\w./\\-]{1,200}\w\.[a-zA-Z]\w{0,5}\b")
+_HITS = 24
+_LISTED = re.compile(r" \[(?:[a-z ]+ )?([^\s\];]+)[];]")  # how an entry's line ends
+_PATH = re.compile(r"[\w./\\-]*[\w/]")
 
 
 @part("recall")
 @dataclass
 class _Files:
-    """A file is read or planned before it is changed, so what was said about it arrives in time."""
-
-    waiting: list[str] = field(default_factory=list)
-    told: list[str] = field(default_factory=list)  # in this session
-    session: int = 0
-
-
-def budget_for(share: int) -> int:
-    """The tokens of an attachment, where a fresh window starts with `share`."""
-    return min(LONGEST_ATTACHMENT, max(260, share // 3))
+    waiting: list[str] = field(default_factory=list)  # those that the latest steps touched
 
 
 class Recall(Addon):
     name = "recall"
 
     def observe(self, step: Step, number: int) -> None:
-        planned = [name for todo in step.todos if todo.status != "done" for name in _FILE_NAME.findall(todo.text)]
-        if paths := [*planned, *(touch.path for touch in step.files)]:
+        if step.files and step.outcome:
             files = self.chat.part(_Files)
-            files.waiting = list(dict.fromkeys([*files.waiting, *paths]))[-_FILES:]
+            files.waiting = list(dict.fromkeys([*files.waiting, *(touch.path for touch in step.files)]))[-_FILES:]
 
     def annotate(self, turn: Outgoing) -> Note | None:
-        project, chat = self.project, self.chat
-        request = turn.request if turn.request and not turn.request.dress.attachment else None
-        words = message_of(request).words if request else ""
-        paths = self._new_files(words) if turn.last_word("") else []
-        if not project.settings().recall or not (request or paths):
-            return None
-        if chat.undone:
-            project.store(chat)  # the archive has to know of an edit before it is searched
-        attached = (entry.dress.attachment for entry in turn.view.entries if entry.dress.attachment)
-        shown = "\n".join([chat.session.brief, *attached])
-        whole = turn.view.whole | ({request.number} if request else set())
-        attachment = Attachment(project.archive, project.documents, chat.id, whole, shown)
-        found = attachment.to_message(words, min(budget_for(turn.share), turn.room)) if request else ""
-        on_files = attachment.to_files(paths, min(_FOR_FILES, turn.room - tokens.count(found))) if paths else ""
-        text = with_corrections(project.documents, "\n".join(filter(None, (on_files, found))))
-        return Note(request or turn.unsent[-1], text) if text else None
-
-    def _new_files(self, words: str) -> list[str]:
-        """Those that the steps or the person's words name, and that this session hasn't looked up."""
         files = self.chat.part(_Files)
-        if files.session != self.chat.session.number:
-            files.session, files.told = self.chat.session.number, []
-        named = dict.fromkeys([*files.waiting, *_FILE_NAME.findall(words[:1000])])
-        new = [path for path in named if path not in files.told][-_FILES:]
-        files.waiting, files.told = [], [*files.told, *new][-64:]
-        return [path.removeprefix(str(self.project.folder)) for path in new]
+        paths, files.waiting = files.waiting, []
+        if not self.project.settings().recall:
+            return None
+        request = turn.request
+        if request and message_of(request).role == "user" and not request.dress.attachment:
+            text = self._from_the_past(turn, message_of(request).words)
+            return Note(request, text) if text else None
+        about = [entry for entry in reversed(self._unseen_entries(turn)) if _names(entry, paths)] if paths else []
+        lines = first_that_fit((line(self.project.entries, entry) for entry in about), _FOR_FILES)[::-1]
+        return turn.last_word(render("recall_attachment", file=True, lines=lines)) if lines else None
+
+    def _from_the_past(self, turn: Outgoing, words: str) -> str:
+        project, chat = self.project, self.chat
+        chats, whole = self._chats(), turn.view.whole | {turn.request.number if turn.request else 0}
+        unseen = {entry.id for entry in self._unseen_entries(turn)}
+        if len(chats) == 1 and chat.session.number == 1 and len(whole) == len(chat.live) and not unseen:
+            return ""  # nothing has left the window
+        if chat.undone or chat.seen.rewritten:
+            project.store(chat)  # the archive has to know of an edit before it is searched
+        if unseen:
+            project.entries.index()
+        query = Query(project.archive, words)
+        matches = query.matches((*CHATS, Shelf.ENTRIES) if unseen else CHATS, _HITS, chats)
+        # The message itself is archived already if this is a retry.
+        itself = Source(chat.id, turn.request.number if turn.request else 0)
+        matches = [one for one in matches if one.hit.source != itself and (one.hit.source or one.hit.path in unseen)]
+
+        def is_in_view(hit: Hit) -> bool:
+            return hit.source is not None and hit.source.chat == chat.id and hit.source.number in whole
+
+        if not matches or is_in_view(best := matches[0].hit) or one_line(best.text) in one_line(self._added(turn)):
+            return ""
+        if not best.path and not _is_named(query, best, [hit for hit, _ in matches if is_in_view(hit)]):
+            return ""
+        hits = [
+            hit for hit in with_neighbours(project.archive, matches) if not is_in_view(hit) and hit.source != itself
+        ]
+        room = min(LONGEST, turn.room) - tokens.count(render("recall_attachment", file=False, lines=[])) - 4
+        lines = as_lines(project.entries, hits, chat.id, room, line)
+        return render("recall_attachment", file=False, lines=lines) if lines else ""
+
+    def _chats(self) -> list[str]:
+        return task_chats(self.project.documents.workpaper(self.chat.state.workpaper or ""), self.chat.id)
+
+    def _added(self, turn: Outgoing) -> str:
+        return "\n".join([self.chat.session.brief, *(entry.dress.attachment for entry in turn.view.entries)])
+
+    def _unseen_entries(self, turn: Outgoing) -> list[Entry]:
+        """Those in force that the prompt lacks: the brief had no room for them, or they are newer."""
+        wanted = unasked(self.project.entries, self.chat.state.workpaper, self._chats())
+        in_view = {Source(self.chat.id, number) for number in turn.view.whole} if wanted else set()
+        listed = set(_LISTED.findall(self._added(turn))) if wanted else set()
+        return [entry for entry in wanted if entry.id not in listed and entry.passage.source not in in_view]
+
+
+def _is_named(query: Query, best: Hit, in_view: Collection[Hit]) -> bool:
+    """Whether the message names `best`, or only shares words with it that are about the work at hand.
+
+    It does if the words that lead there are mostly ones that the window has lost, or are most of the message.
+    """
+    held = query.held_by(best.text)
+    at_hand = set().union(*(query.held_by(hit.text) for hit in in_view))
+    is_lost = query.weight(held - at_hand) > query.weight(held & at_hand)
+    return is_lost or query.weight(held) > query.weight(query.weights.keys() - held)
+
+
+def _names(entry: Entry, paths: Collection[str]) -> bool:
+    """Whether an entry has one of the files by its name or path, or a folder that one lies in, written with a slash."""
+    for written in _PATH.findall(entry.words):
+        parts = PurePosixPath(written.replace("\\", "/")).parts
+        named = "/" + "/".join(parts).lstrip("/")
+        for path in paths:
+            path = "/" + path.replace("\\", "/")
+            if (path.endswith(named) and ("." in written or "/" in written)) or (
+                "/" in written and f"{named}/" in path
+            ):
+                return True
+    return False

@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from aams.records import Item, Source
+from aams.secrets import redact
 from aams.text.plain import one_line, shorten
 from checkpoint.addons.addon import Addon
-from checkpoint.brief import Draft, Section, Shares
-from checkpoint.brief.quoting import quoted
+from checkpoint.brief.sections import SHORTEST, Rank, Section, cut_to, first_that_fit, quoted, size
 from checkpoint.conversation.step import Step, Todo
 from checkpoint.conversation.work import Run, Text, Work
 
 _BOXES = {"open": "[ ]", "active": "[ ] (in progress)", "done": "[x]"}
-_FAILURE_TOKENS = 300
-_UNTOLD_TOKENS = 150
+_FAILURE_TOKENS = 400
+_UNTOLD_TOKENS = 200  # each
+_REPLY_TOKENS = 200
 
 
 class WorkingState(Addon):
@@ -28,16 +29,17 @@ class WorkingState(Addon):
 
     def brief(self) -> Sequence[Section]:
         work = self.work
-        rows = (
-            (work.todos, Section(11, Shares(0.6), self._todos)),
-            (work.failure, Section(12, Shares(0.3), self._failure)),
-            (work.mode, Section(13, Shares(0.15), partial(_texts, "The client's mode, still on", [work.mode]))),
-            (work.untold, Section(21, Shares(0.15), self._untold)),
-            (work.skills, Section(64, Shares(0.2), partial(_texts, "Skills that were loaded", work.skills))),
-            (work.reports, Section(65, Shares(0.2), partial(_texts, "Subagents' reports", work.reports))),
-            (work.tried, Section(66, Shares(0.08), self._tried)),
-        )
-        return [section for content, section in rows if content]
+        tried = [f"- {shorten(one_line(_attempt(run)), 200)} → {_last_line(run)}" for run in reversed(work.tried)]
+        return [
+            Section("The todo list, as it last stood", Rank.NEEDED, self._todos),
+            Section("The last command that failed; it has not passed since", Rank.NEEDED, self._failure),
+            Section("The client's mode, still on", Rank.NEEDED, partial(self._texts, [work.mode])),
+            Section("The last commands, newest first", Rank.RECORD, self._untold),
+            Section("Skills that were loaded", Rank.RECORD, partial(self._texts, work.skills)),
+            Section("Subagents' reports", Rank.RECORD, partial(self._texts, work.reports)),
+            Section("Tried before, and failed; newest first", Rank.REST, partial(first_that_fit, tried)),
+            Section("The assistant's last reply", Rank.REST, self._last_reply),
+        ]
 
     def items(self) -> Iterator[Item]:
         """For the workpaper. A command's output stays in the archive, behind the item's source."""
@@ -70,43 +72,50 @@ class WorkingState(Addon):
                 subject, _, start = item.text.partition(": ")
                 work.reports.insert(0, Text(subject, text[:4000] or start, 0))
 
-    def _todos(self, draft: Draft, share: float) -> None:
+    def _todos(self, budget: int) -> list[str]:
         """In their order. If that is too long, those that are done go first."""
         todos = self.work.todos
         lines = [f"- {_BOXES[todo.status or 'open']} {todo.text}" for todo in todos]
-        if not draft.fits(lines, share / 4):
+        if size(lines) > budget:
             lines = [line for line, todo in zip(lines, todos, strict=True) if todo.status != "done"]
             lines += [f"({done} more are done.)" for done in [len(todos) - len(lines)] if done]
-        draft.add("The todo list, as it last stood", lines, share)
+        return first_that_fit(lines, budget)
 
-    def _failure(self, draft: Draft, share: float) -> None:
-        assert self.work.failure
-        heading = "The last command that failed; it has not passed since"
-        draft.add(heading, _run(draft, self.work.failure, min(_FAILURE_TOKENS, draft.tokens(share) // 2)), share)
+    def _failure(self, budget: int) -> list[str]:
+        return self._run(self.work.failure, min(budget, _FAILURE_TOKENS)) if self.work.failure else []
 
-    def _untold(self, draft: Draft, share: float) -> None:
-        size = min(_UNTOLD_TOKENS, draft.tokens(share) // 4)
-        for run in reversed(self.work.untold):
-            draft.add("The last commands, newest first", _run(draft, run, size), share / 2)
+    def _untold(self, budget: int) -> list[str]:
+        runs = self.work.untold
+        return [line for run in reversed(runs) for line in self._run(run, min(budget // len(runs), _UNTOLD_TOKENS))]
 
-    def _tried(self, draft: Draft, share: float) -> None:
-        lines = [f"- {shorten(one_line(_attempt(run)), 200)} → {_last_line(run)}" for run in self.work.tried[::-1]]
-        draft.add("Tried before, and failed; newest first", lines, share)
+    def _run(self, run: Run, budget: int) -> list[str]:
+        command = f"$ {run.command}".replace("\n", "\n  ") + _after(run) + (f" (#{run.number})" if run.number else "")
+        lines = cut_to(command, budget * 2 // 3)
+        left = budget - size(lines) - 1
+        return [*lines, quoted(run.output, left, end=True)] if lines and left > 8 and not self._in_view(run) else lines
 
+    def _texts(self, texts: Sequence[Text | None], budget: int) -> list[str]:
+        """The newest gets half of the room, the next half of the rest."""
+        shown, lines = [text for text in reversed(texts) if text], []
+        for text in shown:
+            title = f"{one_line(text.subject)}{f' (#{text.number})' if text.number else ''}:"
+            room = (budget if text is shown[-1] else budget // 2) - size([title]) - 1
+            block = [title, quoted(text.text, room)] if room >= SHORTEST and not self._in_view(text) else [title]
+            if size(block) <= budget:
+                lines += block
+                budget -= size(block)
+        return lines
 
-def _run(draft: Draft, run: Run, size: int) -> list[str]:
-    lines = [f"$ {run.command}".replace("\n", "\n  ") + _after(run) + (f" (#{run.number})" if run.number else "")]
-    return lines + ([quoted(run.output, size, end=True)] if run.number not in draft.at.in_view else [])
+    def _last_reply(self, budget: int) -> list[str]:
+        """For a summary, which has no tail. Only the newest: an older one may have been taken back since."""
+        for entry in reversed(self.chat.live):
+            if (message := entry.message) and message.role == "assistant" and message.text and not message.is_batons:
+                is_gone = entry.number not in self.in_view and budget >= SHORTEST
+                return [quoted(redact(message.text[:8000]), min(budget - 1, _REPLY_TOKENS))] if is_gone else []
+        return []
 
-
-def _texts(heading: str, texts: Sequence[Text | None], draft: Draft, share: float) -> None:
-    """The newest gets half of the room, the next half of the rest."""
-    left, shown = draft.tokens(share) - 20, [text for text in reversed(texts) if text]
-    for text in shown:
-        size = (left if text is shown[-1] else left // 2) - 30
-        lines = [f"{one_line(text.subject)}{f' (#{text.number})' if text.number else ''}:"]
-        lines += [quoted(text.text, size)] if text.number not in draft.at.in_view and size > 10 else []
-        left -= draft.add(heading, lines, share)
+    def _in_view(self, what: Run | Text) -> bool:
+        return what.number in self.in_view
 
 
 def _attempt(run: Run) -> str:

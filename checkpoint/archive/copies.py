@@ -1,4 +1,4 @@
-"""The archive's copies of what the files hold: documents, decisions and entries of the memory."""
+"""The archive's copies of what the files hold: documents and entries."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator

@@ -2,19 +2,16 @@
 
 import sqlite3
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import orjson
 
-from checkpoint.archive import rules
-from checkpoint.archive.passages import is_question
-from checkpoint.archive.records import ID_OF_ROW, Shelf
+from checkpoint.archive.records import CHATS, ID_OF_ROW, Shelf
 from checkpoint.archive.terms import VERSION, terms
 from checkpoint.storage.database import Database
 
 Passage = tuple[int, str]  # its row, and its text
-ASKING = "·"  # a term that every question has
 _BATCH = 128  # passages of the backlog that one transaction indexes
 
 
@@ -32,7 +29,6 @@ def remove(db: sqlite3.Connection, passages: Iterable[Passage]) -> None:
             delete = "INSERT INTO search_words (search_words, rowid, terms) VALUES ('delete', ?, ?)"
             db.execute(delete, (row, _entry(body)))
         db.execute("DELETE FROM search_vectors WHERE row = ?", (row,))
-        db.execute("DELETE FROM search_rules WHERE passage = ?", (row & ID_OF_ROW,))
 
 
 def start_over_if_outdated(db: Database) -> None:
@@ -85,25 +81,27 @@ def counts(db: sqlite3.Connection, queries: Sequence[str]) -> list[int]:
     return [found for (found,) in rows.fetchall()]
 
 
-def newest(db: sqlite3.Connection, shelf: Shelf, queries: Sequence[str], most: int) -> list[list[int]]:
-    """For each query, the IDs of the newest passages on the shelf that match it."""
-    rows = db.execute(
-        "SELECT (SELECT json_group_array(rowid - ?1) FROM (SELECT rowid FROM search_words WHERE search_words MATCH"
-        " q.value AND rowid BETWEEN ?1 AND ?2 ORDER BY rowid DESC LIMIT ?3)) FROM json_each(?4) q ORDER BY q.key",
-        (shelf.rows[0], shelf.rows[-1], most, json(queries)),
-    )
-    return [orjson.loads(ids) for (ids,) in rows.fetchall()]
-
-
-def best(db: sqlite3.Connection, shelf: Shelf, query: str, most: int, undone: bool) -> dict[int, float]:
+def best(
+    db: sqlite3.Connection, shelf: Shelf, query: str, most: int, chats: Collection[str] | None, undone: bool
+) -> dict[int, float]:
     """The BM25 scores of the passages on the shelf that match best, by ID. Of equals, the newest."""
+    said = (
+        "SELECT 1 FROM archive_passages p CROSS JOIN archive_said s ON s.text = p.text"
+        " WHERE p.id = search_words.rowid - :first AND (:undone OR NOT s.undone)"
+        " AND (:chats = 'null' OR s.chat IN (SELECT value FROM json_each(:chats)))"
+    )
     rows = db.execute(
-        # The inner LIMIT keeps SQLite from asking of every match whether it was undone.
-        "SELECT key, score FROM (SELECT rowid - ?1 AS key, -bm25(search_words) AS score FROM search_words"
-        "  WHERE search_words MATCH ?3 AND rowid BETWEEN ?1 AND ?2 ORDER BY score DESC, key DESC LIMIT 1000)"
-        " WHERE ?4 OR (SELECT min(undone) FROM archive_passages p CROSS JOIN archive_said s ON s.text = p.text"
-        "  WHERE p.id = key) IS NOT 1 LIMIT ?5",
-        (shelf.rows[0], shelf.rows[-1], query, undone, most),
+        "SELECT rowid - :first, -bm25(search_words) AS score FROM search_words"
+        " WHERE search_words MATCH :query AND rowid BETWEEN :first AND :last"
+        f" {f'AND EXISTS ({said})' if shelf in CHATS else ''} ORDER BY score DESC, rowid DESC LIMIT :most",
+        {
+            "first": shelf.rows[0],
+            "last": shelf.rows[-1],
+            "query": query,
+            "most": most,
+            "undone": undone,
+            "chats": json(None if chats is None else list(chats)),
+        },
     )
     return dict(rows.fetchall())
 
@@ -125,11 +123,7 @@ def json(values: object) -> str:
 def _insert(db: sqlite3.Connection, passages: Sequence[Passage], entries: Sequence[str]) -> None:
     rows = [(row, entry) for (row, _), entry in zip(passages, entries, strict=True)]
     db.executemany("INSERT INTO search_words (rowid, terms) VALUES (?, ?)", rows)
-    for row, body in passages:
-        if row in Shelf.WORDS.rows:
-            rules.note_exact(db, row & ID_OF_ROW, body)
 
 
 def _entry(body: str) -> str:
-    found = terms(body)
-    return " ".join([*found, ASKING] if is_question(body) else found)
+    return " ".join(terms(body))

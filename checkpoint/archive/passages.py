@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 
 PASSAGE = 400  # characters at most
-POINTED = 240  # characters up to which a message is about one thing
 _OVERLAP = 100
 
 # A full stop after a digit or a single letter is mostly an ordinal or an abbreviation, unless a capital follows.
@@ -55,11 +54,6 @@ def sentences(text: str) -> list[tuple[int, int]]:
 
 def asks(sentence: str) -> bool:
     return bool(_QUESTION.search(sentence))
-
-
-def is_question(text: str) -> bool:
-    """Whether it is a short text that opens with a question."""
-    return len(text) <= POINTED and ("?" in text or "？" in text) and asks(text[: sentences(text)[0][1]])
 
 
 def _after_gap(text: str, start: int, end: int) -> int:

@@ -14,12 +14,10 @@ class Shelf(StrEnum):
     """Each shelf is searched on its own, so that tool output can't crowd out the person. They are indexed in turn."""
 
     WORDS = "w"  # what the person typed
-    DECISIONS = "n"
-    MEMORY = "m"  # entries that a session may be told
+    ENTRIES = "n"
     PASTES = "p"  # the person's long messages
     REPLIES = "r"  # what models wrote
     DOCUMENTS = "d"
-    HISTORY = "h"  # entries of the memory that are only found by search
     OUTPUT = "o"  # what tools and clients wrote
 
     @classmethod
@@ -52,7 +50,7 @@ class Said:
 
 @dataclass(frozen=True)
 class Hit:
-    """A passage of a message, a document, a decision or an entry of the memory."""
+    """A passage of a message, a document or an entry."""
 
     id: int  # rises with the time at which the passage was stored
     text: str
@@ -61,9 +59,9 @@ class Hit:
     source: Source | None = None  # only in a message
     voice: Voice | None = None
     when: str = ""
-    order: int = 0  # rises with the time at which it was last said, across chats
+    order: int = 0  # names the text within its message, and rises with the time at which it was stored
     undone: bool = False
-    path: str | None = None  # a document's, from the project's folder, or the name of a decision or an entry
+    path: str | None = None  # a document's, from the project's folder, or an entry's ID
 
     @property
     def partial(self) -> bool:

@@ -10,7 +10,7 @@ import xxhash
 from aams.records import Source, Voice
 from aams.sweep import take_in
 from aams.tree import Tree
-from checkpoint.archive import index, rules, texts
+from checkpoint.archive import index, texts
 from checkpoint.archive.copies import NAMED, Copies
 from checkpoint.archive.indexer import Indexer
 from checkpoint.archive.passages import PASSAGE
@@ -19,7 +19,6 @@ from checkpoint.archive.texts import storable
 from checkpoint.storage.database import Database
 
 FORGOTTEN = "[forgotten]"
-QUOTED = "\x1f"  # ends the name of a chat that is known only from what the documents quote of it
 _FEW = 8  # messages that are indexed one by one, as they are stored
 _AT_ONCE = 8  # of more, the batches of the backlog that are indexed before the background takes over
 _COMMON = 500  # passages
@@ -110,64 +109,30 @@ class Archive:
             "chat = ? AND voice = 'user' AND number > ? AND NOT undone ORDER BY number, id", (chat, after)
         )
 
-    def openings(self, chat: str, voice: Voice, limit: int, after: int | None = None) -> list[Hit]:
-        """The first passage of each of a voice's messages: from the newest back, or onward from `after`."""
-        onward = "ORDER BY s.number DESC, s.id DESC" if after is None else f"AND s.number > {after:d} ORDER BY s.number"
-        return self._hits(f"s.voice = ? AND p.start = 0 {onward} LIMIT ?", chat, voice.value, limit)
+    def said_by(self, chat: str, voice: Voice, most: int) -> list[Said]:
+        """A voice's first message in the chat and its `most` newest, without what was undone. Oldest first."""
+        where = "chat = ? AND voice = ? AND NOT undone ORDER BY number {0}, id {0} LIMIT ?"
+        first = self._said(where.format("ASC"), (chat, voice.value, 1))
+        newest = self._said(where.format("DESC"), (chat, voice.value, most))
+        return list(dict.fromkeys([*first, *reversed(newest)]))
 
-    def message(self, source: Source, holding: str = "", limit: int = -1) -> list[Hit]:
-        """The passages of a message that is not undone, or those of them that hold a text."""
-        where = "s.number = ? AND instr(p.body, ?) ORDER BY s.id, p.start LIMIT ?"
-        return self._hits(where, source.chat, min(source.number, _LARGEST_NUMBER), storable(holding), limit)
-
-    def beyond(self, hit: Hit, offset: int) -> list[Hit]:
-        """The passages of the same message and voice that start at `offset` or later."""
-        where = "s.id = ? AND p.start >= ? ORDER BY p.start"
-        return self._hits(where, hit.source.chat, hit.order, offset) if hit.source else []
-
-    def before(self, hit: Hit, length: int) -> list[Hit]:
-        """The passages with the last `length` characters of the message before, if that is the assistant's."""
-        if hit.source is None:
-            return []
-        where = (
-            "s.id = (SELECT id FROM archive_said WHERE chat = ?1 AND number < ?2 AND NOT undone"
-            " ORDER BY number DESC, id LIMIT 1) AND s.voice = 'assistant'"
-            " AND p.start + length(p.body) > t.length - ?3 ORDER BY p.start"
-        )
-        return self._hits(where, hit.source.chat, hit.source.number, length)
+    def beside(self, source: Source, step: int) -> Said | None:
+        """The text of the message after this one (`step` 1) or before it (-1); the person's words, if it has any."""
+        side, order = (">", "ASC") if step > 0 else ("<", "DESC")
+        where = f"chat = ? AND number {side} ? AND NOT undone ORDER BY number {order}, id LIMIT 1"
+        return next(iter(self._said(where, (source.chat, source.number))), None)
 
     def count(self, chat: str, voice: Voice) -> int:
         """How many messages of the chat a voice has a part in."""
         with self.db.read() as db:
-            query = "SELECT count(*) FROM archive_said WHERE chat = ? AND voice = ? AND NOT undone"
+            query = "SELECT count(DISTINCT number) FROM archive_said WHERE chat = ? AND voice = ? AND NOT undone"
             return int(db.execute(query, (chat, voice.value)).fetchone()[0])
 
     def chats(self) -> dict[str, int]:
         """The chats in which the person spoke, each with the number of their newest message."""
         with self.db.read() as db:
             rows = db.execute("SELECT chat, max(number) FROM archive_said WHERE voice = 'user' GROUP BY chat")
-            return {chat: number for chat, number in rows if not chat.endswith(QUOTED)}
-
-    def quoted_chats(self) -> set[str]:
-        """The chats that are known only from the documents, without `QUOTED`."""
-        with self.db.read() as db:
-            rows = db.execute("SELECT DISTINCT chat FROM archive_said WHERE substr(chat, -1) = char(31)").fetchall()
-        return {chat.removesuffix(QUOTED) for (chat,) in rows}
-
-    def newest(self) -> int:
-        """The ID of the newest passage."""
-        with self.db.read() as db:
-            return int(db.execute("SELECT coalesce(max(id), 0) FROM archive_passages").fetchone()[0])
-
-    def still_said(self, keys: Collection[int]) -> int:
-        """How many of these passages are there, in a message that is not undone."""
-        with self.db.read() as db:
-            found = db.execute(
-                "SELECT count(*) FROM json_each(?) k CROSS JOIN archive_passages p ON p.id = k.value"
-                " WHERE EXISTS (SELECT 1 FROM archive_said WHERE text = p.text AND NOT undone)",
-                (index.json(list(keys)),),
-            )
-            return int(found.fetchone()[0])
+            return dict(rows.fetchall())
 
     def counts(self, db: sqlite3.Connection, phrases: Sequence[str], size: int) -> list[int]:
         """How many of the `size` passages hold each phrase. Counting a common one takes long, so its share is kept."""
@@ -179,18 +144,8 @@ class Archive:
             for phrase in phrases
         ]
 
-    def worth(self, keys: Collection[int]) -> dict[tuple[int, int], float]:
-        """How much the sentences of these passages are like standing instructions, by passage and offset."""
-        with self.db.read() as db:
-            return rules.of(db, index.json(list(keys)))
-
-    def rules(self, most: int, chat: str | None = None) -> dict[tuple[int, int], float]:
-        """The same for the standing instructions of all chats, or for the worthiest sentences of one."""
-        with self.db.read() as db:
-            return rules.best(db, most, chat)
-
-    def passages(self, keys: Collection[int], chat: str | None = None) -> list[Hit]:
-        """The passages with these IDs, in order. One that was said often comes as last said, in `chat` if there."""
+    def passages(self, keys: Collection[int], chats: Collection[str] = ()) -> list[Hit]:
+        """The passages with these IDs, in order. One that was said often comes as last said, in `chats` if there."""
         if not keys:
             return []
         with self.db.read() as db:
@@ -200,8 +155,8 @@ class Archive:
                 " FROM json_each(?1) k CROSS JOIN archive_passages p ON p.id = k.value"
                 " JOIN archive_texts t ON t.id = p.text LEFT JOIN archive_documents d ON d.text = p.text"
                 " LEFT JOIN archive_said s ON s.id = (SELECT id FROM archive_said WHERE text = p.text"
-                "  ORDER BY undone, chat IS NOT ?2, id DESC LIMIT 1) ORDER BY k.key",
-                (index.json(list(keys)), chat),
+                "  ORDER BY undone, chat NOT IN (SELECT value FROM json_each(?2)), id DESC LIMIT 1) ORDER BY k.key",
+                (index.json(list(keys)), index.json(list(chats))),
             ).fetchall()
         return [
             Hit(key, body, start, length, path=path.rpartition(NAMED)[2])
@@ -210,7 +165,7 @@ class Archive:
             for key, body, start, length, said_in, number, voice, when, order, undone, path in rows
         ]
 
-    def around(self, sources: Iterable[Source], reach: int) -> list[Hit]:
+    def around(self, sources: Collection[Source], reach: int) -> list[Hit]:
         """What the person and the assistant said up to `reach` messages from these, as far as each begins."""
         with self.db.read() as db:
             rows = db.execute(
@@ -220,7 +175,7 @@ class Archive:
                 " CROSS JOIN archive_passages p ON p.text = s.text AND p.start < ?3",
                 (index.json([(source.chat, source.number) for source in sources]), reach, PASSAGE),
             ).fetchall()
-        return self.passages([key for (key,) in rows])
+        return self.passages([key for (key,) in rows], {source.chat for source in sources})
 
     def forget(self, text: str) -> int:
         """Remove `text`, in any case, from every message and from the database's files. Returns how many held it."""
@@ -251,19 +206,6 @@ class Archive:
         with self.db.read() as db:
             db.execute("VACUUM")
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-    def _hits(self, where: str, chat: str, *values: str | int) -> list[Hit]:
-        with self.db.read() as db:
-            rows = db.execute(
-                "SELECT p.id, p.body, p.start, t.length, s.number, s.voice, s.at, s.id FROM archive_said s"
-                " CROSS JOIN archive_texts t ON t.id = s.text CROSS JOIN archive_passages p ON p.text = s.text"
-                f" WHERE s.chat = ? AND NOT s.undone AND {where}",
-                (chat, *values),
-            ).fetchall()
-        return [
-            Hit(key, body, start, length, Source(chat, number), Voice(voice), when, order)
-            for key, body, start, length, number, voice, when, order in rows
-        ]
 
     def _said(self, where: str, values: tuple[str | int, ...]) -> list[Said]:
         with self.db.read() as db:

@@ -9,7 +9,7 @@ from itertools import chain
 from Stemmer import Stemmer, version  # type: ignore[import-not-found]
 
 # The index needs a passage's terms again to remove it, so it is built anew when this changes.
-VERSION = f"1, Snowball {version()}"
+VERSION = f"2, Snowball {version()}"
 
 # Thai, Lao, kana, Han and Hangul: scripts in which spaces don't mark the words.
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff"

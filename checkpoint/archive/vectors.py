@@ -3,14 +3,11 @@
 import threading
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future
-from functools import cached_property
 
 import numpy as np
-import xxhash
 from numpy.typing import NDArray
 
-from checkpoint.archive import index, rules
-from checkpoint.archive.passages import asks, sentences
+from checkpoint.archive import index
 from checkpoint.archive.records import ID_OF_ROW, Shelf
 from checkpoint.encoder import Encoder, EncoderError, Vector
 from checkpoint.prompts import render
@@ -23,9 +20,7 @@ _ENCODED = [shelf for shelf in Shelf if shelf is not Shelf.OUTPUT]
 _EACH_END = 2400  # characters of a long message that are encoded; between them lies a paste or a written file
 _BATCH = 16
 _SHORTLIST = 256  # passages whose vectors are read, of those whose signs agree most with the query's
-_NEAREST_SAMPLES = 3
-_MEANT = 4.0  # a sentence's worth for each unit by which it is more like an instruction than like small talk
-_PATIENCE = 4.0  # seconds for a query's vector, which may have to wait for the encoder to load
+_PATIENCE = 4.0  # seconds for a query's vector
 
 
 class Vectors:
@@ -37,9 +32,7 @@ class Vectors:
 
     def __init__(self, db: Database, encoder: Encoder) -> None:
         self._db, self.encoder = db, encoder
-        self._instructions, self._small_talk = (render(name).splitlines() for name in ("instructions", "small_talk"))
-        samples = xxhash.xxh3_64_hexdigest("\n".join([*self._instructions, *self._small_talk]).encode())
-        self._maker = f"{encoder.name} {encoder.version} {samples}"
+        self._maker = f"{encoder.name} {encoder.version}"
         self._lock = threading.Lock()
         self._overdue: Future[list[Vector]] | None = None
         self._forget()
@@ -107,15 +100,8 @@ class Vectors:
 
     def _encode(self, shelf: Shelf, passages: Sequence[tuple[int, str]]) -> None:
         generation = self._db.generation
-        told = [
-            (key, start, body[start:end].strip())
-            for key, body in (passages if shelf in (Shelf.WORDS, Shelf.PASTES) else ())
-            for start, end in sentences(body)
-            if _may_instruct(body[start:end], shelf)
-        ]
-        texts = list(dict.fromkeys([*(body.strip() for _, body in passages), *(text for _, _, text in told)]))
+        texts = list(dict.fromkeys(body.strip() for _, body in passages))
         encoded = dict(zip(texts, self._centred(self.encoder.encode(texts).result()), strict=True))
-        scores = [(key, start, self._instructs(encoded[text])) for key, start, text in told]
         with self._db.write() as db:
             if generation != self._db.generation or index.mark(db, "encoder") != self._maker:
                 return
@@ -123,29 +109,16 @@ class Vectors:
                 "INSERT OR IGNORE INTO search_vectors (row, vector) SELECT ?, ? FROM archive_passages WHERE id = ?",
                 [(shelf.rows[key], _bytes(encoded[body.strip()]), key) for key, body in passages],
             )
-            rules.note_meant(db, scores)
             index.set_mark(db, f"encoded {shelf}", passages[-1][0])
-
-    def _instructs(self, sentence: Matrix) -> float:
-        likeness = self._samples @ sentence
-        parts = np.split(likeness, [len(self._instructions)])
-        instructions, small_talk = (np.sort(part)[-_NEAREST_SAMPLES:].mean() for part in parts)
-        return _MEANT * float(instructions - small_talk)
-
-    @cached_property
-    def _raw_samples(self) -> list[Vector]:
-        return self.encoder.encode([*self._instructions, *self._small_talk]).result()
-
-    @cached_property
-    def _samples(self) -> Matrix:
-        return self._centred(self._raw_samples)
 
     def _start_over(self) -> None:
         """The stored vectors, if any, are another encoder's."""
-        centre = _unit(np.array(self._raw_samples, np.float32)).mean(axis=0)
+        sentences = [
+            line for line in render("curator_goal", tools=True).splitlines() if line
+        ]  # any prose shows the common way
+        centre = _unit(np.array(self.encoder.encode(sentences).result(), np.float32)).mean(axis=0)
         with self._db.write() as db:
             db.execute("DELETE FROM search_vectors")
-            db.execute("UPDATE search_rules SET meant = 0")
             db.execute("DELETE FROM search_marks WHERE name GLOB 'encoded *'")
             index.set_mark(db, "centre", centre.tobytes())
             index.set_mark(db, "encoder", self._maker)
@@ -176,11 +149,6 @@ class Vectors:
     def _forget(self) -> None:
         self._generation, self._loaded = self._db.generation, 0
         self._rows, self._signs = np.zeros(0, np.int64), np.zeros((0, 0), np.uint64)
-
-
-def _may_instruct(sentence: str, shelf: Shelf) -> bool:
-    """A question is no instruction. In a paste, only what is written as a sentence may be the person's own."""
-    return not asks(sentence) and (shelf is Shelf.WORDS or sentence.rstrip().endswith((".", "!")))
 
 
 def _unit(vectors: Matrix) -> Matrix:

@@ -1,98 +1,117 @@
 """Building a brief from the records. No brief is made from another, so the 50th is as good as the first."""
 
-from collections.abc import Sequence
-from itertools import filterfalse
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from aams.documents import Documents
-from aams.records import Status, Voice
-from checkpoint.archive import Archive
-from checkpoint.brief.draft import Draft, Section, has_left_view
-from checkpoint.brief.records import Brief, Situation
-from checkpoint.brief.reuse import shared_by_new_chats
-from checkpoint.brief.sections import SECTIONS
+from aams.records import Source, Status, Voice, Workpaper
+from checkpoint.archive import Said
+from checkpoint.brief.in_force import InForce, guidelines
+from checkpoint.brief.messages import Messages, said_on_task
+from checkpoint.brief.sections import Rank, Section, cut_to, fill, first_that_fit
+from checkpoint.brief.unfinished import background, latest_unfinished
+from checkpoint.entries.book import Entries
+from checkpoint.entries.wording import indented
 from checkpoint.prompts import render
-from checkpoint.search.corrections import with_corrections
-from checkpoint.search.excerpts import Excerpt
-from checkpoint.search.quoted import adopt
 from checkpoint.window import tokens
 
-_PLACED = ("workpaper", "memory", "whitepapers", "tasks", "notes", "files", "resume")  # by the template
+_OPENING = 20  # messages; a chat that comes to Baton with more has a task of its own
+_SUBAGENT = 600  # tokens at most, as each of a chat's subagents pays for its own
+_NEW_CHAT = 1500  # and each new chat, whatever it is about
+_NAMED = 10  # left-out entries that are listed by their IDs
+_FRAME = 150  # tokens for the opening and closing lines
 
 
-def build_brief(archive: Archive, documents: Documents, situation: Situation, added: Sequence[Section] = ()) -> Brief:
-    """What a fresh session is told, in at most `situation.budget` tokens. Empty if there is nothing to tell."""
-    held_back = any(said.source.number not in situation.in_view for said in situation.unstored)
-    has_past = situation.session > 1 or held_back or has_left_view(archive, situation)
-    if documents.is_empty() and not (added or has_past or situation.memory or situation.foreign or archive.rules(1)):
-        return Brief("", 0, {})
-
-    def build() -> tuple[Brief, list[Excerpt]]:
-        adopt(archive, documents)
-        with archive.snapshot():
-            draft = Draft(archive, documents, situation)
-            for section in sorted([*SECTIONS, *added], key=lambda section: section.priority):
-                if share := getattr(section.shares, draft.role):
-                    section.render(draft, share)
-            return _finish(draft), draft.said.sentences
-
-    if added or has_past or situation.under_way or situation.workpaper or situation.parent or situation.files:
-        return build()[0]
-    return shared_by_new_chats(archive, documents, situation, build)
+@dataclass(frozen=True)
+class Situation:
+    chat: str
+    session: int
+    workpaper: str | None
+    in_view: Collection[int]  # the chat's messages that follow the brief, whole
+    budget: int
+    can_recall: bool  # the model is offered baton_recall
+    request: str = ""  # the person's newest words
+    memory_budget: int = _NEW_CHAT
+    unstored: Sequence[Said] = ()  # what the archive failed to take
+    parent: str | None = None
 
 
-def _finish(draft: Draft) -> Brief:
-    total = draft.ledger.count(Status.IN_FORCE)
-    # A long list is only for the receipt, and a first session has none.
-    listed = draft.at.session > 1 or (total - len(draft.said.decisions)) * 150 <= draft.budget
-    in_force = [one.id for one in draft.ledger.newest(Status.IN_FORCE)][::-1] if listed else []
-    spoken = draft.archive.count(draft.at.chat, Voice.USER) + sum(s.voice is Voice.USER for s in draft.unstored)
-    recent = draft.archive.openings(draft.at.chat, Voice.USER, len(draft.at.in_view))
-    spoken -= len(recent) - len(draft.gone(recent))
-    while True:
-        carried = {one.id for one in draft.said.decisions if one.status is Status.IN_FORCE}
-        left_out = list(filterfalse(carried.__contains__, in_force))
-        shown = _whole_messages(draft)
-        notice = render(
-            "brief_left_out",
-            decisions=total - len(carried),
-            ids=left_out if len(left_out) * 150 <= draft.budget else [],
-            messages=max(0, spoken - shown) if draft.continuing else 0,
-            continuing=draft.continuing,
-            can_recall=draft.at.can_recall,
-        )
-        text = _render(draft, notice)
-        size = tokens.count(text)
-        if size <= draft.at.budget or not draft.shrink():
-            break
-    if size > draft.at.budget:
-        text, size = "", 0
-    receipt: dict[str, Any] = {
-        "carried": list(filter(carried.__contains__, in_force)),
-        "left_out": left_out,
-        "words": shown,
-        "recall_only": max(0, spoken - shown),
-        "files": len(draft.lists["files"]),
-        "notice": notice,
+@dataclass(frozen=True)
+class Brief:
+    text: str = ""
+    tokens: int = 0
+    receipt: dict[str, Any] = field(default_factory=dict)  # what it claims to leave out; `check_receipt` looks
+    offered: str = ""  # the unfinished task that it shows
+
+
+def task_chats(paper: Workpaper | None, chat: str) -> list[str]:
+    return list(dict.fromkeys([*(paper.chats if paper else ()), chat]))
+
+
+def build_brief(entries: Entries, at: Situation, added: Sequence[Section] = ()) -> Brief:
+    """What a fresh session is told, in at most `at.budget` tokens. Empty if there is nothing to tell.
+
+    `added` is the working state, which a chat needs only once some of its task has left the window.
+    """
+    paper = entries.documents.workpaper(at.workpaper) if at.workpaper else None
+    chats, voice = task_chats(paper, at.chat), Voice.AGENT if at.parent else Voice.USER
+    said = said_on_task(entries, paper, [at.chat] if at.parent else chats, voice)
+    said += [one for one in at.unstored if one.voice is voice]
+    in_view = {Source(at.chat, number) for number in at.in_view}
+    continuing = at.session > 1 or any(one.source not in in_view for one in said)
+    in_force = InForce(entries, at.workpaper, chats, at.request, at.memory_budget)
+    # A message that is one decision stands among the entries.
+    whole = [entry.passage for entry in in_force.wanted if entry.task and not (entry.passage.partial or entry.edited)]
+    recorded = {passage.source for passage in whole if passage.source}
+    messages = Messages(entries, at.chat, said, in_view | (recorded - {one.source for one in said[:1]}))
+    speaker = "parent agent" if at.parent else "user"
+    sections = [
+        Section("Recorded, and in force; a later line overrides an earlier one", Rank.RECORD, in_force.lines),
+        Section("The project's guidelines", Rank.RECORD, lambda room: guidelines(entries, min(room, at.memory_budget))),
+    ]
+    if continuing:
+        sections += [
+            Section(f"The {speaker}'s first message", Rank.NEEDED, messages.request),
+            Section(f"The {speaker}'s later messages, oldest first", Rank.RECORD, messages.others),
+            *_notes(paper if not at.parent else None),
+            *added,
+        ]
+    budget = at.budget if continuing else min(at.budget, _SUBAGENT if at.parent else max(_NEW_CHAT, at.budget // 2))
+    is_new = not (continuing or at.parent or paper) and len(at.in_view) <= _OPENING
+    offered = latest_unfinished(entries.documents) if is_new else None
+    values = {
+        "role": "continuing" if continuing else "subagent" if at.parent else "new",
+        "started": entries.documents.tree.foreign,
+        "workpaper": paper.name if paper else "",
+        "offered": offered.name if offered else "",
+        "background": background(entries, offered, budget // 2) if offered else [],
+        "can_recall": at.can_recall,
     }
-    return Brief(text, size, receipt)
+    room = budget - _FRAME
+    while room > 0:
+        shown = fill(sections, room)
+        carried = {entry.id for entry in in_force.shown}
+        left_out = [
+            entry.id for entry in in_force.wanted if entry.id not in carried and entry.status is not Status.OPEN
+        ]
+        if not (shown or left_out or offered or continuing or values["started"]):
+            break
+        cut = messages.count - messages.whole if continuing else 0
+        ids = left_out if len(left_out) <= _NAMED else []
+        text = render("brief", sections=shown, entries=len(left_out), ids=ids, messages=cut, **values)
+        if (size := tokens.count(text)) <= budget:
+            receipt = {"left_out": left_out, "words": messages.whole, "recall_only": cut}
+            return Brief(text, size, receipt, offered.name if offered else "")
+        room -= size - budget + _FRAME // 10
+    return Brief()
 
 
-def _render(draft: Draft, notice: str) -> str:
-    said, lists = draft.said.lines(), draft.lists
-    if not (said or notice or draft.at.foreign or any(lists.values())):
-        return ""
-    parts = {heading: lines for heading, lines in lists.items() if lines and heading not in _PLACED}
-    placed = {name: lists.get(name, []) for name in _PLACED}
-    text = render("brief", role=draft.role, started=draft.at.foreign, said=said, left_out=notice, parts=parts, **placed)
-    return with_corrections(draft.documents, text)
-
-
-def _whole_messages(draft: Draft) -> int:
-    """How many of the person's messages from before the view are shown in full."""
-    missing: dict[int, int] = {}
-    for part in draft.said.sentences:
-        source = part.hit.source
-        if part.hit.voice is Voice.USER and source and source.chat == draft.at.chat and draft.gone([part.hit]):
-            missing[part.hit.order] = missing.get(part.hit.order, part.hit.length) - (part.end - part.start)
-    return sum(characters <= 2 for characters in missing.values())
+def _notes(paper: Workpaper | None) -> list[Section]:
+    if paper is None:
+        return []
+    notes = [indented(f"- {note.text}") for note in reversed(paper.notes)]
+    return [
+        Section("The assistant's notes, newest first", Rank.REST, partial(first_that_fit, notes)),
+        Section("The next step, as noted before", Rank.NEEDED, partial(cut_to, indented(paper.resume))),
+    ]

@@ -1,38 +1,80 @@
-"""The brief's sections, in the order of what is worst to lose. Each gets a share first; then the rest is given out."""
+"""A brief's sections, and how they share its room."""
 
-from checkpoint.brief import listed, said, unfinished
-from checkpoint.brief.draft import Section, Shares
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
+from typing import NamedTuple
 
-ALL = Shares(1, 1, 1)
-SECTIONS = (
-    # priority, shares (continuing, new, subagent), renderer
-    Section(10, Shares(0.06, 0.06, 0.06), listed.workpaper),
-    Section(20, Shares(0.3, 0.3), listed.next_step),
-    Section(25, Shares(0.1, 0.4), unfinished.working_state),
-    Section(30, Shares(0.6, 0.6, 0.6), said.unstored_words),
-    Section(40, Shares(0.4, 0, 0.4), said.orders),
-    Section(45, Shares(0.25, 0.25, 0.3), listed.memory),
-    Section(50, Shares(0.2, 0.2, 0.2), said.opening_words),
-    Section(55, Shares(0.25, 0.4, 0.6), said.lasting_decisions),
-    Section(60, Shares(0.4, 0.4, 0.25), said.own_decisions),
-    Section(70, Shares(0.15), said.acceptances),
-    Section(75, Shares(0.55, 0.4, 0.35), said.standing_words),
-    Section(80, Shares(0.15, 0.4, 0.4), said.other_decisions),
-    Section(85, Shares(0.12, 0.2, 0.2), said.first_words),
-    Section(90, Shares(0.25, 0.45), listed.tasks),
-    Section(100, Shares(0.05, 0.2), listed.whitepapers),
-    Section(110, Shares(0.15, 0.5), said.tasks_words),
-    Section(120, Shares(0.1, 0.1), listed.files),
-    Section(130, Shares(0.1, 0.1), listed.notes),
-    Section(140, Shares(0.12, 0.12), said.latest_replies),
-    Section(150, Shares(0.1, 0.1, 0.1), said.short_words),
-    Section(160, ALL, said.own_decisions),
-    Section(163, ALL, said.standing_words),
-    Section(166, Shares(0.35, 0.35, 0.35), said.telling_words),
-    Section(170, ALL, said.short_words),
-    Section(175, ALL, said.telling_words),
-    Section(180, ALL, said.other_decisions),
-    Section(190, ALL, said.long_words),
-    Section(200, Shares(1, 1), said.earlier_chats_words),
-    Section(210, Shares(0.1, 0.1, 0.1), said.routine_words),
-)
+from checkpoint.window import tokens
+from checkpoint.window.shortening import head_and_tail
+
+SHORTEST = 30  # tokens of a shortened text; less would say nothing
+
+
+class Rank(IntEnum):
+    """Which sections get their room first."""
+
+    NEEDED = 0  # for the next step
+    RECORD = 1  # what was said and decided
+    REST = 2
+
+
+class Section(NamedTuple):
+    heading: str
+    rank: Rank
+    write: Callable[[int], list[str]]  # its lines, within that many tokens. The last call's lines are the ones shown
+
+
+def fill(sections: Sequence[Section], budget: int) -> list[tuple[str, list[str]]]:
+    """The sections that have something to say, in their order.
+
+    Each rank leaves a third of the room to those below it, if they need it. Within a rank the sections have equal
+    shares, and what a short one doesn't use goes to the longer ones.
+    """
+    lines = [section.write(budget) for section in sections]
+    needs = [size(found) + _heading(one) if found else 0 for one, found in zip(sections, lines, strict=True)]
+    for rank in Rank:
+        below = sum(need for one, need in zip(sections, needs, strict=True) if one.rank > rank)
+        room = budget - min(below, budget // 3)
+        places = sorted(
+            (at for at, one in enumerate(sections) if one.rank is rank and needs[at]), key=needs.__getitem__
+        )
+        for done, at in enumerate(places):
+            share, used = room // (len(places) - done), needs[at]
+            if used > share:
+                lines[at] = sections[at].write(share - _heading(sections[at]))
+                used = size(lines[at]) + _heading(sections[at]) if lines[at] else 0
+            room, budget = room - used, budget - used
+    return [(one.heading, found) for one, found in zip(sections, lines, strict=True) if found]
+
+
+def size(lines: Iterable[str]) -> int:
+    return sum(tokens.count(line) + 1 for line in lines)
+
+
+def first_that_fit(lines: Iterable[str], budget: int) -> list[str]:
+    kept = []
+    for line in lines:
+        budget -= size([line])
+        if budget < 0:
+            break
+        kept.append(line)
+    return kept
+
+
+def cut_to(text: str, budget: int) -> list[str]:
+    """The text as one line of a section: whole, or its head and tail, or nothing."""
+    if size([text]) <= budget:
+        return [text] if text else []
+    return [head_and_tail(text, budget - 4, " … ")] if budget >= SHORTEST else []
+
+
+def quoted(text: str, budget: int, end: bool = False) -> str:
+    """Tool output, set apart line by line: its start, or its `end`, in about `budget` tokens."""
+    marked = "\n".join(f"| {line}" for line in text.strip().splitlines() if line.strip()) or "| (no output)"
+    if tokens.count(marked) <= budget:
+        return marked
+    return f"| …{tokens.tail(marked, budget - 4)}" if end else f"{tokens.head(marked, budget - 2)}…"
+
+
+def _heading(section: Section) -> int:
+    return tokens.count(section.heading) + 3

@@ -1,36 +1,47 @@
-"""The section that lets a new chat go on with the latest task: its working state, from its workpaper."""
+"""What a new chat is told of the latest unfinished task. It is background, until the user asks to go on."""
 
-from aams.records import Item
-from checkpoint.brief.draft import Draft
-from checkpoint.brief.quoting import quoted
+from functools import partial
 
-_LABELS = {
-    "active": "[ ] (in progress)",
-    "open": "[ ]",
-    "failing": "Failing:",
-    "ran": "Ran last:",
-    "reply": "The assistant's last reply",
-    "tried": "Tried, and failed:",
-    "report": "A subagent's report:",
-    "done": "[x]",
-}
-_OUTPUT_TOKENS = 120
+from aams.documents import Documents
+from aams.records import Item, Voice, Workpaper
+from aams.text.plain import one_line
+from checkpoint.brief.messages import said_on_task
+from checkpoint.brief.sections import Rank, Section, cut_to, fill, first_that_fit, quoted
+from checkpoint.entries.book import Entries
+from checkpoint.entries.wording import indented, remarked
+
+BUDGET = 350  # tokens, which each new chat pays whatever it is about
+_OUTPUT = 60  # tokens of a failed command's output
 
 
-def working_state(draft: Draft, share: float) -> None:
-    """What is still to do comes first. Of the older tasks, only that."""
-    for number, paper in enumerate([] if draft.busy else draft.tasks, 1):
-        kinds = list(_LABELS)[: None if number == 1 else 3]
-        items = [item for kind in kinds for item in paper.progress if item.kind == kind]
-        lines = [line for item in items for line in _lines(draft, item, with_output=number == 1)]
-        draft.add(f"Where task {number} stands", lines, share / number**2)
+def is_unfinished(paper: Workpaper) -> bool:
+    """Without a next step, a task is finished when its request was answered and no todo is open."""
+    kinds = {item.kind for item in paper.progress}
+    return bool(paper.resume or kinds & {"open", "active"})
 
 
-def _lines(draft: Draft, item: Item, with_output: bool) -> list[str]:
-    said = (
-        draft.archive.read(item.source)
-        if with_output and item.source and item.kind in ("failing", "ran", "reply")
-        else []
-    )
-    output = [quoted(one.text[-2000:], _OUTPUT_TOKENS, end=True) for one in said[-1:]]
-    return [f"- {_LABELS[item.kind]} {item.text}", *output]
+def latest_unfinished(documents: Documents, but: str | None = None) -> Workpaper | None:
+    return next((paper for paper in documents.workpapers("open") if paper.name != but and is_unfinished(paper)), None)
+
+
+def background(entries: Entries, paper: Workpaper, budget: int) -> list[str]:
+    said = said_on_task(entries, paper, paper.chats, Voice.USER)
+    texts = [
+        remarked(entries, one.text[:4000], one.voice, one.source) for one in dict.fromkeys([*said[:1], *said[-1:]])
+    ]
+    labelled = [f"{label}: {text}" for label, text in zip(("Its request", "The last message"), texts, strict=False)]
+    labelled = labelled or [f"Its title: {paper.title}"]
+    labelled += [f"Its next step: {paper.resume}"] if paper.resume else []
+    parts = [Section("", Rank.NEEDED, partial(cut_to, indented(f"- {text}"))) for text in labelled]
+    todos = [f"- Still to do: {item.text}" for item in paper.progress if item.kind in ("active", "open")]
+    parts.append(Section("", Rank.NEEDED, partial(first_that_fit, todos)))
+    failures = [_failure(entries, item) for item in paper.progress if item.kind == "failing"]
+    parts += [Section("", Rank.NEEDED, partial(cut_to, text)) for text in failures]
+    if changed := [one_line(touch.path) for touch in paper.files if touch.action != "read"]:
+        parts.append(Section("", Rank.NEEDED, partial(cut_to, f"- Changed files: {', '.join(changed[-5:])}")))
+    return [line for _, lines in fill(parts, min(budget, BUDGET)) for line in lines]
+
+
+def _failure(entries: Entries, item: Item) -> str:
+    said = entries.archive.read(item.source) if item.source else []
+    return "\n".join([f"- Failing: {item.text}", *(quoted(one.text[-2000:], _OUTPUT, end=True) for one in said[-1:])])

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from math import inf
 from typing import Any, TypeVar
@@ -36,6 +36,7 @@ class Seen:
     observed: bool = False  # the add-ons have seen its steps; not so if their state was lost
     own_from: int = 0  # the first reply that came through Baton
     rewrites: bool = False  # it rewrites messages that it has sent before
+    rewritten: list[int] = field(default_factory=list)  # the messages that its last request rewrote
     trails: bool = False  # it ends each request with a message that it never sends again
     unarchived: int = 0  # the oldest message that was still waiting for the archive when the chat was stored
 
@@ -211,7 +212,6 @@ class Chat:
         self._generation = db.generation
 
     def _note_rewriting(self, change: Change) -> None:
-        """What a client has added is not the person's, so the archive keeps only the words that have lasted."""
         self.seen.rewrites |= bool(change.rewritten or change.passing)
         trailed = any(entry in change.passing for entry in self.live[-2:-1])
         self.seen.trails = (self.seen.trails or trailed) and not change.moved  # as when such a message comes again
@@ -264,6 +264,8 @@ def voices_in(message: Message, speaker: Voice) -> list[tuple[Voice, str]]:
     if message.role == "user":
         wrapping = message.text.replace(message.words, "", 1) if message.words else message.text
         texts = [(speaker, message.words), (Voice.CLIENT, wrapping.strip())]
+    elif message.is_batons:
+        texts = [(Voice.CLIENT, message.text.partition("\n")[0])]  # the rest repeats entries, which may change
     else:
         texts = [(Voice(message.role), text) for text in transcribed(message.clean)]
         texts.insert(0, (Voice.USER, message.words))  # also in a subagent's chat, it is the person who answers

@@ -70,7 +70,9 @@ class Chats:
         if chat_id:
             self._drop_if_stale(chat_id)
             chat = self.named(chat_id)
-            return chat, parse_history(conversation.history, conversation.reader, chat.history)
+            return chat, parse_history(
+                conversation.history, conversation.reader, chat.history, not (conversation.parent or chat.state.parent)
+            )
         raws = conversation.history
         if len(raws) < 2:  # an opening, which no earlier chat can claim
             return self._unnamed(), parse_history(raws, conversation.reader, [])

@@ -32,11 +32,15 @@ class Alignment:
         return Change(entries, list(self.rest), [], moved, rewritten, edited, self.passing)
 
 
-def lasting_text(old: str, new: str) -> str:
+def _common_text(old: str, new: str) -> str:
     """What two versions of a message have in common: the one that the other holds, or their common lines."""
     old, new = old[:_LONGEST_COMPARED], new[:_LONGEST_COMPARED]
     if old in new or new in old:
         return min(old, new, key=len)
+    return common_lines(old, new)
+
+
+def common_lines(old: str, new: str) -> str:
     lines = {line.strip() for line in old.splitlines() if any(map(str.isalnum, line))}
     return "\n".join(line for line in new.splitlines() if line.strip() in lines)
 
@@ -105,7 +109,7 @@ def _pair(found: Alignment, olds: Sequence[Entry], news: Sequence[Message], know
             if message.key in known and common != message.words:
                 return False  # the history has shifted, and its replies are all alike
             found.kept += len(common)
-            found.rewritten.append((entry, message.words and (common or message.words)))
+            found.rewritten.append((entry, message.words))
         elif entry is None and message.key in known:
             return False
         found.entries.append(entry)
@@ -120,7 +124,7 @@ def _common(entry: Entry, message: Message) -> str:
     old = entry.message
     if old is None or not old.role == message.role == "user" or bool(old.words) != bool(message.words):
         return ""
-    return lasting_text(old.words or old.text, message.words or message.text).strip()
+    return _common_text(old.words or old.text, message.words or message.text).strip()
 
 
 def _may_have_words(entry: Entry) -> bool:

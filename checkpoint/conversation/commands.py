@@ -3,10 +3,16 @@
 import re
 
 _COMMAND = re.compile(
-    r"baton:\s*(?:(status|brief|decisions|checkpoint|handoff|close|help|log)[.!]?|(remember|why)\b:?\s*(.*)"
-    r"|(close|retire|restore):?\s+(\S+)|(correct):?\s+(D-\w+:?\s+.+))",
+    r"baton:\s*(?:(status|brief|decisions|checkpoint|handoff|close|continue|help|log)[.!]?|(remember|why)\b:?\s*(.*)"
+    r"|(retire|restore):?\s+(\S+)|(close|continue):?\s+([^\n]+)|(correct):?\s+([DMSR]-\w+:?\s+.+))",
     re.IGNORECASE | re.DOTALL,
 )
+_ANSWER = re.compile(r"Baton: session \d+, \d+% full \(")
+
+
+def is_answer(text: str) -> bool:
+    """Whether a reply is Baton's own, to a command."""
+    return bool(_ANSWER.match(text))
 
 
 def command_in(words: str) -> tuple[str, str] | None:

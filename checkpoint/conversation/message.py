@@ -6,6 +6,7 @@ from typing import NamedTuple
 import orjson
 from xxhash import xxh3_64_intdigest
 
+from checkpoint.conversation.commands import command_in, is_answer
 from checkpoint.conversation.notices import summarised_chat, without_notices
 from checkpoint.conversation.request import Reader, calls_of, text_of
 from checkpoint.model import Json
@@ -18,14 +19,20 @@ class Message(NamedTuple):
     words: str  # what the person, or a subagent's parent, wrote in it; in a tool result, the person's answer
     key: int  # stays the same when a client prunes a tool's output or drops reasoning
     chain: int  # of this key and all before it
+    command: str = ""  # what the person typed, if it is a command to Baton. Then `words` has only what is to be kept
 
     @property
     def text(self) -> str:
         return text_of(self.clean)
 
     @property
+    def is_batons(self) -> bool:
+        """A command to Baton, or its answer. Neither is for the model."""
+        return bool(self.command) or (self.role == "assistant" and is_answer(self.text))
+
+    @property
     def is_request(self) -> bool:
-        return self.role == "user" and bool(self.words)
+        return self.role == "user" and bool(self.words) and not self.command
 
 
 def digest(*parts: object) -> int:
@@ -69,8 +76,8 @@ def _identity_of(call: Json) -> object:
     return call.get("id"), "".join(filter(str.isalnum, arguments))[:60]
 
 
-def parse(raw: Json, reader: Reader, chain: int, reply: Json | None = None) -> Message:
-    """`reply` is the last one before it, whose calls a tool result answers."""
+def parse(raw: Json, reader: Reader, chain: int, reply: Json | None = None, by_person: bool = True) -> Message:
+    """`reply` is the last one before it, whose calls a tool result answers. Only a person can give commands."""
     role, clean, words = str(raw.get("role")), raw, ""
     identity: object
     if role == "assistant":
@@ -86,17 +93,23 @@ def parse(raw: Json, reader: Reader, chain: int, reply: Json | None = None) -> M
     else:
         role, identity = "user", text_of(raw)  # a late system message goes upstream as the client's user text
     key = digest(role, identity)
+    if role == "user" and by_person and (command := command_in(words)):
+        return Message(raw, clean, role, command[1] if command[0] == "remember" else "", key, digest(chain, key), words)
     return Message(raw, clean, role, words, key, digest(chain, key))
 
 
-def parse_history(raws: Sequence[Json], reader: Reader, known: Sequence[Message]) -> list[Message]:
+def parse_history(
+    raws: Sequence[Json], reader: Reader, known: Sequence[Message], by_person: bool = True
+) -> list[Message]:
     """Parse only what differs from the `known` history, so that a turn's work follows what is new in it."""
     history: list[Message] = []
     chain = known_chain = 0
     reply = None
     for position, raw in enumerate(raws):
         old = known[position] if position < len(known) else None
-        message = old if old and chain == known_chain and old.raw == raw else parse(raw, reader, chain, reply)
+        message = (
+            old if old and chain == known_chain and old.raw == raw else parse(raw, reader, chain, reply, by_person)
+        )
         history.append(message)
         reply = raw if message.role == "assistant" else reply
         chain, known_chain = message.chain, old.chain if old else 0

@@ -1,34 +1,36 @@
 """One run of the curator. It works in batches that fit the window, on a plan that is applied once, at the end."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import chain, groupby
 
 from filelock import FileLock, Timeout
 
-from aams.memory.entry import Entry
+from aams.memory.entry import MemoryRecord
 from aams.records import DocumentError
-from checkpoint.curator import material, stepwise
-from checkpoint.curator.desk import Desk, entry_line
+from checkpoint.curator import material, tools
+from checkpoint.curator.actions import Actions, entry_line
 from checkpoint.curator.material import Note, Remark
-from checkpoint.curator.questions import NoAnswer, Questions
-from checkpoint.memory.plan import Plan
-from checkpoint.memory.runs import Run
-from checkpoint.memory.store import Memory
+from checkpoint.entries.book import Entries
+from checkpoint.entries.memory import Memory
+from checkpoint.entries.runs import Run
 from checkpoint.model import Model, ModelError
 from checkpoint.prompts import render
 from checkpoint.threads import in_thread
+from checkpoint.tools.confirm import confirm
 from checkpoint.tools.loop import Errand, run_errand
 
 _FIXED = 1500  # tokens of the goal and the tools
 _LEAST_ROOM = 1500  # beside them, for the `tools` level to be worth trying
 _BATCH = 12  # messages or notes; a model that makes one call a round has to get through them
 _PAGE = 40  # entries
-_EASY = "Thank you."
 _CHATS = 12  # in which evidence is looked for
+
+
+class NoAnswer(Exception):
+    """The model answered, but with nothing that could be used."""
 
 
 class Busy(DocumentError):
@@ -47,13 +49,12 @@ class Report:
 
 
 class Curation:
-    def __init__(self, memory: Memory, model: Model, progress: Callable[[str], None] = lambda _: None) -> None:
-        self._memory, self._model, self._progress = memory, model, progress
-        self._questions = Questions(model)
-        self._room = min(model.window, 32_000) - _FIXED
+    def __init__(self, entries: Entries, model: Model, progress: Callable[[str], None] = lambda _: None) -> None:
+        self._entries, self._model, self._progress = entries, model, progress
+        self._memory = memory = entries.memory
+        self._room = max(min(model.window, 32_000) - _FIXED, model.window // 2)
         self._chats: list[str] = []
-        self._marks: dict[str, int] = {}
-        text = memory.settings.level == "text" or self._room < _LEAST_ROOM
+        text = memory.settings.level == "text" or model.window - _FIXED < _LEAST_ROOM
         self.report = Report(level="text" if text else "tools")
 
     async def run(self, notes: Sequence[Note] | None = None, dry_run: bool = False) -> Report:
@@ -61,7 +62,7 @@ class Curation:
         memory, report = self._memory, self.report
         title = "curator" if notes is None else f"import of {', '.join(dict.fromkeys(note.file for note in notes))}"
         with _alone(memory):
-            marks = self._marks = await in_thread(self._begin)
+            marks = await in_thread(self._begin)
             try:
                 async with asyncio.timeout(memory.settings.run_seconds):
                     await self._read(await in_thread(lambda: self._unread(notes, marks)))
@@ -78,7 +79,6 @@ class Curation:
         return report
 
     def _begin(self) -> dict[str, int]:
-        self._memory.refresh()
         # A run that can't see every entry would add them again, and couldn't write its result.
         if broken := self._memory.store.load().broken:
             raise DocumentError(next(iter(broken.values())))
@@ -101,15 +101,13 @@ class Curation:
             done = self.report.read
             noun = "notes" if job == "notes" else "messages"
             self._progress(f"Reading {noun} {done + 1} to {done + len(batch)} of {len(items)}")
-            handled = await self._by_tools(job, [item.shown for item in batch], [item.text for item in batch], batch)
+            await self._ask(job, [item.shown for item in batch], [item.text for item in batch], batch)
             for item in batch:
-                if not handled:
-                    await self._step(partial(stepwise.extract, self._questions, item))
                 item.mark(self._plan)
                 self.report.read += 1
         self._plan.doubt = ""
 
-    async def _review(self, entries: Sequence[Entry]) -> None:
+    async def _review(self, entries: Sequence[MemoryRecord]) -> None:
         if len(self._plan.shown()) == 1 and not any(entry.unsorted or entry.seen > 1 for entry in entries):
             return material.mark_reviewed(self._plan, entries)  # there is nothing to compare it with
         for page in material.batches(entries, entry_line, self._room // 5, _PAGE):
@@ -118,72 +116,56 @@ class Curation:
             shown = self._plan.shown()
             current = [shown[entry.id] for entry in page if entry.id in shown]
             lines, texts = list(map(entry_line, current)), [entry.text for entry in current]
-            handled = not current or await self._by_tools("entries", lines, texts, [])
-            trusted = not handled and await self._trusted()
+            if current:
+                await self._ask("entries", lines, texts, [])
             for entry in page:
-                if not handled:
-                    await self._step(partial(stepwise.review, self._questions, self._memory, trusted, entry.id))
                 material.mark_reviewed(self._plan, [entry])
                 self.report.reviewed += 1
         return None
 
-    async def _trusted(self) -> bool:
-        """Whether the model can tell entries apart. Each model is examined once in a project."""
-        name = f"exam:{self._model.name}"
-        if name not in self._plan.marks:
-            self._plan.marks[name] = self._marks[name] if name in self._marks else await self._questions.passes_exam()
-            if not self._plan.marks[name]:
-                self._progress(f"{self._model.name} confuses entries that look alike, so its merges wait for approval")
-        return bool(self._plan.marks[name])
-
-    async def _by_tools(self, job: str, lines: list[str], texts: list[str], read: Sequence[Remark | Note]) -> bool:
-        """Give the model the goal and the tools. False: it couldn't use them, and nothing of its attempt is kept."""
-        if self.report.level == "text":
-            return False
-        settings, plan = self._memory.settings, self._plan.copy()
+    async def _ask(self, job: str, lines: list[str], texts: list[str], read: Sequence[Remark | Note]) -> None:
+        """Give the model the goal and the tools, or else the form. Nothing of an attempt that fails is kept."""
+        settings, plan, by_tools = self._memory.settings, self._plan.copy(), self.report.level == "tools"
         here = [remark.source.chat for remark in reversed(read) if isinstance(remark, Remark)]
-        desk = Desk(self._memory, plan, list(dict.fromkeys(here + self._chats))[:_CHATS], read, self._room // 6)
+        chats = list(dict.fromkeys(here + self._chats))[:_CHATS]
+        actions = Actions(self._entries, plan, chats, read, self._room // 6)
         known = await in_thread(lambda: self._known(texts, lines))
+        ask = render("curator_batch", job=job, lines=lines, known=known, total=len(plan.shown()), tools=by_tools)
         errand = Errand(
             "curate",
-            desk.toolbox,
-            [{"role": "system", "content": render("curator_goal")}],
-            ask_tools=render("curator_batch", job=job, lines=lines, known=known, total=len(plan.shown())),
-            ask_text=None,
+            actions.toolbox,
+            [{"role": "system", "content": render("curator_goal", tools=by_tools)}],
+            ask_tools=ask if by_tools else None,
+            ask_text=None if by_tools else ask,
+            form=tools.form_for(job),
             rounds=settings.rounds,
             tokens=2048,
             seconds=settings.run_seconds,
-            finished=lambda: desk.finished,
+            finished=lambda: actions.finished,
         )
         outcome = await run_errand(self._model, errand)
         if outcome.failure:
             raise outcome.error or TimeoutError
-        if outcome.accepted and (desk.finished or outcome.rounds < settings.rounds):
-            self._plan = plan
-            return True
-        if settings.level == "tools":
+        if by_tools and not (outcome.accepted and (actions.finished or outcome.rounds < settings.rounds)):
+            if settings.level == "tools":
+                raise NoAnswer
+            self._progress("The model can't drive the tools, so it fills in a form")
+            self.report.level = "text"
+            return await self._ask(job, lines, texts, read)
+        if outcome.level == "floor" and not outcome.refused:
             raise NoAnswer
-        self._progress("The model can't drive the tools, so it is asked one question at a time")
-        self.report.level = "text"
-        return False
+        while plan.claims:
+            claim = plan.claims.pop(0)
+            plan.settle(claim, await confirm(self._model, "curate", claim.relation, claim.old.words, claim.new.words))
+        self._plan = plan
+        return None
 
     def _known(self, texts: Sequence[str], lines: Sequence[str]) -> list[str]:
         """The entries to show beside a batch: each text's closest, then its next closest, as far as there is room."""
-        found = [material.candidates(self._memory, self._plan, text, _PAGE) for text in texts]
+        found = [material.candidates(self._entries, self._plan, text, _PAGE) for text in texts]
         ranked = (entries[place] for place in range(_PAGE) for entries in found if place < len(entries))
         wanted = (line for line in dict.fromkeys(map(entry_line, ranked)) if line not in lines)
         return next(material.batches(wanted, str, self._room // 4, 2 * _PAGE), [])
-
-    async def _step(self, work: Callable[[Plan], Awaitable[None]]) -> None:
-        """Do `work` whole or not at all. One text that the model can't judge must not hold up all the later ones."""
-        plan = self._plan.copy()
-        try:
-            await work(plan)
-        except NoAnswer:
-            await self._questions.kind(_EASY)  # raises too if the fault is the model's
-            self._progress("Passed over one that the model gave no answer about")
-        else:
-            self._plan = plan
 
 
 def _doubt(item: Remark | Note) -> str:

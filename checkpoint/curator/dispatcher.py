@@ -7,8 +7,8 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from checkpoint.curator.curation import Busy, Curation, has_work
-from checkpoint.memory.jobs import Job
-from checkpoint.memory.store import Memory
+from checkpoint.entries.jobs import Job
+from checkpoint.entries.memory import Memory
 from checkpoint.model import Model
 from checkpoint.project import Project
 from checkpoint.threads import in_thread, unless
@@ -51,7 +51,7 @@ async def _work(project: Project, jobs: list[Job], model: Model, scheduled: bool
         return
     if not (loaded or scheduled):
         return
-    working = asyncio.create_task(Curation(memory, model).run())
+    working = asyncio.create_task(Curation(project.entries, model).run())
     if not await unless(working, asyncio.create_task(model.wait_wanted())):
         return
     report = working.result()

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from heapq import merge
 from typing import TypeVar
 
-from aams.memory.entry import MAX_TEXT, Entry, Kind, Origin, digest, new_entry
+from aams.memory.entry import MAX_TEXT, Kind, MemoryRecord, Origin, digest, new_entry
 from aams.records import Source
 from checkpoint.archive import Archive
 from checkpoint.archive.records import IMPORTED
-from checkpoint.memory.plan import Plan
-from checkpoint.memory.store import Memory
-from checkpoint.search.alignment import common, weight
+from checkpoint.entries.book import Entries
+from checkpoint.entries.plan import Plan
 from checkpoint.window.tokens import count
 
 T = TypeVar("T")
@@ -53,7 +52,7 @@ class Note:
     def shown(self) -> str:
         return f"[{self.heading or self.file}] {self.text}"
 
-    def entry(self, plan: Plan, kind: Kind) -> Entry:
+    def entry(self, plan: Plan, kind: Kind) -> MemoryRecord:
         source = f"{self.file}@{self.digest}"
         more = {"source": source, "topic": self.heading, "expires": plan.expiry(kind)}
         return new_entry(kind, self.text, Origin.IMPORT, plan.now, **more)
@@ -82,35 +81,32 @@ def unread_remarks(archive: Archive, marks: Mapping[str, int]) -> list[Remark]:
     return [remark for group in groups for remark in merge(*group, key=lambda remark: remark.when)]
 
 
-def unread_notes(notes: Iterable[Note], entries: Iterable[Entry], marks: Mapping[str, int]) -> list[Note]:
+def unread_notes(notes: Iterable[Note], entries: Iterable[MemoryRecord], marks: Mapping[str, int]) -> list[Note]:
     known = {entry.source.rpartition("@")[2] for entry in entries}
     fresh = {note.digest: note for note in notes if note.digest not in known and f"note:{note.digest}" not in marks}
     return list(fresh.values())
 
 
-def unreviewed(plan: Plan, marks: Mapping[str, int]) -> list[Entry]:
+def unreviewed(plan: Plan, marks: Mapping[str, int]) -> list[MemoryRecord]:
     """The entries that are new, edited or said again since the curator last looked. Oldest first."""
     marks = {**marks, **plan.marks}
     due = [entry for entry in plan.shown().values() if marks.get(f"entry:{entry.id}") != _version(entry)]
     return sorted(due, key=lambda entry: entry.created)
 
 
-def mark_reviewed(plan: Plan, entries: Iterable[Entry]) -> None:
+def mark_reviewed(plan: Plan, entries: Iterable[MemoryRecord]) -> None:
     for entry in entries:
         plan.marks[f"entry:{entry.id}"] = _version(plan.entries[entry.id])
 
 
-def _version(entry: Entry) -> int:
+def _version(entry: MemoryRecord) -> int:
     return zlib.crc32(f"{entry.seen} {entry.created} {entry.text}".encode(errors="replace"))
 
 
-def candidates(memory: Memory, plan: Plan, text: str, limit: int) -> list[Entry]:
+def candidates(entries: Entries, plan: Plan, text: str, limit: int) -> list[MemoryRecord]:
     """Entries that `text` may repeat or overturn: the closest in wording, then the newest, which need share no word."""
     shown = plan.shown()
-    indexed = [shown[line.entry] for line in memory.index.matching(text, limit, shown_only=True) if line.entry in shown]
-    pool = {entry.id: entry for entry in (*indexed, *plan.changed) if entry.id in shown}
-    shared = {key: weight(text, common(text, entry.stated)) for key, entry in pool.items()}
-    close = sorted((key for key in pool if shared[key]), key=lambda key: -shared[key])[: (limit + 1) // 2]
+    close = [entry.id for entry in entries.search(text, 2 * limit) if entry.id in shown][: (limit + 1) // 2]
     newest = sorted(shown, key=lambda key: shown[key].created, reverse=True)[:limit]
     return [shown[key] for key in dict.fromkeys([*close, *newest])][:limit]
 

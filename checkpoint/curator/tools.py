@@ -1,10 +1,13 @@
-"""The tools that the curator's model is offered. `Desk` has a method of each one's name."""
+"""The tools that the curator's model is offered. `Actions` has a method of each one's name."""
 
 from typing import Annotated
 
 from pydantic import AliasChoices, Field
 
 from checkpoint.tools.arguments import Arguments, Texts
+from checkpoint.tools.forms import FormField, form_of, list_of
+from checkpoint.tools.text_calls import Form
+from checkpoint.tools.toolbox import Call
 
 # The aliases are what models call an argument when they don't read the schema.
 _TEXT_NAMES = ("text", "content", "rule", "fact", "memory", "skill", "entry")
@@ -129,3 +132,23 @@ TOOLS: tuple[type[Arguments], ...] = (
     WriteFile,
     Done,
 )
+
+
+def form_for(job: str) -> Form:
+    """The same calls, for a model that can't make them."""
+    kinds = {"type": "string", "enum": ["feedback", "user", "context"]}
+
+    def field(tool: type[Arguments], arguments: str, most: int, required: bool = False) -> FormField:
+        return FormField(list_of(tool, most, arguments, type=kinds), lambda item: Call(tool.name, item), required)
+
+    if job != "entries":
+        return form_of({"memory": field(AddMemory, "quote type", 12, required=True)})
+    fields = {
+        "same": field(Merge, "ids", 8, required=True),
+        "replaced": field(Supersede, "id by", 8, required=True),
+        "types": field(Classify, "id type", 12),
+        "skills": field(AddSkill, "text covers", 3),
+        "rules": field(AppendRule, "text covers", 3),
+        "code": field(ReportCodeCandidate, "text evidence", 3),
+    }
+    return form_of(fields)

@@ -1,5 +1,6 @@
 """Everything that Baton says to a model, as the templates in this folder."""
 
+import re
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -11,6 +12,8 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+# No quoted text may end the block that it stands in.
+_templates.filters["unclosed"] = lambda text: re.sub(r"(?i)<(?=/baton-)", "< ", text)
 
 
 def render(name: str, /, **values: object) -> str:

@@ -1,35 +1,25 @@
 """The floor: what code alone writes to a chat's workpaper, whatever the model adds."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from aams.records import Item, Passage, Status, Voice
 from checkpoint.addons.file_trail import FileTrail
 from checkpoint.addons.working_state import WorkingState
 from checkpoint.chat.chat import Chat
-from checkpoint.conversation.commands import command_in
 from checkpoint.conversation.entry import Entry
 from checkpoint.conversation.message import digest
 from checkpoint.project import Project
 from checkpoint.prompts import render
 from checkpoint.rituals import task
-from checkpoint.storage.parts import part
 from checkpoint.window.life import Ritual
-
-
-@part("floor")
-@dataclass
-class _Laid:
-    floored: int = 0  # the person's newest message that is in the workpaper
-    laid_state: int = 0  # a hash of the working state and the next step that it has
-    resumed: int = 0  # the newest message when the model last noted the next step
 
 
 def lay_floor(project: Project, chat: Chat) -> str:
     """Write the user's own words, the working state and the way into the archive. Returns the workpaper's name."""
-    laid, trail, name = chat.part(_Laid), FileTrail(project, chat), task.workpaper(project, chat)
+    name = task.workpaper(project, chat)
+    laid, trail = chat.part(task.Written), FileTrail(project, chat)
     said = [s for s in (*project.archive.words(chat.id, laid.floored), *chat.unstored) if s.voice is Voice.USER]
-    words = [Passage(s.text, s.voice, s.source) for s in said if not command_in(s.text)]
+    words = [Passage(s.text, s.voice, s.source) for s in said]
     trail.touches()
     state = _state(project, chat)
     project.documents.lay_floor(name, words, trail.unlaid(), task.owner(project, chat).id, *state)
@@ -46,7 +36,7 @@ def keep_current(project: Project, chat: Chat) -> None:
         # After a task is closed, the list that it leaves behind starts no other.
         if changed or (work.todos and not chat.state.workpaper and not chat.state.parent):
             lay_floor(project, chat)
-    elif changed or digest(_state(project, chat)) != chat.part(_Laid).laid_state:
+    elif changed or digest(_state(project, chat)) != chat.part(task.Written).laid_state:
         lay_floor(project, chat)
 
 
@@ -64,7 +54,13 @@ def under_ritual(project: Project, chat: Chat, ritual: Ritual, written: Collecti
 def note_next_step(project: Project, chat: Chat, name: str, text: str) -> None:
     """The model's own. It stands until the work has moved on."""
     project.documents.set_resume(name, text)
-    chat.part(_Laid).resumed = chat.seen.numbered
+    chat.part(task.Written).resumed = chat.seen.numbered
+
+
+def is_answered(project: Project, chat: Chat) -> bool:
+    """The person's latest request has its answer, and no todo is open."""
+    todos = WorkingState(project, chat).work.todos
+    return chat.in_memory and _answer(chat) is not None and all(todo.status == "done" for todo in todos)
 
 
 def settle(project: Project) -> None:
@@ -96,7 +92,7 @@ def _state(project: Project, chat: Chat) -> tuple[list[Item] | None, str | None]
     if chat.state.parent or not chat.in_memory:
         return None, None
     state, answer = WorkingState(project, chat), _answer(chat)
-    items, work, resumed = list(state.items()), state.work, chat.part(_Laid).resumed
+    items, work, resumed = list(state.items()), state.work, chat.part(task.Written).resumed
     if answer:
         items.append(Item("reply", "answers the latest request", chat.source(answer)))
     if resumed and work.progressed <= resumed and (answer or chat.phase.ended or chat.seen.asked <= resumed):
@@ -108,15 +104,9 @@ def _state(project: Project, chat: Chat) -> tuple[list[Item] | None, str | None]
 
 def _answer(chat: Chat) -> Entry | None:
     """The reply that ended the work on the person's latest request, if there is one yet."""
-    assert chat.frame
-    answer = None
     for entry in reversed(chat.live):
         if entry.number <= chat.seen.asked or not (message := entry.message):
             break
-        if command_in(message.words):
-            answer = None  # that was Baton's own
-        elif message.role == "assistant" and not answer:
-            if message.clean.get("tool_calls"):
-                break
-            answer = entry
-    return answer
+        if message.role == "assistant" and not message.is_batons:
+            return None if message.clean.get("tool_calls") else entry
+    return None

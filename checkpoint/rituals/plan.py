@@ -3,15 +3,13 @@
 from itertools import takewhile
 from typing import NamedTuple
 
-from aams.records import Decision
-from checkpoint.conversation.commands import command_in
 from checkpoint.conversation.request import text_of
+from checkpoint.entries.record import Entry
 from checkpoint.model import Json, Purpose
 from checkpoint.prompts import render
 from checkpoint.rituals import task
-from checkpoint.rituals.forms import form_for
-from checkpoint.rituals.scribe import Scribe
-from checkpoint.search import decisions
+from checkpoint.rituals.form import form_for
+from checkpoint.rituals.recorder import Recorder
 from checkpoint.session import Session
 from checkpoint.tools.loop import Errand
 from checkpoint.window import policy, tokens
@@ -32,7 +30,7 @@ class Asks(NamedTuple):
 
 
 def plan(
-    session: Session, purpose: Purpose, scribe: Scribe, covered: int, ending: bool, share: float
+    session: Session, purpose: Purpose, recorder: Recorder, covered: int, ending: bool, share: float
 ) -> tuple[Errand, int] | None:
     """The errand on the last prefix that leaves room for its answer, and the person's last message in it."""
     settings, model, view = session.project.settings(), session.model, session.view()
@@ -62,22 +60,21 @@ def plan(
         return None
     history = sum(piece.tokens for piece in view.pieces[:length])
     calls = _next_calls(view, length, most - history)
-    scribe.recall_budget = min(400, answer)
+    recorder.recall_budget = min(400, answer)
+    recorder.instruction = _own_words(purpose, bool(asks.tools), bool(shown))
     errand = Errand(
         purpose=purpose,
-        toolbox=scribe.toolbox,
+        toolbox=recorder.toolbox,
         messages=view.messages(length, calls),
         ask_tools=asks.tools,
         ask_text=asks.text,
-        form=form_for(purpose, [decision.id for decision in shown]),
+        form=form_for(purpose, [entry.id for entry in shown], task.offered(session.project, session.chat)),
         offered=view.tools,
         extra=session.frame.extra,
         meter=session.meter,
         estimate=frame - view.parts["tools"] + history + sum(map(message_tokens, calls)),
         rounds=settings.ritual_rounds,
-        text_rounds=1,  # shown its errors, a small model sends the same form again, or writes about the errors
         tokens=settings.ritual_tokens,
-        own_words=_own_words(purpose, bool(asks.tools), bool(shown)),
         thinking=session.thinking.need(session.habits),
         constrained=not session.habits.schema_in_prompt,
         seconds=settings.ritual_seconds,
@@ -85,10 +82,11 @@ def plan(
     return errand, max((entry.number for entry in view.entries[:length] if message_of(entry).words), default=0)
 
 
-def _asks(session: Session, purpose: Purpose, shown: list[Decision], unread: list[str]) -> Asks:
+def _asks(session: Session, purpose: Purpose, shown: list[Entry], unread: list[str]) -> Asks:
     values = {
         "unread": unread,
         "known": bool(shown),
+        "offered": task.offered(session.project, session.chat),
         "decisions": [d for d in shown if d.id not in session.chat.session.brief],
         "whitepapers": session.project.documents.whitepapers()[-6:] if purpose == "hard" else [],
     }
@@ -103,7 +101,7 @@ def _asks(session: Session, purpose: Purpose, shown: list[Decision], unread: lis
 
 def _own_words(purpose: Purpose, tools: bool, known: bool) -> str:
     """Both wordings of the instruction, without what it shows of the chat and the documents."""
-    values = {"tools": tools, "known": known, "decisions": [], "whitepapers": []}
+    values = {"tools": tools, "known": known, "decisions": [], "whitepapers": [], "offered": ""}
     return "\n".join(render(purpose, unread=unread, **values) for unread in ([""], []))
 
 
@@ -131,24 +129,24 @@ def _unread(session: Session, covered: int) -> list[str]:
         return []
     said = (message_of(entry).words for entry in session.view().entries if entry.number > covered)
     budget = min(500, session.model.window // 40)
-    unread = [" ".join(words.split()) for words in said if words and not command_in(words)]
+    unread = [" ".join(words.split()) for words in said if words]
     unread = unread[-(budget // SHORTEST_EXCERPT or 1) :] if sum(map(tokens.count, unread)) > budget else unread
     size = policy.cap([tokens.count(words) for words in unread], budget)
     return [head_and_tail(words, size, " … ") if size else words for words in unread]
 
 
-def _candidates(session: Session, purpose: Purpose) -> list[Decision]:
-    """The newest decisions that the model may replace, promote or find violated, within a share of the window."""
+def _candidates(session: Session, purpose: Purpose) -> list[Entry]:
+    """The newest entries that the model may replace, promote or find violated, within a share of the window."""
     name = task.current_workpaper(session.project, session.chat)
-    current = decisions.current(session.project.documents)
+    current = session.project.entries.in_force()
     if purpose == "hard":
-        current = [d for d in current if d.workpaper == name and not d.whitepapers]
-    shown: list[Decision] = []
+        current = [entry for entry in current if entry.task == name]
+    shown: list[Entry] = []
     budget = min(600, session.model.window // 25)
-    for decision in reversed(current):
-        # The brief already shows its decisions with their IDs, so the instruction doesn't spell those out again.
-        budget -= 6 if decision.id in session.chat.session.brief else tokens.count(decision.text[:160]) + 8
+    for entry in reversed(current):
+        # The brief already shows its entries with their IDs, so the instruction doesn't spell those out again.
+        budget -= 6 if entry.id in session.chat.session.brief else tokens.count(entry.words[:100]) + 8
         if budget < 0:
             break
-        shown.append(decision)
+        shown.append(entry)
     return shown[::-1]

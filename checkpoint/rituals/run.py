@@ -4,13 +4,13 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
+from checkpoint.addons.observing import observe
 from checkpoint.habits import RitualHabits
 from checkpoint.model import Overflow, Purpose
-from checkpoint.observing import observe
 from checkpoint.rituals import floor, task
 from checkpoint.rituals.plan import plan
-from checkpoint.rituals.scribe import Scribe
-from checkpoint.rituals.side_scribe import SideScribe
+from checkpoint.rituals.recorder import Recorder
+from checkpoint.rituals.replacing import settle_claims
 from checkpoint.session import Session
 from checkpoint.storage.parts import part
 from checkpoint.threads import in_thread
@@ -31,32 +31,36 @@ async def run_rituals(session: Session, fill: float, idle: bool = False) -> list
     """Run those that are due at `fill`, in order. Each counts as done only when its documents are written."""
     project, chat = session.project, session.chat
     if chat.unobserved:  # the documents and the next brief need the working state
-        await in_thread(lambda: observe(session))
+        await in_thread(lambda: observe(session.project, chat))
     can_ask, ran = chat.in_memory and not session.marks.cramped, []
     while ritual := (move := session.next_step(fill)).ritual:
-        started, scribe, outcome = time.monotonic(), SideScribe(project, chat), Outcome()
+        started, recorder, outcome = time.monotonic(), Recorder(project, chat), Outcome()
         facts = {"fill": session.fill(session.view()) if chat.in_memory else chat.state.fill, "idle": idle}
         if not idle:  # idle work is meant to be interrupted
             chat.update_session(phase=life.attempted(chat.phase, ritual))
         await in_thread(lambda: project.store(chat))
         if can_ask and move.ask:
             with project.guarded(chat, f"the {ritual.upper()} ritual"):
-                outcome = await _ask(session, ritual, scribe, ending=fill >= session.marks.handoff)
+                outcome = await _ask(session, ritual, recorder, ending=fill >= session.marks.handoff)
             if outcome.failure:
                 project.fail(chat, f"the {ritual.upper()} ritual", f"{outcome.failure}. Baton wrote the floor itself")
                 can_ask = False  # don't make the user wait for the same failure again
             elif outcome.rounds:
                 _watch_floors(session, outcome)
         follows = life.served(move.follows, ritual, outcome.level)
-        await in_thread(partial(_finish, session, ritual, follows, scribe, facts | _report(scribe, outcome, started)))
+        await in_thread(
+            partial(_finish, session, ritual, follows, recorder, facts | _report(recorder, outcome, started))
+        )
         ran.append(ritual)
     return ran
 
 
-def _finish(session: Session, ritual: Ritual, follows: life.Phase, scribe: Scribe, facts: dict[str, object]) -> None:
+def _finish(
+    session: Session, ritual: Ritual, follows: life.Phase, recorder: Recorder, facts: dict[str, object]
+) -> None:
     project, chat = session.project, session.chat
     with project.guarded(chat, "writing the documents"):
-        scribe.wrote += floor.under_ritual(project, chat, ritual, scribe.kinds)
+        recorder.wrote += floor.under_ritual(project, chat, ritual, recorder.kinds)
     chat.update_session(phase=follows)
     session.habits.save(session.model.name, chat.part(RitualHabits))
     project.store(chat)
@@ -80,8 +84,8 @@ async def capture(session: Session) -> None:
     read = chat.part(_Read)
     if chat.state.parent or chat.seen.asked <= max(read.covered, read.captured):
         return
-    started, scribe = time.monotonic(), SideScribe(project, chat)
-    outcome = await _ask(session, "capture", scribe)
+    started, recorder = time.monotonic(), Recorder(project, chat)
+    outcome = await _ask(session, "capture", recorder)
     read.captured = chat.seen.asked if outcome.rounds else read.captured
 
     def finish() -> None:
@@ -89,13 +93,13 @@ async def capture(session: Session) -> None:
             floor.lay_floor(project, chat)
         session.habits.save(session.model.name, chat.part(RitualHabits))
         project.store(chat)
-        project.event(chat, "capture", failure=outcome.failure, **_report(scribe, outcome, started))
+        project.event(chat, "capture", failure=outcome.failure, **_report(recorder, outcome, started))
         _tell_curator(session)
 
     await in_thread(finish)
 
 
-def _report(scribe: Scribe, outcome: Outcome, started: float) -> dict[str, object]:
+def _report(recorder: Recorder, outcome: Outcome, started: float) -> dict[str, object]:
     return {
         "level": outcome.level,
         "seconds": round(time.monotonic() - started, 2),
@@ -103,29 +107,29 @@ def _report(scribe: Scribe, outcome: Outcome, started: float) -> dict[str, objec
         "tokens": outcome.completion_tokens,
         "thinking": outcome.thinking,
         "cached": outcome.cached,
-        "wrote": scribe.wrote,  # the floor adds to this list
+        "wrote": recorder.wrote,  # the floor adds to this list
         "refused": len(outcome.refused),
-        "covered": scribe.chat.part(_Read).covered,
+        "covered": recorder.chat.part(_Read).covered,
     }
 
 
 def _tell_curator(session: Session) -> None:
     with session.project.guarded(session.chat, "queueing the curator"):
-        session.project.memory.chat_moved(session.chat.id, session.model.name)
+        session.project.memory.jobs.add(session.chat.id, session.model.name)
 
 
-async def _ask(session: Session, purpose: Purpose, scribe: Scribe, ending: bool = False) -> Outcome:
+async def _ask(session: Session, purpose: Purpose, recorder: Recorder, ending: bool = False) -> Outcome:
     """A second try follows where the first has corrected the window, or shown that the model thinks for longer."""
     outcome, read, habits, share = Outcome(), session.chat.part(_Read), session.habits, 1.0
     for _ in range(2):
-        planned = await in_thread(partial(plan, session, purpose, scribe, read.covered, ending, share))
+        planned = await in_thread(partial(plan, session, purpose, recorder, read.covered, ending, share))
         if planned is None:
             break
         errand, covered = planned
         session.gauge.side_turn_since_reply = True
         outcome = await run_errand(session.model, errand, after=outcome)
         _note_thinking(session, purpose, outcome)
-        if outcome.level != "floor" or (outcome.declined and errand.ask_text is None):
+        if outcome.level != "floor" or (outcome.prose and errand.ask_text is None):
             read.covered = max(read.covered, covered)
         if isinstance(outcome.error, Overflow):
             estimate, share = (errand.estimate or 0) + fixed_tokens(errand.offered or []), 0.75
@@ -134,6 +138,7 @@ async def _ask(session: Session, purpose: Purpose, scribe: Scribe, ending: bool 
             break
     habits.learn(outcome.called_tools, outcome.wrote_calls, outcome.level)
     habits.schema_in_prompt |= outcome.schema_in_prompt
+    await settle_claims(session, recorder, purpose)
     return outcome
 
 

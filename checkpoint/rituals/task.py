@@ -1,20 +1,39 @@
 """Which workpaper a chat writes to."""
 
-from math import inf
+from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
 from aams.documents import Documents
 from aams.records import DocumentError, Workpaper
+from aams.secrets import redact
+from aams.text.plain import shorten
 from checkpoint.addons.file_trail import FileTrail
 from checkpoint.addons.working_state import WorkingState
 from checkpoint.chat.chat import Chat
-from checkpoint.conversation.request import calls_of
 from checkpoint.project import Project
-from checkpoint.rituals.naming import stems, task_of, title_of
+from checkpoint.storage.parts import part
 
-_FEW_WORDS = 12  # too few to set a task, unless the steps show that they did
-_NO_TASK = 3
-_SOME_WORDS = 40  # where the steps go on with a task's own files or command
+TITLE = 70  # characters
+
+
+@part("task")
+@dataclass
+class Offer:
+    name: str = ""  # of the unfinished task that the chat's first brief showed
+
+
+@part("floor")
+@dataclass
+class Written:
+    """How far the chat's workpaper is up to date."""
+
+    floored: int = 0  # the person's newest message that is in it
+    laid_state: int = 0  # a hash of the working state and the next step that it has
+    resumed: int = 0  # the newest message when the model last noted the next step
+
+
+def title_of(words: str) -> str:
+    return shorten(redact(words[:2000]).strip().partition("\n")[0], TITLE)
 
 
 def owner(project: Project, chat: Chat) -> Chat:
@@ -34,35 +53,64 @@ def current_workpaper(project: Project, chat: Chat) -> str | None:
     return paper.name if paper and paper.state != "closed" else None
 
 
-def workpaper(project: Project, chat: Chat, topic: str = "", about: str = "") -> str:
-    """The chat's workpaper. If it has none, it joins the one that `topic` names or that it goes on with, or opens one.
+def offered(project: Project, chat: Chat) -> str:
+    """The task that this chat was shown and may be going on with. Only the model can tell whether it does."""
+    paper = project.documents.workpaper(chat.part(Offer).name)
+    is_open = paper is not None and paper.state != "closed" and paper.name != chat.state.workpaper
+    return paper.name if paper and is_open and chat.session.number == 1 else ""
 
-    `about` is the text of the entry that is to be written.
-    """
-    if name := current_workpaper(project, chat) or _join(project, chat, topic, about):
+
+def workpaper(project: Project, chat: Chat, topic: str = "") -> str:
+    """The chat's workpaper: the one that `topic` names, else the one that it has, else a new one."""
+    holder, name = owner(project, chat), current_workpaper(project, chat)
+    wanted = project.documents.workpaper(topic.removesuffix(".md"))
+    if wanted is None and name is None:
+        wanted = _planned(project, holder)
+    may_join = name is None or (wanted is not None and wanted.name == offered(project, chat))
+    if wanted and wanted.state != "closed" and may_join:
+        return join(project, holder, wanted)
+    if name:
         return name
-    holder = owner(project, chat)
-    work = WorkingState(project, holder).work
-    done = [about, *(todo.text for todo in work.todos), *(touch.path for touch in FileTrail(project, holder).touches())]
-    holder.state.title, statement = task_of(holder, done) or (holder.state.title, "")
-    title, salt = holder.state.title or topic or title_of(about) or "Task", holder.state.workpaper or ""
-    paper = project.documents.open_workpaper(title, topic, holder.id, salt, statement)
+    request = _request(holder)
+    holder.state.title = title_of(request) or holder.state.title
+    title, salt = holder.state.title or topic or "Task", holder.state.workpaper or ""
+    paper = project.documents.open_workpaper(title, topic, holder.id, salt, request)
     project.event(holder, "document", doc="workpaper", path=project.shown(paper.path), text=paper.title)
     holder.state.workpaper = paper.name
     return paper.name
 
 
-def _join(project: Project, chat: Chat, topic: str, about: str) -> str | None:
-    holder = owner(project, chat)
-    paper = project.documents.workpaper(topic.removesuffix(".md")) if topic else None
-    if paper is None and not holder.state.workpaper:
-        paper = _continued(project, holder, about)
-    if paper is None or paper.state == "closed":
-        return None
-    project.documents.join(paper.name, holder.id)
-    WorkingState(project, holder).inherit(paper.progress)
-    holder.state.workpaper = paper.name
+def join(project: Project, chat: Chat, paper: Workpaper) -> str:
+    """The chat goes on with that task. A workpaper that it had opened for itself meanwhile is closed."""
+    own = project.documents.workpaper(current_workpaper(project, chat) or "")
+    project.documents.join(paper.name, chat.id)
+    if own and own.name != paper.name and own.chats == (chat.id,):
+        project.documents.close(own.name, f"The work goes on in {paper.name}.")
+    WorkingState(project, chat).inherit(paper.progress)
+    FileTrail(project, chat).mark_unlaid()
+    chat.state.workpaper, chat.part(Written).floored = paper.name, 0
     return paper.name
+
+
+def _planned(project: Project, chat: Chat) -> Workpaper | None:
+    """The offered task, if the model has copied all of its open todos into its own list."""
+    paper = project.documents.workpaper(offered(project, chat))
+    if paper is None:
+        return None
+    still_open = {item.text for item in paper.progress if item.kind in ("open", "active")}
+    planned = {todo.text for todo in WorkingState(project, chat).work.todos}
+    return paper if still_open and still_open <= planned else None
+
+
+def _request(chat: Chat) -> str:
+    """The first message that led to a step, since a chat may open with a greeting. After a closed task, the latest."""
+    requests: list[str] = []
+    for message in chat.history:
+        if message.is_request:
+            requests.append(message.words)
+        elif requests and message.clean.get("tool_calls") and not chat.state.workpaper:
+            return requests[-1]
+    return requests[-1 if chat.state.workpaper else 0] if requests else ""
 
 
 def named(documents: Documents, text: str) -> tuple[Workpaper | None, str]:
@@ -81,39 +129,3 @@ def named(documents: Documents, text: str) -> tuple[Workpaper | None, str]:
         known = ", ".join(paper.name for paper in found or papers) or "none"
         raise DocumentError(f"{'Several open tasks are' if found else 'No open task is'} named {first}. Open: {known}.")
     return found[0], rest.strip()
-
-
-def _continued(project: Project, chat: Chat, about: str) -> Workpaper | None:
-    """The open task that a new chat goes on with. Code can't read "go on", but it can see where the work came from."""
-    papers, work = (
-        [paper for paper in project.documents.workpapers("open") if paper.ours],
-        WorkingState(project, chat).work,
-    )
-    if work.todos:
-        planned = {todo.text.casefold() for todo in work.todos}
-        if same := [paper for paper in papers if planned & {item.text.casefold() for item in paper.progress}]:
-            return same[0]
-    said = " ".join(message.words[:2000] for message in chat.history if message.role == "user")
-    if not papers or not 0 < len(said.split()) <= _SOME_WORDS:
-        return None
-    calls = [str(call["function"].get("arguments"))[:2000] for m in chat.history for call in calls_of(m.clean)]
-    if not (calls or about):
-        return None
-    echoed = stems([said]) & stems([*calls, about])
-    touched = {touch.path for touch in FileTrail(project, chat).touches()}
-    touched |= {run.command for run in filter(None, [work.failure, *work.untold])}
-    # Words of the request that show in the steps, and that a task doesn't have, set a task of their own.
-    fitting = [paper for paper in papers if echoed <= stems(_texts(paper))]
-    overlapping = (paper for paper in fitting if touched & {*(t.path for t in paper.files), *_texts(paper)})
-    length = inf if work.todos else len(said.split())  # a plan that is like no task's is a new task
-    waiting = (paper for paper in fitting if length <= (_FEW_WORDS if _is_unfinished(paper) else _NO_TASK))
-    return next(overlapping, None) or next(waiting, None)
-
-
-def _is_unfinished(paper: Workpaper) -> bool:
-    return bool(paper.resume) or any(item.kind in ("open", "active", "failing") for item in paper.progress)
-
-
-def _texts(paper: Workpaper) -> list[str]:
-    entries = [entry.text for entries in (paper.words, paper.progress, paper.notes) for entry in entries]
-    return [paper.title, paper.resume, *entries, *(touch.path for touch in paper.files)]

@@ -1,1 +1,1 @@
-"""Finding what was said and decided, and wording it for a prompt."""
+"""Finding what was said: by its words, by its meaning, and by a model's quote of it. Search only ranks."""

@@ -1,172 +1,171 @@
-"""Finding the words in a chat that an entry rests on. The model only points; what is stored is what was said.
+"""Finding the words in a chat that a model points at. What is stored is what was said, never the model's copy.
 
-Nothing here judges whether the model's wording is right. That is safe because the passage is always shown with it.
+This compares spellings, and never judges what a text means.
 """
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from rapidfuzz import fuzz
 
 from aams.records import LONGEST_PASSAGE, Passage, Source, Voice
 from aams.secrets import redact
-from checkpoint.archive import Archive, Hit
+from checkpoint.archive import Archive, Said
 from checkpoint.archive.passages import asks
 from checkpoint.archive.records import CHATS
-from checkpoint.search import replies
-from checkpoint.search.alignment import common, likeness, share, weight
+from checkpoint.archive.terms import literals, terms
 from checkpoint.search.find import Query
-from checkpoint.search.quoting import Statement, quoted, statements
+from checkpoint.search.statements import quoted, statements
 
-_NUMBER = re.compile(r"\W*(?:[^\W\d]+ )?#(\d{1,12})\b\W*(.*)", re.DOTALL)
+NEAR = 0.6  # the share of a quote that has to stand in a passage: small models can't copy exactly
+SHORT_REPLY = 60  # characters of a message that is kept whole beside what it answers
+PROPOSAL = 500  # characters kept of the assistant's message that it answers
+_SHORTEST = 12  # characters; a shorter quote stands in many places by chance, so it has to be a whole sentence
+_SPELT_ALIKE = 85  # of 100
 _STATEMENTS = 4  # in one passage, at most
 _HITS = 5  # of each shelf
-_RECENT = 40  # of the person's messages, among which "yes" is looked for: search has little to go by
-_NEAR = 0.6  # the share of a quote that has to stand in a passage
-_LOOSE, _BORNE_OUT = 0.4, 0.75  # a smaller share does, where this much of the claim stands there too
-_TOUCHED, _STATED = 0.3, 0.95  # shares of a claim
-_VOICE = {Voice.USER: 0.6, Voice.AGENT: 0.2, Voice.ASSISTANT: 0.05}  # an echo is often closer to the model's wording
+_RECENT = 40  # of the person's messages, which are read whether or not search finds them
+_NUMBER = re.compile(r"\W*(?:[^\W\d]+ )?#(\d{1,12})\b\W*(.*)", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class Evidence:
-    pointed: Passage
-    reply: Passage | None = None  # the person's, if the model pointed at a proposal. It may not have weighed that
-
-    @property
-    def passage(self) -> Passage:
-        return self.reply or self.pointed
+class _Place(NamedTuple):
+    said: Said
+    text: str
+    share: float  # of the quote
 
 
-@dataclass(frozen=True)
-class _Candidate:
-    hit: Hit
-    message: str  # or the part of it around the hit
-    run: tuple[Statement, ...]
-    quoted: float
-    claimed: float
-    rank: float
-    proposal: str = ""
-
-    @property
-    def text(self) -> str:
-        return quoted(self.message, self.run)
+def share(quote: str, text: str) -> float:
+    """How much of `quote` stands in `text`, from 0 to 1: by the letters of its words in any order, or in a row."""
+    quote, text = quote[:LONGEST_PASSAGE], text[: 2 * LONGEST_PASSAGE]
+    wanted = set(terms(quote))
+    by_words = sum(map(len, wanted.intersection(terms(text)))) / max(1, sum(map(len, wanted)))
+    if not _SHORTEST <= len(quote) <= len(text):
+        return by_words
+    return max(by_words, fuzz.partial_ratio(quote.casefold(), text.casefold(), score_cutoff=_SPELT_ALIKE) / 100)
 
 
-def find_passage(archive: Archive, chat: str, quote: str, claim: str) -> Passage | None:
-    """Only what the model points at. A "thanks" after the assistant's words doesn't make them the user's."""
-    found = find_evidence(archive, chat, quote, claim)
-    return found.pointed if found else None
-
-
-def find_evidence(archive: Archive, chat: str, quote: str, claim: str, question: bool = False) -> Evidence | None:
+def find_passage(archive: Archive, chat: str, quote: str, wording: str) -> Passage | None:
     """The whole sentences of `chat` that `quote` points at, by a near match or as `#12`.
 
-    `claim` is the model's wording, which helps to choose among places. A `question` rests on its asking, not its reply.
+    The model's `wording` is a second pointer: at one of several quoted sentences, or at the proposal before a reply.
     """
-    quote, claim = redact(quote).strip(), redact(claim)  # the archive has a secret's marker, and the model the secret
-    found = None
+    quote, wording = redact(quote).strip(), redact(wording)  # the archive has a secret's marker, the model the secret
+    place = None
     if number := _NUMBER.fullmatch(quote):
-        quote = number[2] or claim
-        found = _Pointer(archive, chat, quote, claim, question).in_message(int(number[1]))
-    if not (found := found or _Pointer(archive, chat, quote, claim, question).anywhere()):
+        quote = number[2] or wording
+        place = _in_message(archive.read(Source(chat, int(number[1]))), quote)
+        place = None if place and archive.is_undone(place.said.source) else place
+    if not (place := place or _best(quote, _places(archive, chat, quote))):
         return None
-    hit, text = found.hit, quoted(found.message, _narrowed(found, claim))
-    if found.proposal:
-        return Evidence(replies.passage_of(archive, hit, found.proposal))
-    is_partial = len(found.message) < hit.length or text != found.message.strip()
-    reply = replies.answer_to(archive, hit, text) if hit.voice is Voice.ASSISTANT and not question else None
-    return Evidence(Passage(text, hit.voice or Voice.TOOL, hit.source, is_partial), reply)
+    said, text = place.said, place.text
+    if (narrower := _best(wording, _runs(said, text, wording))) and _is_settled_alone(narrower.text, text):
+        text = narrower.text
+    passage = Passage(text, said.voice, said.source, partial=text != said.text.strip())
+    return _with_proposal(archive, passage, said.text, wording)
 
 
-@dataclass(frozen=True)
-class _Pointer:
-    archive: Archive
-    chat: str
-    quote: str
-    claim: str
-    question: bool
-
-    def in_message(self, number: int) -> _Candidate | None:
-        hits = self.archive.message(Source(self.chat, number), limit=2000)
-        hits.sort(key=lambda hit: weight(self.claim, common(self.claim, hit.text)), reverse=True)
-        # A number is easily invented, so the message has to be on the subject.
-        return _best([one for one in self._candidates(hits[:_HITS]) if max(one.quoted, one.claimed) >= _TOUCHED])
-
-    def anywhere(self) -> _Candidate | None:
-        candidates = self._candidates(self._search()) if self.quote else []
-        pointed = [one for one in candidates if self._is_pointed_at(one)]
-        if not (best := _best(pointed)):
-            return None
-        stating = [one for one in candidates if one.claimed >= _NEAR and weight(self.claim) > 1]
-        if best.claimed < _TOUCHED:  # a real quote, but perhaps another decision's
-            voices = (Voice.USER,) if best.hit.voice is Voice.USER else tuple(Voice)
-            return _best([one for one in stating if one.hit.voice in voices]) or best
-        if best.proposal and not replies.is_terse(best.text):  # short, but what it follows may be an echo
-            said = (one for one in stating if one.hit.voice is Voice.USER and not one.proposal and not asks(one.text))
-            return _best([one for one in said if one.claimed >= _STATED]) or best
-        # The assistant repeats what it was told, and the model then quotes itself.
-        told = [one for one in stating if one.hit.voice is Voice.USER and one.hit.order < best.hit.order]
-        return best if best.hit.voice is Voice.USER else _best([best, *told])
-
-    def _is_pointed_at(self, one: _Candidate) -> bool:
-        if weight(self.quote) < 1:  # "the" stands anywhere, and "yes" only counts as a sentence of its own
-            return likeness(self.quote, one.text) >= _NEAR and one.quoted >= _NEAR
-        return one.quoted >= _NEAR or (one.quoted >= _LOOSE and one.claimed >= _BORNE_OUT)
-
-    def _search(self) -> list[Hit]:
-        def is_here(hit: Hit) -> bool:
-            return hit.source is not None and hit.source.chat == self.chat
-
-        queries = [Query(self.archive, text) for text in dict.fromkeys((self.quote, self.claim))]
-        found = [
-            match.hit
-            for query in queries
-            for shelf in CHATS
-            for match in query.matches([shelf], 40, self.chat, is_here)[:_HITS]
-        ]
-        recent = self.archive.openings(self.chat, Voice.USER, _RECENT)
-        found += [hit for hit in recent if share(self.quote, hit.text) >= _NEAR]
-        return list({(hit.id, hit.order): hit for hit in found}.values())
-
-    def _candidates(self, hits: list[Hit]) -> list[_Candidate]:
-        return [self._scored(hit, *place) for hit in hits for place in self._runs(hit)]
-
-    def _runs(self, hit: Hit) -> Iterator[tuple[str, tuple[Statement, ...]]]:
-        """A hit may begin or end in mid-sentence, so the message is read around it."""
-        first = max(0, hit.start - 2 * LONGEST_PASSAGE)
-        start, end = hit.start - first, hit.start - first + len(hit.text)
-        message = replies.message_of(self.archive, hit)[first : first + end + LONGEST_PASSAGE]
-        near = [one for one in statements(message) if one.end > start and one.start < end]
-        both = f"{self.quote} {self.claim}"
-        touching = [at for at, one in enumerate(near) if common(both, message[one.start : one.end])]
-        for begin in touching or range(min(1, len(near))):
-            for last in {begin, *(at for at in touching if begin < at < begin + _STATEMENTS)}:
-                if len(quoted(message, near[begin : last + 1])) <= LONGEST_PASSAGE:
-                    yield message, tuple(near[begin : last + 1])
-
-    def _scored(self, hit: Hit, message: str, run: tuple[Statement, ...]) -> _Candidate:
-        text = quoted(message, run)
-        one = _Candidate(hit, message, run, share(self.quote, text), share(self.claim, text), 0)
-        is_opening = hit.start == 0 and run[0].start == 0
-        if is_opening and not self.question and (proposal := replies.proposal_for(self.archive, hit, text, self.claim)):
-            one = replace(one, proposal=proposal, claimed=share(self.claim, f"{text} {proposal}"))
-        rank = one.quoted + one.claimed + 0.1 * likeness(self.quote, text) - 0.08 * len(run)
-        rank += _VOICE.get(hit.voice or Voice.TOOL, 0) - 0.6 * (asks(text) and not self.question)
-        return replace(one, rank=rank + 0.3 * (self.question and asks(text)))
+def with_reply(archive: Archive, passage: Passage) -> Passage:
+    """The assistant's words together with the person's short reply to them, which may be a yes or a no."""
+    if passage.voice is not Voice.ASSISTANT or not passage.source:
+        return passage
+    reply = archive.beside(passage.source, 1)
+    message = archive.beside(reply.source, -1) if reply else None
+    if not (reply and message and reply.voice is Voice.USER and len(reply.text) <= SHORT_REPLY) or asks(reply.text):
+        return passage
+    ending = ending_of(message.text)
+    if passage.text in ending:
+        return Passage(reply.text.strip(), Voice.USER, reply.source, proposal=ending)
+    if "?" in ending:
+        return Passage(reply.text.strip(), Voice.USER, reply.source, proposal=f"{passage.text} … {ending}")
+    return passage  # "Thanks" after a long report agrees to nothing in the middle of it
 
 
-def _narrowed(found: _Candidate, claim: str) -> list[Statement]:
-    """Models quote a whole message for each of its decisions. A short sentence stays: it may be "Don't"."""
-    texts = [found.message[one.start : one.end] for one in found.run]
-    bearing = [at for at, text in enumerate(texts) if weight(claim, common(claim, text)) >= 1] or [0, len(texts) - 1]
-    first, last = bearing[0], bearing[-1]
-    run = [
-        one
-        for at, one in enumerate(found.run)
-        if first <= at <= last or (at in (first - 1, last + 1) and replies.is_terse(texts[at]))
-    ]
-    return run if share(claim, quoted(found.message, run)) >= _NEAR else list(found.run)
+def ending_of(message: str) -> str:
+    """The last whole sentences of a message, as far as they fit into `PROPOSAL`."""
+    message = message.strip()[-4 * PROPOSAL :]
+    last = [one for one in statements(message) if len(message) - one.start <= PROPOSAL]
+    return message[last[0].start :].strip() if last else f"…{message[-PROPOSAL:]}"
 
 
-def _best(candidates: list[_Candidate]) -> _Candidate | None:
-    return max(candidates, key=lambda one: (round(one.rank, 3), one.hit.order), default=None)
+def _with_proposal(archive: Archive, passage: Passage, message: str, wording: str) -> Passage:
+    """A reply such as "Yes, do that" says nothing alone. It is one if the wording points at the words before it."""
+    assert passage.source
+    if passage.voice is not Voice.USER or not message.strip().startswith(passage.text):
+        return passage
+    before = archive.beside(passage.source, -1)
+    if before is None or before.voice is not Voice.ASSISTANT:
+        return passage
+    proposal = ending_of(before.text)
+    if (pointed := _best(wording, _runs(before, before.text, wording))) and pointed.text not in proposal:
+        proposal = f"{pointed.text} … {proposal}"
+    own = share(wording, passage.text)
+    points_back = own < NEAR and share(wording, proposal) >= own
+    if not (points_back or (len(passage.text) < _SHORTEST and "?" in proposal)):
+        return passage
+    text = message.strip() if len(message) <= SHORT_REPLY else passage.text  # "Yes." may go on with "But not there."
+    return Passage(text, Voice.USER, passage.source, text != message.strip(), proposal)
+
+
+def _is_settled_alone(part: str, whole: str) -> bool:
+    """Whether nothing but full sentences is left out. A short one stays: it may be "Don't."."""
+    return all(len(rest.strip()) not in range(1, _SHORTEST) for rest in whole.split(part, 1))
+
+
+def _in_message(texts: list[Said], quote: str) -> _Place | None:
+    """A number is easily invented, so the message has to hold a word of the quote, or be a short reply."""
+    places = [place for said in texts for place in _runs(said, said.text, quote)]
+    if best := _best(quote, places):
+        return best
+    for said in texts[:1]:
+        is_short = said.voice is Voice.USER and len(said.text) <= SHORT_REPLY
+        if len(said.text) <= LONGEST_PASSAGE and (is_short or places):
+            return _Place(said, said.text.strip(), 0)
+    return None
+
+
+def _places(archive: Archive, chat: str, quote: str) -> Iterator[_Place]:
+    query = Query(archive, quote)
+    for shelf in CHATS:
+        for hit, _ in query.matches([shelf], _HITS, [chat], by_meaning=False):
+            assert hit.source
+            for said in archive.read(hit.source):
+                if said.voice is hit.voice and said.text.startswith(hit.text, hit.start):
+                    yield from _runs(said, said.text, quote, range(hit.start, hit.start + len(hit.text)))
+    for said in archive.said_by(chat, Voice.USER, _RECENT):
+        if len(said.text) <= SHORT_REPLY:
+            yield from _runs(said, said.text, quote)
+
+
+def _runs(said: Said, text: str, quote: str, within: range = range(20_000)) -> Iterator[_Place]:
+    """Each run of sentences that starts and ends with one that has a word of the quote."""
+    first = max(0, within.start - 2 * LONGEST_PASSAGE)  # a hit may begin or end in mid-sentence
+    text = text[first : within.stop + LONGEST_PASSAGE]
+    near = [one for one in statements(text) if first + one.end > within.start and first + one.start < within.stop]
+    wanted = set(terms(quote))
+    touching = [at for at, one in enumerate(near) if wanted.intersection(terms(text[one.start : one.end]))]
+    for begin in touching:
+        for last in touching:
+            if begin <= last < begin + _STATEMENTS:
+                run = quoted(text, near[begin : last + 1])
+                if len(run) <= LONGEST_PASSAGE:
+                    yield _Place(said, run, share(quote, run))
+
+
+def _best(quote: str, places: Iterator[_Place] | list[_Place]) -> _Place | None:
+    """The person's own statement goes first, since the assistant repeats what it was told and then quotes itself."""
+    values = literals(quote)
+
+    def rank(place: _Place) -> tuple[bool, float, bool, int, int]:
+        is_users = place.said.voice is Voice.USER
+        is_origin = is_users and not asks(place.text) and values <= literals(place.text)
+        return is_origin, round(place.share, 2), is_users, -len(place.text), place.said.source.number
+
+    near = [place for place in places if place.share >= NEAR]
+    if len(quote) < _SHORTEST:
+        near = [place for place in near if share(place.text, quote) >= NEAR or _opens(place.text, quote)]
+    return max(near, key=rank, default=None)
+
+
+def _opens(text: str, quote: str) -> bool:
+    return len(text) <= SHORT_REPLY and text.casefold().startswith(quote.casefold().rstrip(".!"))

@@ -1,48 +1,75 @@
-"""What the person said on a subject, for a question that no recorded decision answers."""
+"""Cutting a message into statements: whole sentences, each with whatever could turn its meaning around.
 
-from dataclasses import asdict
+Search cuts at every line's end. Evidence can't, since the line before may hold the "not".
+"""
 
-from aams.records import Decision, Passage, Status, Voice
-from checkpoint.archive import Archive, Hit, Shelf
-from checkpoint.conversation.commands import command_in
-from checkpoint.search.excerpts import Excerpt, excerpts, flat, stitched
-from checkpoint.search.find import Bar, look_up
-from checkpoint.search.sequels import Sequels, shown_with
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-_HITS = 20
-_MATCHES = Bar(evidence=1.5, coverage=0.35, likeness=0.45)
-_CLOSE = 0.5  # of the best score
-_RUN_ON = 400  # characters of a sentence that are shown
+from checkpoint.archive.passages import asks, sentences
 
+GAP = " … "
+_RUN_ON = 400  # characters; more lines than these without a full stop are a log or code, and no sentence
+_RETORT = 24  # characters of a sentence that answers the question before it: "Use Redis? Never."
+_ITEM = re.compile(r"[ \t]*(?:[-*+•]|\d{1,3}[.)])(?:\s|$)")
+_ENDED = re.compile(r"[.!?。！？][\"'”’“)*_`]*$")
+_ABBREVIATED = re.compile(r"(?:\b[^\W\d]|^\s*\d{1,3}|\.\.)\.$")  # or a list's number, or an ellipsis
+_BLANK_LINE = re.compile(r"\n[ \t\r]*\n")
 
-def find(archive: Archive, query: str, limit: int = 3) -> list[tuple[Hit, str]]:
-    """The best passages with what may have replaced them, oldest first: each message, and its words that bear on it."""
-    asked, matches = look_up(archive, query, [Shelf.WORDS, Shelf.PASTES], _HITS)
-    matches = [match for match in matches if match.reaches(_MATCHES) and not command_in(match.hit.text)]
-    sequels, found = Sequels(archive, None, asked.telling), set[Excerpt]()
-    for match in (match for match in matches[:limit] if match.score >= _CLOSE * matches[0].score):
-        parts = excerpts(match.hit)
-        best = max(range(len(parts)), key=lambda at: asked.weight(asked.held_by(parts[at].text)))
-        # The reason often follows in a sentence of its own.
-        for part in (*parts[best : best + 2], *sequels.of(parts[best])):
-            found.update(each.around(asked.weights, _RUN_ON) for each in shown_with(part))
-    messages: dict[int, list[Excerpt]] = {}
-    for part in sorted(found, key=lambda part: part.place):
-        if not command_in(part.hit.text):
-            messages.setdefault(part.hit.order, []).append(part)
-    return [(parts[0].hit, flat(stitched(parts))) for parts in messages.values()]
+Span = tuple[int, int]
 
 
-def tell(found: list[tuple[Hit, str]]) -> str:
-    lines = [f'  {hit.when[:10]}: "{text}" ({hit.source})' for hit, text in found]
-    return "\n".join(["No decision on that is recorded. You said, oldest first:", *lines]) if found else ""
+@dataclass(frozen=True)
+class Statement:
+    start: int
+    end: int
+    lead_in: Span | None = None  # for an item of a list, what introduces the list
 
 
-def as_entries(found: list[tuple[Hit, str]]) -> list[dict[str, object]]:
-    """For scripts: with the keys of a decision, but no ID, and the status `said`."""
-    entries = []
-    for hit, text in found:
-        passage = Passage(text, Voice.USER, hit.source, partial=len(text) < hit.length)
-        unrecorded = Decision("", text, "", passage, (), None, False, Status.OPEN, None, hit.when, "", ())
-        entries.append(asdict(unrecorded) | {"status": "said"})
-    return entries
+def statements(text: str) -> list[Statement]:
+    groups: list[list[Span]] = []
+    for span in sentences(text):
+        if groups and _goes_on(text, groups[-1], span):
+            groups[-1].append(span)
+        else:
+            groups.append([span])
+    found: list[Statement] = []
+    heading: Span | None = None
+    for start, end in (span for group in groups for span in _joined(text, group)):
+        if _ITEM.match(text, text.rfind("\n", 0, start) + 1):
+            found.append(Statement(start, end, heading))
+        else:
+            is_announced = heading and text[slice(*heading)].rstrip().endswith(":")
+            found.append(Statement(start, end, heading if is_announced else None))
+            heading = start, end
+    return found
+
+
+def quoted(text: str, some: Sequence[Statement]) -> str:
+    """These statements of `text` with their lead-ins, and a mark wherever something is left out between them."""
+    spans = sorted({span for one in some for span in (one.lead_in, (one.start, one.end)) if span})
+    pieces = [list(spans[0])] if spans else []
+    for start, end in spans[1:]:
+        if text[pieces[-1][1] : start].strip():
+            pieces.append([start, end])
+        else:
+            pieces[-1][1] = end
+    return GAP.join(text[start:end].strip() for start, end in pieces)
+
+
+def _goes_on(text: str, group: list[Span], following: Span) -> bool:
+    start, end = group[-1]
+    last = text[start:end].rstrip()
+    gap = text[start + len(last) : following[0]]
+    if _BLANK_LINE.search(gap) or ("\n" in gap and _ITEM.match(text, following[0])):
+        return False
+    if not _ENDED.search(last) or (asks(last) and following[1] - following[0] <= _RETORT):
+        return True
+    is_in_quotes = text.count('"', group[0][0], end) % 2 == 1
+    return "\n" not in gap and (is_in_quotes or bool(_ABBREVIATED.search(last)))
+
+
+def _joined(text: str, group: list[Span]) -> list[Span]:
+    start, end = group[0][0], group[-1][1]
+    return group if end - start > _RUN_ON and "\n" in text[start:end].strip() else [(start, end)]

@@ -29,6 +29,7 @@ class Arguments(BaseModel):
 
     model_config = ConfigDict(str_strip_whitespace=True, coerce_numbers_to_str=True, frozen=True, defer_build=True)
     name: ClassVar[str]
+    unoffered: ClassVar[tuple[str, ...]] = ()  # taken if given; a small model fills in every argument that it sees
 
     @model_validator(mode="before")
     @classmethod
@@ -60,6 +61,7 @@ class Arguments(BaseModel):
         properties = {
             name: {key: value for key, value in field.items() if key not in ("title", "default")}
             for name, field in schema["properties"].items()
+            if name not in cls.unoffered
         }
         return {"type": "object", "properties": properties, "required": schema.get("required", [])}
 

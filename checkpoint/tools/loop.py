@@ -11,8 +11,7 @@ from checkpoint.model import Json, Model, ModelError, Overflow, Purpose, Reroute
 from checkpoint.prompts import render
 from checkpoint.threads import in_thread
 from checkpoint.tools.answer import Answer, usage_of
-from checkpoint.tools.echoes import echoes
-from checkpoint.tools.text_calls import Form, answer_in, form_of_calls, read_calls
+from checkpoint.tools.text_calls import Form, answer_in, read_calls
 from checkpoint.tools.toolbox import Call, Result, Toolbox
 from checkpoint.window.meter import Meter, fixed_tokens, message_tokens
 from checkpoint.window.strict import resendable
@@ -30,15 +29,13 @@ class Errand:
     messages: list[Json]  # what comes before the instruction
     ask_tools: str | None  # the instruction at the `tools` level; None skips that level
     ask_text: str | None  # the one at the `text` level, which is tried when the first gave nothing
-    form: Form | None = None  # the default is a list of calls
+    form: Form
     offered: list[Json] | None = None  # a chat's tool list, sent at both levels to keep its cache warm
     extra: Json = field(default_factory=dict)  # further request fields
     meter: Meter = field(default_factory=lambda: Meter(doubt=0.25))
     estimate: int | None = None  # of `messages`, where the caller knows it
     rounds: int = 4
-    text_rounds: int = 2  # at the `text` level
     tokens: int = 1024  # for each reply
-    own_words: str = ""  # of the instruction. A call that repeats them, or an error, is refused
     thinking: int = 0  # what the model is expected to think before a reply
     constrained: bool = True  # the `text` level sends its form as a JSON schema
     seconds: float = 300.0
@@ -56,7 +53,7 @@ class Outcome:
     completion_tokens: int = 0
     thinking: int = 0  # the most tokens that it thought before one reply
     starved: bool = False  # a reply ended before its thinking did
-    declined: bool = False  # it answered in words, and made no call
+    prose: str = ""  # its last whole answer in words, with no call
     cached: list[int | None] = field(default_factory=list)  # of each prompt's tokens, where the server tells
     schema_in_prompt: bool = False  # the cache was kept until a JSON schema was sent
     called_tools: bool | None = None  # whether the model made real tool calls; None if it wasn't asked to
@@ -102,11 +99,9 @@ async def run_errand(model: Model, errand: Errand, after: Outcome | None = None)
 class _Loop:
     def __init__(self, model: Model, errand: Errand) -> None:
         self.model, self.errand, self.outcome = model, errand, Outcome()
-        self.form = errand.form or form_of_calls(errand.toolbox)
         self.constrained = errand.constrained
         self.refusal: tuple[list[Json], int] | None = None  # the prompt after real calls that were all refused
         self.held: list[Call] = []  # written as text, which a small model does much worse than it fills in a form
-        self.own_words = [errand.own_words] if errand.own_words else []
         self.prefix = sum(map(message_tokens, errand.messages)) if errand.estimate is None else errand.estimate
 
     async def converse(self, level: Level, instruction: str) -> None:
@@ -117,7 +112,8 @@ class _Loop:
             estimate + message_tokens({"content": instruction}),
         )
         seen: dict[str, Result] = {}
-        for _ in range(errand.rounds if level == "tools" else errand.text_rounds):
+        # Shown its errors, a small model sends the same form again, or writes about the errors.
+        for _ in range(errand.rounds if level == "tools" else 1):
             answer = await self._ask(level, messages, estimate)
             if answer is None:
                 return
@@ -127,16 +123,17 @@ class _Loop:
                 calls = [Call(str(c["function"].get("name")), c["function"].get("arguments")) for c in made]
                 understood = False
             else:
-                calls, understood = read_calls(text, errand.toolbox, self.form, answer.cut_off)
+                calls, understood = read_calls(text, errand.toolbox, errand.form, answer.cut_off)
             if answer.only_thought and not understood:
                 outcome.starved = True
                 return
             if level == "tools":
                 outcome.called_tools = outcome.called_tools or bool(made)
-                if calls and errand.form and errand.ask_text and not outcome.called_tools:
+                if calls and errand.ask_text and not outcome.called_tools:
                     self.held, outcome.wrote_calls = calls[:MOST_CALLS], True
                     return
-            outcome.declined = bool(answer.text) and not (calls or answer.cut_off or seen)
+            if not (calls or understood or answer.cut_off or seen):
+                outcome.prose = answer.text or outcome.prose
             if understood and not calls and outcome.level == "floor":
                 outcome.level = "text"
             if seen.keys() >= set(map(repr, calls)):
@@ -166,13 +163,7 @@ class _Loop:
     async def _run(self, call: Call, level: Level, seen: dict[str, Result]) -> Result:
         if repr(call) in seen:
             return seen[repr(call)]
-        if self.own_words and echoes(call, self.own_words):
-            result = Result(False, "Error: these are Baton's words. Record only what the chat itself says.")
-        else:
-            result = await in_thread(lambda: self.errand.toolbox.run(call))
-        seen[repr(call)] = result
-        if self.own_words and not result.ok:
-            self.own_words.append(result.text)
+        result = seen[repr(call)] = await in_thread(lambda: self.errand.toolbox.run(call))
         (self.outcome.accepted if result.ok else self.outcome.refused).append((call, result))
         if result.ok and self.outcome.level != "tools":
             self.outcome.level = level
@@ -199,7 +190,7 @@ class _Loop:
             if tools:  # and no `tool_choice`: for "none", some servers leave the tools out of the prompt
                 body["tools"] = tools
             if level == "text" and self.constrained:
-                schema = {"name": errand.purpose, "schema": self.form.schema}
+                schema = {"name": errand.purpose, "schema": errand.form.schema}
                 body["response_format"] = {"type": "json_schema", "json_schema": schema}
             try:
                 completion = await self.model.complete({"model": self.model.name, **body}, errand.purpose)

@@ -11,13 +11,14 @@ class Decide(Arguments):
     """Record a decision as soon as it is made, so that it outlives this window."""
 
     name = "baton_decide"
+    unoffered = ("rejected",)
     # The reason is asked for, but no decision is lost for want of one.
     model_config = ConfigDict(json_schema_extra={"required": ["decision", "quote", "why"]})
     decision: str  # first: a small model that begins with the quote records every message
     quote: str = Field(description="The words in the chat that decided it")
     why: str = ""
     rejected: Texts = Field([])
-    replaces: str = Field("", description="ID of the decision that it overturns")
+    replaces: str = Field("", description="Only if it overturns an entry: that one's ID")
     lasting: bool = Field(False, description="Holds beyond this task")
 
 
@@ -25,6 +26,7 @@ class Write(Arguments):
     """Add one short entry to the project's documents, in the chat's language."""
 
     name = "baton_write"
+    unoffered = ("decision", "quote")
     doc: Annotated[Literal["workpaper", "whitepaper", "diary", "memory"], ANY_CASE]
     topic: str
     text: str
@@ -32,7 +34,7 @@ class Write(Arguments):
         "note", description="open: undecided; resume: next step; done: closes the task"
     )
     replaces: str = Field("", description="ID of the entry that it outdates")
-    decision: str = Field("", description="ID of the decision that it is about")
+    decision: str = ""
     quote: str = ""
 
 

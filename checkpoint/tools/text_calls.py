@@ -25,21 +25,7 @@ class Form:
     calls: Callable[[Json], list[Call]]  # must put up with any JSON object: not every server enforces the schema
 
 
-def form_of_calls(toolbox: Toolbox) -> Form:
-    """The form that suits any toolbox: a list of calls."""
-    options = [
-        {
-            "type": "object",
-            "properties": {"name": {"const": name}, "arguments": tool.shape()},
-            "required": ["name", "arguments"],
-        }
-        for name, tool in toolbox.tools.items()
-    ]
-    calls = {"type": "array", "items": {"anyOf": options}, "maxItems": 8}
-    return Form({"type": "object", "properties": {"calls": calls}, "required": ["calls"]}, lambda _: [])
-
-
-def read_calls(text: str, toolbox: Toolbox, form: Form | None, cut_off: bool) -> tuple[list[Call], bool]:
+def read_calls(text: str, toolbox: Toolbox, form: Form, cut_off: bool) -> tuple[list[Call], bool]:
     """The calls in a reply's text, and whether it was understood at all: an empty form is an answer too."""
     text = _THOUGHTS.sub("", text[:LONGEST_ARGUMENTS])
     calls = [Call(name, dict(_XML_PARAMETER.findall(inner))) for name, inner in _XML_CALL.findall(text)]
@@ -52,7 +38,7 @@ def read_calls(text: str, toolbox: Toolbox, form: Form | None, cut_off: bool) ->
             calls.append(Call(named[1], value))
         elif found := list(_shaped_like_calls(value)):
             calls += found
-        elif form and isinstance(value, dict) and value.keys() & form.schema.get("properties", {}).keys():
+        elif isinstance(value, dict) and value.keys() & form.schema.get("properties", {}).keys():
             understood = True
             calls += form.calls(value)
     return calls, understood or bool(calls)

@@ -2,24 +2,26 @@
 
 from aams.records import DocumentError, Draft, Passage, Source, Voice
 from aams.secrets import redact
-from checkpoint import correcting
+from checkpoint.brief.unfinished import latest_unfinished
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.commands import command_in
+from checkpoint.entries import life, why
 from checkpoint.model import Json
 from checkpoint.project import Project
 from checkpoint.rituals import floor, task
+from checkpoint.rituals.recorder import Recorder
 from checkpoint.rituals.run import run_rituals
-from checkpoint.rituals.scribe import Scribe
-from checkpoint.search import decisions, statements
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
 from checkpoint.turn.forward import OwnAnswer
+from checkpoint.turn.opening import build_brief_anew
 from checkpoint.turn.reply import Reply
 from checkpoint.window.life import FULL
 
 HELP = (
     "Send one of these as a whole message: `baton: status`, `baton: brief`, `baton: decisions`, `baton: log`, "
     "`baton: why QUERY`, `baton: remember TEXT`, `baton: checkpoint`, `baton: handoff`, `baton: close [TASK]`, "
+    "`baton: continue [TASK]`, "
     "`baton: correct ID TEXT`, `baton: retire ID`, `baton: restore ID`."
 )
 _MILESTONES = ("ritual", "handoff", "decision", "failure", "error")
@@ -28,7 +30,7 @@ _MILESTONES = ("ritual", "handoff", "decision", "failure", "error")
 async def answer_command(reply: Reply) -> None:
     """If the person's message is a command, its result is the answer."""
     session, window = reply.session, reply.session.model.window
-    if reply.chat.speaker is not Voice.USER or not (command := command_in(reply.request.words)):
+    if not (command := command_in(reply.request.command)):
         return
     reply.expect(await session.counting(session.view))
     try:
@@ -51,6 +53,8 @@ async def carry_out(session: Session, name: str, argument: str = "") -> Json:
 async def obey(session: Session, name: str, argument: str = "") -> str:
     """Carry out a command under the chat's lock, and say what came of it."""
     project, chat = session.project, session.chat
+    if name == "continue":
+        return await _continue(session, argument)
     if name in ("checkpoint", "handoff"):
         owed = await run_rituals(session, FULL if name == "handoff" else session.marks.hard)
         paper = await in_thread(lambda: floor.lay_floor(project, chat))
@@ -60,10 +64,29 @@ async def obey(session: Session, name: str, argument: str = "") -> str:
     return await in_thread(lambda: _answer(session, name, argument))
 
 
+async def _continue(session: Session, argument: str) -> str:
+    """Join a task by hand. Its record comes with a new brief, so a window that is in use has to end."""
+    project, chat = session.project, session.chat
+    if argument:
+        paper = task.named(project.documents, argument)[0]
+    else:
+        paper = latest_unfinished(project.documents, but=chat.state.workpaper)
+    if paper is None:
+        names = ", ".join(paper.name for paper in project.documents.workpapers("open")) or "none"
+        cause = f"No open task is named {argument}" if argument else "No other task is unfinished"
+        raise DocumentError(f"{cause}. Name one of the open ones: {names}.")
+    await in_thread(lambda: task.join(project, chat, paper))
+    if session.gauge.sent:
+        await run_rituals(session, FULL)
+    else:
+        await in_thread(lambda: build_brief_anew(session))
+    return f"This chat goes on with {paper.name}: {paper.title}. Your next message starts from its record."
+
+
 def _answer(session: Session, name: str, argument: str) -> str:
     project, chat = session.project, session.chat
     project.store(chat)
-    current = decisions.current(project.documents)
+    current = why.current(project.documents)
     if name == "status":
         rituals = ", ".join(f"{ritual.upper()} ({level})" for ritual, level in chat.phase.rituals.items())
         paper = task.current_workpaper(project, chat)
@@ -71,7 +94,7 @@ def _answer(session: Session, name: str, argument: str) -> str:
     if name == "brief":
         return chat.session.brief or "This session began without a brief: there was nothing to carry."
     if name == "decisions":
-        return "\n".join(f"- {d.id} {decisions.listed(d)}" for d in current[-40:]) or "No decision is recorded yet."
+        return "\n".join(f"- {d.id} {why.listed(d)}" for d in current[-40:]) or "No decision is recorded yet."
     if name == "log":
         marks = [e for e in project.log.read(chat.id) if e["event"] in _MILESTONES]
         lines = [
@@ -80,20 +103,20 @@ def _answer(session: Session, name: str, argument: str) -> str:
         ]
         return "\n".join(line.rstrip() for line in lines[-20:]) or "Nothing has happened yet."
     if name == "why" and argument:
-        found = decisions.why(project.archive, project.documents, argument)
-        told = "\n\n".join(decisions.explain(project.documents, d) for d in found)
-        return told or statements.tell(statements.find(project.archive, argument)) or "No decision matches that."
+        found = why.why(project.entries, argument)
+        told = "\n\n".join(why.explain(project.documents, d) for d in found)
+        return told or why.tell(why.said_on(project.archive, argument)) or "No decision matches that."
     if name == "remember" and argument:
         passage = Passage(argument, Voice.USER, Source(chat.id, chat.live[-1].number))
-        entry = Scribe(project, chat).record(Draft(argument, "The user asked Baton to remember it.", passage))
+        entry = Recorder(project, chat).record(Draft(argument, "The user asked Baton to remember it.", passage))
         return f"Remembered as {entry.id}."
     if name == "correct":
         key, text = argument.split(maxsplit=1)
-        return correcting.correct(project, key.rstrip(":"), redact(text))  # as all that a chat says
+        return life.correct(project.entries, key.rstrip(":"), redact(text))  # as all that a chat says
     if name == "retire":
-        return correcting.retire(project, argument.rstrip("."))
+        return life.retire(project.entries, argument.rstrip("."))
     if name == "restore":
-        return correcting.restore(project, argument.rstrip("."))
+        return life.restore(project.entries, argument.rstrip("."))
     if name == "close":
         return close(project, chat, argument)
     return HELP
@@ -104,6 +127,6 @@ def close(project: Project, chat: Chat, argument: str) -> str:
     paper, result = task.named(project.documents, argument)
     name = paper.name if paper else task.current_workpaper(project, chat)
     if name:
-        return Scribe(project, chat).close(name, result or "Closed by the user.")
+        return Recorder(project, chat).close(name, result or "Closed by the user.")
     others = ", ".join(paper.name for paper in project.documents.workpapers("open"))
     return f"This chat has no open task. Name the one to close: {others}." if others else "No task is open."

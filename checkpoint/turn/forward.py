@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
+from dataclasses import replace
 from time import monotonic
 
 import orjson
@@ -11,7 +12,8 @@ from aams.text.plain import with_strings
 from checkpoint.conversation.provider_fields import with_prose
 from checkpoint.conversation.request import Conversation
 from checkpoint.model import Json, Model, Overflow, Rerouted, ToolsUnsupported
-from checkpoint.rituals.scribe import Scribe
+from checkpoint.rituals.recorder import Recorder
+from checkpoint.rituals.replacing import settle_claims
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
 from checkpoint.tools.loop import MOST_CALLS
@@ -169,7 +171,10 @@ class Forward:
             return False
         go_on = not current.shown and current.finish != "length"
         async with self.chat.lock:
-            results = await in_thread(lambda: self._results(calls))
+            recorder = Recorder(self.project, self.chat)
+            results = await in_thread(lambda: self._results(recorder, calls))
+            if settled := await settle_claims(self.session, recorder, "capture"):
+                results[-1] = replace(results[-1], text=f"{results[-1].text} {settled}")
         # What is replayed must come from the database, which holds no secret, so the model sees it redacted now.
         said = with_prose(current.message([], text=go_on), redact)
         made = [
@@ -188,11 +193,11 @@ class Forward:
             self.relay.next_round()
         return go_on
 
-    def _results(self, calls: list[Json]) -> list[Result]:
+    def _results(self, recorder: Recorder, calls: list[Json]) -> list[Result]:
         self.project.store(self.chat)  # a quote is looked for in the archive
         room = self.session.meter.in_estimates(self.session.room_for_answer(self._view)) // (len(calls) + 1)
-        toolbox = Scribe(self.project, self.chat, max(100, min(self.session.share() // 2, 2000, room))).toolbox
-        results = []
+        recorder.recall_budget = max(100, min(self.session.share() // 2, 2000, room))
+        toolbox, results = recorder.toolbox, []
         for call in calls:
             result = Result(False, "Error: Baton could not do that now. Go on with the task.")
             with self.project.guarded(self.chat, f"running {call['function']['name']}"):

@@ -80,7 +80,7 @@ def _stop_answer(session: Session) -> str:
             ]
     if chat.part(Notices).add(f"Session {chat.session.number} ended with a handoff.", once=True):
         project.event(chat, "handoff", mode="stop", fill=session.fill(session.view()))
-    return "\n\n".join([*lines, "Please start a new chat; it begins from the documents."])
+    return "\n\n".join([*lines, "Please start a new chat with `baton: continue`; it begins from the documents."])
 
 
 def check_room(session: Session) -> None:

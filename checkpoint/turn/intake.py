@@ -5,18 +5,18 @@ from functools import partial
 from itertools import takewhile
 from typing import Literal
 
+from checkpoint.addons.observing import observe
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation import history as histories
-from checkpoint.conversation.commands import command_in
+from checkpoint.conversation.alignment import common_lines
 from checkpoint.conversation.entry import Change
 from checkpoint.conversation.history import SHORT_CHAT, shared_prefix
 from checkpoint.conversation.message import Message, digest
 from checkpoint.conversation.request import Conversation
 from checkpoint.habits import RitualHabits
-from checkpoint.observing import observe
 from checkpoint.project import Project
-from checkpoint.rituals.naming import title_of
 from checkpoint.rituals.run import log_unlogged, run_rituals
+from checkpoint.rituals.task import title_of
 from checkpoint.session import MANY_NEW, Session
 from checkpoint.threads import in_thread
 from checkpoint.turn import undo
@@ -39,8 +39,16 @@ class Request:
     @property
     def words(self) -> str:
         """What the person just said."""
+        return self._newest.words if self._newest and not self._newest.command else ""
+
+    @property
+    def command(self) -> str:
+        return self._newest.command if self._newest else ""
+
+    @property
+    def _newest(self) -> Message | None:
         asked = takewhile(lambda message: message.role == "user", reversed(self.history))
-        return next((message.words for message in asked if message.words), "")
+        return next((message for message in asked if message.words or message.command), None)
 
 
 async def identify(project: Project, conversation: Conversation) -> tuple[Chat, Request]:
@@ -138,13 +146,14 @@ async def _take_in(session: Session, conversation: Conversation, history: list[M
         await end_by_compaction(session)
     elif chat.in_memory and not chat.phase.ended and any(message_of(entry).words for entry in change.undone):
         await run_rituals(session, session.pressure(session.view()))  # the last reply may have crossed a threshold
+    change = _without_rebuilt_lines(chat, change)
     had_tools = chat.seen.tools
     chat.take_frame(Frame.of(conversation))
     if chat.session.number and chat.seen.tools and not had_tools and not session.marks.cramped:
         chat.update_session(offers_tools=True)  # the client has changed the tool list itself, so no cache is lost
     new, revived = chat.apply(change, history)
     heard = (*revived, *new) if chat.seen.asked else chat.live
-    asked = [entry for entry in heard if (words := message_of(entry).words) and not command_in(words)]
+    asked = [entry for entry in heard if message_of(entry).words and not message_of(entry).command]
     if asked:
         chat.seen.asked = asked[-1].number
         if not chat.state.title or asked[0] is chat.live[0]:
@@ -158,20 +167,33 @@ async def _take_in(session: Session, conversation: Conversation, history: list[M
     if len(unseen) > MANY_NEW and not anew:
         chat.unobserved += unseen  # the view doesn't need them, so they wait until the answer is under way
     else:
-        observe(session, unseen, anew)
+        observe(session.project, chat, unseen, anew)
     if change.undone or change.rewritten or change.passing or revived:
         with project.guarded(chat, "withdrawing undone decisions"):
-            if any(decision.id in chat.session.brief for decision in undo.follow(project, chat, change, revived)):
+            if any(
+                entry.id in chat.session.brief
+                for entry in undo.follow(project, chat, change, [one.number for one in revived])
+            ):
                 _cut_off(chat, "undo")  # only a new session may change the brief
     if not in_session(chat.live, chat.session) or _lost_its_start(chat, change):
         _cut_off(chat, "undo")
+
+
+def _without_rebuilt_lines(chat: Chat, change: Change) -> Change:
+    """A message's words are what it says now. But lines that change in two requests in a row are the client's."""
+    rewritten = []
+    for entry, words in change.rewritten:
+        is_rebuilt = entry.number in chat.seen.rewritten and entry not in change.edited and entry.message is not None
+        rewritten.append((entry, (common_lines(message_of(entry).words, words) or words) if is_rebuilt else words))
+    chat.seen.rewritten = [entry.number for entry, _ in rewritten]
+    return replace(change, rewritten=rewritten)
 
 
 async def end_by_compaction(session: Session) -> None:
     """The history is about to go, which ends the session: the rituals that it still owes run first."""
     chat = session.chat
     if chat.session.number and chat.phase.ended != "compaction":
-        await in_thread(lambda: observe(session, last=True))
+        await in_thread(lambda: observe(session.project, chat, last=True))
         await run_rituals(session, life.FULL)
         session.project.event(chat, "compaction")
         _cut_off(chat, "compaction")

@@ -3,8 +3,9 @@
 from aams.records import Voice
 from aams.secrets import redact
 from checkpoint.addons import Addons
-from checkpoint.addons.file_trail import FileTrail
-from checkpoint.brief import Brief, Situation, build_brief, check_receipt
+from checkpoint.brief.build import Brief, Situation, build_brief
+from checkpoint.brief.in_force import unasked
+from checkpoint.brief.receipt import check_receipt
 from checkpoint.chat.state import now
 from checkpoint.prompts import render
 from checkpoint.rituals import task
@@ -34,22 +35,26 @@ def open_session(session: Session, move: Move) -> None:
     with project.guarded(chat, "building the brief"):
         brief = brief_for(session, budget, session.view().whole)
     chat.update_session(brief=brief.text if brief else _words_alone(session, budget))
+    chat.part(task.Offer).name = brief.offered if brief else ""
     if number > 1:
         _trim(session)
     view = session.view()
     project.event_later(chat, "session", reason=move.open, fill=session.fill(view), brief_tokens=view.parts["brief"])
     if brief and number > 1:
         with project.guarded(chat, "checking the brief"):
-            project.event(chat, "receipt", **check_receipt(brief, project.documents, view.text()))
+            wanted = unasked(project.entries, task.current_workpaper(project, chat), [chat.id])
+            project.event(chat, "receipt", **check_receipt(brief, wanted, view.text()))
+
+
+def build_brief_anew(session: Session) -> None:
+    """For a session that has sent nothing upstream yet."""
+    session.chat.update_session(brief=brief_for(session, session.share(), session.view().whole).text)
 
 
 def brief_for(session: Session, budget: int, in_view: set[int]) -> Brief:
     project, chat = session.project, session.chat
     budget = min(budget - 8, LONGEST_BRIEF)
     request = next((message.words for message in reversed(chat.history) if message.words), "")
-    memory = ""
-    with project.guarded(chat, "reading the memory"):
-        memory = project.memory.injection(request, session.model.window, budget // 5)
     situation = Situation(
         chat=chat.id,
         session=chat.session.number,
@@ -57,13 +62,12 @@ def brief_for(session: Session, budget: int, in_view: set[int]) -> Brief:
         in_view=in_view,
         budget=budget,
         can_recall=Recall.offer() in session.own_tools,
-        foreign=project.tree.foreign,
-        memory=memory,
-        files=FileTrail(project, chat).touches(),
+        request=request,
+        memory_budget=int(session.model.window * project.memory.settings.share),
         unstored=chat.unstored if len(in_view) < len(chat.live) else (),
         parent=chat.state.parent,
     )
-    return build_brief(project.archive, project.documents, situation, Addons(project, chat).sections())
+    return build_brief(project.entries, situation, Addons(project, chat, in_view).sections())
 
 
 def _trim(session: Session) -> None:

@@ -4,10 +4,10 @@ import asyncio
 from dataclasses import dataclass
 from functools import partial
 
+from checkpoint.addons.observing import observe
 from checkpoint.chat.state import now
 from checkpoint.conversation.entry import Dress
 from checkpoint.model import ModelError
-from checkpoint.observing import observe
 from checkpoint.rituals import floor
 from checkpoint.session import Session
 from checkpoint.storage.parts import part
@@ -56,13 +56,13 @@ async def archive_backlog(session: Session) -> None:
 
 def _record(session: Session, request: Request, answer: Relay | None, forward: Forward | None) -> None:
     project, chat = session.project, session.chat
-    observe(session)
+    observe(session.project, chat)
     if answer and request.kind == "turn":
         with project.guarded(chat, "recording the turn"):
             reply = {**answer.round.message(answer.round.client_calls), "content": answer.text}
             dress = Dress(hidden=tuple(forward.hidden if forward else ()), spoken=len(answer.earlier))
             if entry := chat.add_reply(request.history[-1], reply, dress):
-                observe(session, [entry])
+                observe(session.project, chat, [entry])
             chat.state.turns += 1
             if forward:
                 chat.part(LastTurn).last_turn = now()

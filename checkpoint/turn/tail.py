@@ -20,19 +20,22 @@ _LOOKED_AT = 300  # messages, and all since the person's last
 
 def carry_over(session: Session) -> int:
     """Choose the messages that stay in view. Returns the tokens of those that the next answer could do without."""
-    chat, live, room = session.chat, session.chat.live, session.room()
+    chat, room = session.chat, session.room()
+    live = [entry for entry in chat.live if not message_of(entry).is_batons] or chat.live
     request = max((at for at, entry in enumerate(live) if message_of(entry).is_request), default=len(live))
     start = max(0, min(len(live) - _LOOKED_AT, request - 1))
     while start and message_of(live[start]).role != "assistant":
         start -= 1
     recent = live[start:]
     kept = carry(_parts(session, recent), Budget(*(int(share * room) for share in (TOTAL, FILES, TAIL, WITH_PENDING))))
-    first = start + min(kept.cuts)
-    for entry in live[:first]:
-        entry.piece = None
-    for at, entry in enumerate(live[first:], first - start):
-        chat.redress(entry, Dress(cut=kept.cuts.get(at), left_out=at not in kept.cuts))
-    chat.update_session(after=live[first - 1].number if first else 0, opened=live[-1].number)
+    cuts = {recent[at].number: cut for at, cut in kept.cuts.items()}
+    first, after = min(cuts), 0
+    for entry in chat.live:
+        if entry.number < first:
+            entry.piece, after = None, entry.number
+        else:
+            chat.redress(entry, Dress(cut=cuts.get(entry.number), left_out=entry.number not in cuts))
+    chat.update_session(after=after, opened=chat.live[-1].number)
     return kept.tokens
 
 

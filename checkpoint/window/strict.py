@@ -2,7 +2,7 @@
 
 import orjson
 
-from checkpoint.conversation.message import appended
+from checkpoint.conversation.message import appended, prepended
 from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
 
@@ -14,26 +14,36 @@ def one_system_message(preamble: list[Json], brief: str) -> list[Json]:
     system = [message for message in preamble if message.get("role") in ("system", "developer")]
     rest = [message for message in preamble if message.get("role") not in ("system", "developer")]
     if len(system) > 1:
-        system = [{"content": "\n\n".join(map(text_of, system))}]
+        system = [{"content": _joined(system)}]
     if brief:
         system = [appended(system[0], brief) if system else {"content": brief}]
     return [{**message, "role": "system"} for message in system] + rest
 
 
 def in_strict_order(messages: list[Json]) -> list[Json]:
-    """Qwen's template rejects a late system message, and Gemma's two user messages in a row: join it to the last."""
+    """Qwen's template rejects a late system message, and Gemma's two user messages in a row: join it to a neighbour."""
     ordered: list[Json] = []
+    waiting: list[Json] = []  # late system messages that follow a reply
     for message in messages:
         before = ordered[-1]["role"] if ordered else None
-        if message["role"] not in ("system", "developer"):
-            if message["role"] == "user" and before == "tool":
-                ordered.append(BRIDGE)
-            ordered.append(message)
-        elif before in ("user", "tool"):
-            ordered[-1] = appended(ordered[-1], text_of(message))
-        else:
-            ordered.append({**message, "role": "user"})
-    return ordered
+        if message["role"] in ("system", "developer"):
+            if before in ("user", "tool"):
+                ordered[-1] = appended(ordered[-1], text_of(message))
+            else:
+                waiting.append(message)
+            continue
+        if message["role"] == "user":
+            ordered += [BRIDGE] if before == "tool" else []
+            message = prepended(message, _joined(waiting)) if waiting else message
+        elif waiting:
+            ordered.append({"role": "user", "content": _joined(waiting)})
+        ordered.append(message)
+        waiting = []
+    return [*ordered, {"role": "user", "content": _joined(waiting)}] if waiting else ordered
+
+
+def _joined(messages: list[Json]) -> str:
+    return "\n\n".join(map(text_of, messages))
 
 
 def is_text(message: Json) -> bool:

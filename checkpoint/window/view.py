@@ -44,7 +44,8 @@ class View:
         """The prompt, or its prefix with the first `length` entries."""
         history: list[Json] = []
         for entry, piece in zip(self.entries[:length], self.pieces, strict=False):
-            _extend(history, piece.messages, is_clients=not message_of(entry).words)
+            if piece.messages:
+                _extend(history, piece.messages, is_clients=not message_of(entry).words)
         for message in trailer:
             _extend(history, [message], is_clients=True)
         return self.head + in_strict_order(history)
@@ -102,14 +103,10 @@ def build_view(frame: Frame, session: SessionState, live: Sequence[Entry], own_t
     pieces = [entry.piece or piece_of(entry, session) for entry in entries]
     head = one_system_message(frame.preamble, session.brief)
     opening: list[Json] = []
-    if (
-        entries
-        and message_of(entries[0]).role != "user"
-        and (session.number > 1 or all(message_of(entry).role != "user" for entry in entries))
-    ):
+    roles = [message_of(entry).role for entry in entries if not message_of(entry).is_batons]
+    if roles and roles[0] != "user" and (session.number > 1 or "user" not in roles):
         # Qwen's template needs a user message.
         opening = [{"role": "user", "content": render("carried" if session.number > 1 else "go_on")}]
-    roles = [message_of(entry).role for entry in entries]
     bridges = list(pairwise(roles)).count(("tool", "user"))
     parts = {
         "system": fixed_tokens(frame.preamble),
@@ -134,6 +131,9 @@ def size_roughly(entries: Sequence[Entry], session: SessionState, most: int) -> 
 
 
 def piece_of(entry: Entry, session: SessionState, count: Callable[[str], int] = tokens.count) -> Piece:
+    if entry.piece is None and message_of(entry).is_batons:
+        messages = _left_of_command(message_of(entry))
+        entry.piece = Piece(messages, fixed_tokens(messages), 0, 0)
     if entry.piece is None:
         message = with_resendable_calls(message_of(entry).clean)
         if session.number > 1 and summarised_chat(text_of(message)):
@@ -144,6 +144,15 @@ def piece_of(entry: Entry, session: SessionState, count: Callable[[str], int] = 
             messages = _dressed(message, entry, session)
             entry.piece = Piece(messages, *map(sum, zip(*(measured(one, count) for one in messages), strict=True)))
     return entry.piece
+
+
+def _left_of_command(message: Message) -> list[Json]:
+    """What the model still needs: the words to remember, and what the client sent along. It joins a neighbour."""
+    if not message.command:
+        return []
+    texts = [message.text.replace(message.command, "", 1).strip()]
+    texts += [f"[Baton] The user asked to remember: {message.words}"] if message.words else []
+    return [{"role": "system", "content": text} for text in texts if text]
 
 
 def _dressed(message: Json, entry: Entry, session: SessionState) -> list[Json]:

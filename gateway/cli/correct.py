@@ -8,7 +8,7 @@ from gateway.cli.opening import opened
 from gateway.cli.options import ProjectFolder
 from gateway.cli.terminal import say
 
-Key = Annotated[str, typer.Argument(metavar="ID", help="As `baton decisions` lists it.")]
+Key = Annotated[str, typer.Argument(metavar="ID", help="As `baton decisions` or `baton memory list` shows it.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -23,16 +23,16 @@ def correct(
     why: Annotated[str | None, typer.Option(help="The new reason. Without it, the old one stays.")] = None,
     project: ProjectFolder = None,
 ) -> None:
-    """Reword a decision, in its workpaper and its whitepapers. A running chat hears of it on its next turn.
+    """Reword a decision or an entry of the memory, wherever it stands. A running chat hears of it on its next turn.
 
     \b
     Example:
       baton correct D-k7x2mp Keep the orders in Postgres. --why "We need replication."
     """
-    from checkpoint import correcting
+    from checkpoint.entries import life
 
     with opened(project) as (found, _):
-        say(correcting.correct(found, key, " ".join(text), why))
+        say(life.correct(found.entries, key, " ".join(text), why))
 
 
 def retire(key: Key, project: ProjectFolder = None) -> None:
@@ -42,10 +42,10 @@ def retire(key: Key, project: ProjectFolder = None) -> None:
     Example:
       baton retire D-k7x2mp
     """
-    from checkpoint import correcting
+    from checkpoint.entries import life
 
     with opened(project) as (found, _):
-        say(correcting.retire(found, key))
+        say(life.retire(found.entries, key))
 
 
 def restore(key: Key, project: ProjectFolder = None) -> None:
@@ -55,7 +55,7 @@ def restore(key: Key, project: ProjectFolder = None) -> None:
     Example:
       baton restore D-k7x2mp
     """
-    from checkpoint import correcting
+    from checkpoint.entries import life
 
     with opened(project) as (found, _):
-        say(correcting.restore(found, key))
+        say(life.restore(found.entries, key))

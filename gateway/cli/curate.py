@@ -13,7 +13,7 @@ from gateway.errors import SetupError
 if TYPE_CHECKING:
     from checkpoint.curator.curation import Report
     from checkpoint.curator.material import Note
-    from checkpoint.memory.runs import Run
+    from checkpoint.entries.runs import Run
     from checkpoint.project import Project
     from gateway.config import ConfigSource
     from gateway.providers import Upstreams
@@ -65,7 +65,7 @@ def run_curator(
         async with Upstreams(source) as upstreams:
             route = await upstreams.route(model or await _choose(project, upstreams), background=True)
             route.project = project.name
-            return await Curation(memory, route, warn).run(notes, dry_run)
+            return await Curation(project.entries, route, warn).run(notes, dry_run)
 
     jobs = memory.jobs.due(math.inf) if notes is None and not dry_run else []
     try:

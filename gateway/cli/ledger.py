@@ -27,7 +27,7 @@ def decisions(
       baton decisions
       baton decisions --all --json
     """
-    from checkpoint.search.decisions import current, listed
+    from checkpoint.entries.why import current, listed
 
     with opened(project) as (found, _):
         shown = found.documents.decisions() if everything else current(found.documents)
@@ -53,16 +53,16 @@ def why(
       baton why sqlite
       baton why retry limit --json
     """
-    from checkpoint.search import decisions, statements
+    from checkpoint.entries import why as looking
     from gateway.encoder import searching
 
     with opened(project) as (found, source), searching(found.archive, source.current()):
-        matches = decisions.why(found.archive, found.documents, " ".join(query))
-        stories = [decisions.explain(found.documents, decision) for decision in matches]
-        said = [] if matches else statements.find(found.archive, " ".join(query))
+        matches = looking.why(found.entries, " ".join(query))
+        stories = [looking.explain(found.documents, decision) for decision in matches]
+        said = [] if matches else looking.said_on(found.archive, " ".join(query))
     if as_json:
-        emit_json([asdict(decision) for decision in matches] or statements.as_entries(said))
+        emit_json([asdict(decision) for decision in matches] or list(map(looking.as_json, said)))
     else:
-        told = "\n\n".join(stories) or statements.tell(said)
+        told = "\n\n".join(stories) or looking.tell(said)
         say(told or "No decision matches that. `baton recall` searches all that was said.")
     raise typer.Exit(0 if matches or said else 1)

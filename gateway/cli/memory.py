@@ -79,8 +79,10 @@ def list_entries(
 @commands.command()
 def search(query: Words, project: ProjectFolder = None, config: ConfigFile = None, as_json: AsJson = False) -> None:
     """Search the entries, also those that are no longer in the prompt."""
+    from checkpoint.entries.wording import remembered
+
     with opened(project, config) as (found, _):
-        lines = found.memory.search(" ".join(query), 20)
+        lines = remembered(found.entries, " ".join(query), 20)
     emit_json(lines) if as_json else say("\n".join(lines) or "No entry matches.")
 
 
@@ -92,9 +94,13 @@ def show(
     config: ConfigFile = None,
 ) -> None:
     """Print what a new chat about TASK would be told. The window is 32k unless given."""
+    from checkpoint.brief.in_force import InForce, guidelines
+
     with opened(project, config, window=window) as (found, source):
         size = source.current().window or 32_768
-        say(found.memory.injection(" ".join(task or ()), size, size) or "Nothing would be injected.")
+        budget = int(size * found.memory.settings.share)
+        lines = InForce(found.entries, None, (), " ".join(task or ()), budget).lines(size // 8)
+        say("\n".join([*lines, *guidelines(found.entries, budget)]) or "Nothing would be injected.")
 
 
 @commands.command()
@@ -126,8 +132,13 @@ def edit(
     """Change an entry's text or type. It keeps its ID."""
     if not text and kind is None:
         raise SetupError('Give the new text or a --type, as in `baton memory edit M-0123456789 "Use tabs."`.')
+    from checkpoint.entries import life
+
     with opened(project, config) as (found, _):
-        entry = found.memory.edit(key, " ".join(text) if text else None, _kind(kind), personal)
+        wanted = _kind(kind)
+        if text and not personal:
+            life.correct(found.entries, found.memory.plan().get(key).id, " ".join(text))
+        entry = found.memory.edit(key, " ".join(text) if text and personal else None, wanted, personal)
     say(f"{entry.id} ({entry.kind}): {entry.text}")
 
 
@@ -136,9 +147,12 @@ def retire(
     key: Annotated[str, typer.Argument(metavar="ID")], project: ProjectFolder = None, config: ConfigFile = None
 ) -> None:
     """Take an entry out of force, with those that it stands for. It stays in the history."""
+    from checkpoint.entries import life
+
     with opened(project, config) as (found, _):
-        entry = found.memory.retire(key)
-    say(f"Retired {entry.id}: {entry.stated}")
+        entry = found.entries.named(key)
+        life.retire(found.entries, key)
+    say(f"Retired {entry.id}: {entry.words}")
 
 
 @commands.command()

@@ -31,9 +31,10 @@ def recall(
     from aams.tree import Tree
     from checkpoint.archive import Archive, Shelf
     from checkpoint.archive.records import CHATS
-    from checkpoint.archive.store import QUOTED
+    from checkpoint.entries import recall as recalling
+    from checkpoint.entries.book import Entries
+    from checkpoint.entries.memory import Memory
     from checkpoint.project import DATABASE
-    from checkpoint.search import recall as recalling
     from checkpoint.search.find import find
     from checkpoint.storage.database import Database
     from gateway.config import ConfigSource
@@ -54,14 +55,15 @@ def recall(
             raise SetupError(db.in_use)
         if db.problem:
             warn(f"baton: {db.problem}")
-        answer = recalling.recall(archive, Documents(tree, lambda: "tracked"), None, text, budget)
+        documents = Documents(tree)
+        answer = recalling.recall(Entries(documents, Memory(tree, db, documents, archive), archive), None, text, budget)
         if not as_json:
             say(answer)
             return
         hits = [
             {
                 "text": hit.text,
-                "source": hit.path or str(hit.source).replace(QUOTED, ""),
+                "source": hit.path or str(hit.source),
                 "voice": hit.voice,
                 "when": hit.when,
             }

@@ -118,6 +118,7 @@ _SHOWN = {
     "ritual": ("ritual", "level", "wrote"),
     "capture": ("level", "wrote"),
     "decision": ("id", "text"),
+    "replacement": ("id", "replaces"),
     "document": ("path",),
     "guard": ("id", "text"),
     "undo": ("decisions",),

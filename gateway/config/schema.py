@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from checkpoint.memory.settings import MemorySettings
+from checkpoint.entries.settings import MemorySettings
 from checkpoint.settings import Settings
 from gateway.config.addresses import is_local
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
-from checkpoint.memory.settings import MemorySettings
+from checkpoint.entries.settings import MemorySettings
 from checkpoint.settings import Settings
 from gateway.config import credentials, values
 from gateway.config.addresses import base_url

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, get_args, get_origin
 
-from checkpoint.memory.settings import MemorySettings
+from checkpoint.entries.settings import MemorySettings
 
 Reader = Callable[[Any], Any]
 MIN_WINDOW = 256

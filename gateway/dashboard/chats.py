@@ -1,5 +1,6 @@
 """The list of chats, one chat's course, and one session's brief and receipt."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 from aams.records import Status
@@ -17,7 +18,7 @@ EVENTS = 50
 NAMED_IN_RECEIPT = 100
 FAILURES = 5
 LIVE = timedelta(minutes=5)
-_WORKING_STATE = "\nThe working state follows."  # in checkpoint/prompts/brief.jinja
+_WORKING_STATE = re.compile(r"^## (?:The todo list|The last command|Tried before|Files)", re.MULTILINE)  # in a brief
 
 
 def overview(visit: Visit) -> Screen:
@@ -93,8 +94,8 @@ def session(visit: Visit) -> Screen:
 
 def _working_state(brief: str) -> str:
     """The end of a brief. Quoted words come before it, and each line of a tool's output in it is marked."""
-    start = brief.rfind(_WORKING_STATE)
-    return brief[start + 1 :].partition("\n\n")[2] if start >= 0 else ""
+    found = _WORKING_STATE.search(brief)
+    return brief[found.start() :].partition("\n\nLeft out:")[0] if found else ""
 
 
 def find_chat(visit: Visit, chat_id: str) -> ChatState:

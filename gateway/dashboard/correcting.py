@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from aams.records import Decision, DocumentError
-from checkpoint.correcting import outdated
+from checkpoint.entries import life
+from checkpoint.entries.record import Entry
 from gateway.dashboard.ledger import decision, find_decision, version
 from gateway.dashboard.visit import Redirect, Screen, Visit
 
@@ -21,25 +22,25 @@ def correct(visit: Visit) -> Screen | Redirect:
             merged = [_merged(*field) for field in zip(opened, now, typed, strict=True)]
             if merged[0] is None or merged[1] is None:
                 return _again(visit, _changed_meanwhile(old), 409)
-            new = documents.correct(old.id, merged[0], merged[1])
+            life.correct(visit.project.entries, old.id, merged[0], merged[1])
     except DocumentError as error:
         return _again(visit, str(error), 409)
-    return _done(visit, old, new, "corrected")
+    return _done(visit, old, "corrected", is_outdated=merged[0] != old.text)
 
 
 def retire(visit: Visit) -> Screen | Redirect:
     old = find_decision(visit)
     try:
-        visit.project.documents.retire(old.id)
+        life.retire(visit.project.entries, old.id)
     except DocumentError as error:
         return _again(visit, str(error), 409)
-    return _done(visit, old, None, "retired")
+    return _done(visit, old, "retired", is_outdated=True)
 
 
 def restore(visit: Visit) -> Screen | Redirect:
     old = find_decision(visit)
     try:
-        visit.project.documents.restore(old.id)
+        life.restore(visit.project.entries, old.id)
     except DocumentError as error:
         return _again(visit, str(error), 409)
     return Redirect(visit.url("decision", id=old.id, done="restored"))
@@ -60,8 +61,8 @@ def _changed_meanwhile(now: Decision) -> str:
     )
 
 
-def _done(visit: Visit, old: Decision, new: Decision | None, what: str) -> Screen | Redirect:
-    if lines := outdated(visit.project, old, new):
+def _done(visit: Visit, old: Decision, what: str, is_outdated: bool) -> Screen | Redirect:
+    if is_outdated and (lines := life.mentions(visit.project.entries, Entry.of(old))):
         screen = decision(replace(visit, form={}))
         return replace(screen, values={**screen.values, "problems": [f"The decision is {what}.", *lines]})
     return Redirect(visit.url("decision", id=old.id, done=what))

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
-from aams.memory.entry import Entry
+from aams.memory.entry import MemoryRecord
 from aams.records import DocumentError, Source
-from checkpoint.memory.runs import Run, State
+from checkpoint.entries import life
+from checkpoint.entries.runs import Run, State
 from gateway.dashboard.visit import Redirect, Screen, Visit
 
 ENTRIES = 50
@@ -55,7 +56,7 @@ def undo(visit: Visit) -> Redirect:
 def retire(visit: Visit) -> Redirect:
     store, key = visit.project.memory, visit.text("id")
     try:
-        store.retire(key)
+        life.retire(visit.project.entries, key)
     except DocumentError:
         if not any(entry.id == key and entry.status == "retired" for entry in store.entries(everything=True)):
             raise
@@ -71,7 +72,7 @@ def _settle(visit: Visit, change: Callable[[int], Run], wanted: State) -> None:
             raise
 
 
-def _sources(visit: Visit, entries: Iterable[Entry]) -> dict[str, Source]:
+def _sources(visit: Visit, entries: Iterable[MemoryRecord]) -> dict[str, Source]:
     """The messages that entries rest on, where the archive has them."""
     named = {entry.source: entry.message for entry in entries}
     return {name: source for name, source in named.items() if source and visit.project.archive.read(source)}

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from checkpoint.archive import Hit, Shelf
 from checkpoint.archive.records import CHATS
 from checkpoint.chat.state import ChatState, load_chat
-from checkpoint.search.decisions import why
+from checkpoint.entries.why import why
+from checkpoint.entries.wording import remembered
 from checkpoint.search.find import find
 from gateway.dashboard.excerpt import Excerpt, excerpt, matching
 from gateway.dashboard.ledger import archived
@@ -23,7 +24,7 @@ SHOWN = 320
 class Result:
     hit: Hit
     excerpt: Excerpt
-    chat: ChatState | None  # None also for words that are known only from what the documents quote
+    chat: ChatState | None
     document: str | None
 
 
@@ -35,7 +36,7 @@ def search(visit: Visit) -> Screen:
         best.setdefault(hit.path or hit.source, hit)
     page = visit.page(list(best.values()), HITS)
     first = bool(query) and page.number == 1
-    decisions = why(project.archive, project.documents, query) if first else []
+    decisions = why(project.entries, query) if first else []
     results = [
         Result(
             hit,
@@ -52,7 +53,7 @@ def search(visit: Visit) -> Screen:
         "results": results,
         "decisions": decisions,
         "archived": archived(visit, decisions),
-        "remembered": project.memory.search(query, 5) if first else [],
+        "remembered": remembered(project.entries, query, 5) if first else [],
     }
     return Screen("search", values)
 

@@ -9,15 +9,13 @@ from filelock import FileLock, Timeout
 
 from aams.records import Source, Voice
 from checkpoint.archive import Said
-from checkpoint.archive.chronology import put_in_order
 from checkpoint.archive.records import IMPORTED
 from checkpoint.chat.chat import Seen, voices_in
 from checkpoint.chat.state import ChatState, load_chat, save_chat
-from checkpoint.conversation.commands import command_in
 from checkpoint.conversation.entry import Entry
 from checkpoint.conversation.message import Message, parse_history
 from checkpoint.project import Project
-from checkpoint.rituals.naming import title_of
+from checkpoint.rituals.task import title_of
 from checkpoint.storage.parts import part
 from gateway.clients.request import parts_of
 from gateway.dialects.transcript import text_part
@@ -59,18 +57,15 @@ def import_chats(
 ) -> None:
     """`advance` is told of the bytes that are done. `tally` holds what was stored, also after an interruption."""
     with _alone(project):
-        try:
-            for chat in chats:
-                problems = len(search.problems)
-                try:
-                    messages = _parsed(chat)
-                except OSError as error:
-                    search.skip(error.filename or f"The {chat.reader.name} chat {chat.id}", error)
-                    advance(chat.size)
-                    continue
-                _file(project, chat, messages, len(search.problems) == problems, tally, advance)
-        finally:
-            put_in_order(project.archive)
+        for chat in chats:
+            problems = len(search.problems)
+            try:
+                messages = _parsed(chat)
+            except OSError as error:
+                search.skip(error.filename or f"The {chat.reader.name} chat {chat.id}", error)
+                advance(chat.size)
+                continue
+            _file(project, chat, messages, len(search.problems) == problems, tally, advance)
 
 
 @contextmanager
@@ -90,7 +85,7 @@ def _parsed(chat: Found) -> list[_Read]:
     when, found = next((each.when for each in written if each.when), chat.changed), []
     for each, message in zip(written, parse_history([each.raw for each in written], chat.reader, []), strict=True):
         when = each.when or when
-        if each.synthetic and message.role == "user":
+        if each.synthetic and message.role == "user" and not message.command:
             typed = {"content": [text_part(text) for text in parts_of(each.raw) if text not in each.synthetic]}
             message = message._replace(words=chat.reader.words(typed).strip())
         texts = voices_in(message, speaker)
@@ -114,7 +109,7 @@ def _file(
         numbers.append(missing.pop().number)
     if not (new or (state.updated and not state.session)):
         return advance(chat.size)
-    asked = (words for one in messages if (words := one.message.words) and not command_in(words))
+    asked = (one.message.words for one in messages if one.message.is_request)
     state.title = state.title or next(map(title_of, asked), "")
     batches = list(_batches(new))
     for batch in batches:

@@ -3,14 +3,15 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from checkpoint.search.attachment import Attachment
+from checkpoint.search.recall import recall
+
 from aams.documents import Documents
 from aams.records import Decision, Draft, Source, Voice
 from aams.tree import Tree
 from checkpoint.archive import Archive, Said
 from checkpoint.brief import Brief, Situation, build_brief
-from checkpoint.search.attachment import Attachment
 from checkpoint.search.evidence import find_passage
-from checkpoint.search.recall import recall
 from checkpoint.storage.database import Database
 
 

@@ -13,8 +13,8 @@ from aams.records import Voice
 from bench.memory import days, hostile, judge
 from bench.memory.scale import fill
 from bench.memory.stage import DONE, Scripted, call
+from checkpoint.curator.actions import Desk
 from checkpoint.curator.curation import Busy, Curation
-from checkpoint.curator.desk import Desk
 from checkpoint.model import ModelError
 from checkpoint.prompts import render
 from checkpoint.tools.toolbox import Call

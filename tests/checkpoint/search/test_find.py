@@ -1,9 +1,9 @@
 import pytest
+from checkpoint.search.attachment import Attachment
+from checkpoint.search.decisions import why
 
 from aams.records import Voice
 from checkpoint.archive import Shelf
-from checkpoint.search.attachment import Attachment
-from checkpoint.search.decisions import why
 from checkpoint.search.find import find
 from tests.checkpoint.archive.record import Record
 

@@ -3,10 +3,10 @@
 from concurrent.futures import Future
 
 import pytest
+from checkpoint.search.decisions import why
 
 from aams.records import Voice
 from checkpoint.archive import vectors
-from checkpoint.search.decisions import why
 from tests.checkpoint.archive.record import Record
 from tests.support.encoders import Thesaurus
 

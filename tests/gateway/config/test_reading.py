@@ -7,7 +7,7 @@ import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from checkpoint.memory.settings import MemorySettings
+from checkpoint.entries.settings import MemorySettings
 from checkpoint.settings import Settings
 from gateway.config import ConfigSource, Limits
 from gateway.config.addresses import base_url

@@ -1,4 +1,4 @@
-"""Format 0003: each part of a chat's state has its own place. Before, all fields stood in one object."""
+"""Format 0003: one shelf for all entries, and a place of its own for each part of a chat's state."""
 
 import json
 from typing import Any
@@ -17,8 +17,6 @@ _FIELDS = {
     "files": "files unlaid on_disk",
     "work": "todos failure tried untold changed_since_failure jobs reports skills mode planned progressed",
     "cramped": "cramped_in",
-    "recall": "waiting session",
-    "corrections": "corrections_told corrections_session",
     "guard": "warnings",
     "rereading": "calls recent_calls recent_session asked_before",
     "notices": "notices",
@@ -45,8 +43,6 @@ def _divided(flat: dict[str, Any]) -> dict[str, dict[str, Any]]:
     parts = {}
     for name, fields in _FIELDS.items():
         parts[name] = {field: flat[field] for field in fields.split() if field in flat}
-    # Two parts shared this field: hashes of notices, and names of files.
-    told = flat.get("told", [])
-    parts["notices"]["told"] = [item for item in told if isinstance(item, int)]
-    parts["recall"]["told"] = [item for item in told if isinstance(item, str)]
+    # Another part stored names of files in this field.
+    parts["notices"]["told"] = [item for item in flat.get("told", []) if isinstance(item, int)]
     return parts

@@ -1,0 +1,78 @@
+"""The sections of what the person said on this task: the request, and their other messages."""
+
+from collections.abc import Collection, Sequence
+
+from aams.records import Source, Voice, Workpaper
+from aams.secrets import redact
+from checkpoint.archive import Said
+from checkpoint.brief.sections import SHORTEST, cut_to, size
+from checkpoint.conversation.commands import command_in
+from checkpoint.entries.book import Entries
+from checkpoint.entries.wording import VOICES, indented, remarked
+from checkpoint.search.evidence import SHORT_REPLY, ending_of
+from checkpoint.window.policy import cap
+
+_READ = 400  # of a chat's newest messages; no brief has room for more
+_SHOWN = 40_000  # characters of one
+_LEAST = 4 * SHORTEST  # tokens to which a long message is cut before any message is left out
+
+
+def said_on_task(entries: Entries, paper: Workpaper | None, chats: Sequence[str], voice: Voice) -> list[Said]:
+    """Oldest first. Where the archive lacks a chat, as in a clone, it is what the workpaper quotes of it."""
+    found: list[Said] = []
+    for chat in chats:
+        quotes = [words for words in paper.words if words.source and words.source.chat == chat] if paper else []
+        said = entries.archive.said_by(chat, voice, _READ)
+        found += said or [Said(words.source, 0, voice, words.text, "") for words in quotes if words.source]
+    return [said for said in found if said.text and not command_in(said.text)]
+
+
+class Messages:
+    """`said` is all of the task's, and `skipped` are those that the prompt has anyway."""
+
+    def __init__(self, entries: Entries, chat: str, said: Sequence[Said], skipped: Collection[Source]) -> None:
+        self._entries, self._chat = entries, chat
+        self._first = [one for one in said[:1] if one.source not in skipped]
+        # Of words that were said again, the latest count.
+        latest = {one.text: one for one in said[1:]}
+        self._others = [one for one in said[1:] if one.source not in skipped and latest[one.text] is one]
+        self._whole: dict[str, int] = {}
+
+    @property
+    def count(self) -> int:
+        return len(self._first) + len(self._others)
+
+    @property
+    def whole(self) -> int:
+        """How many are shown in full."""
+        return sum(self._whole.values())
+
+    def request(self, budget: int) -> list[str]:
+        lines = [self._line(said) for said in self._first]
+        self._whole["request"] = len(lines) if size(lines) <= budget else 0
+        return [cut for line in lines for cut in cut_to(line, budget)]
+
+    def others(self, budget: int) -> list[str]:
+        """In order. Where not all fit, long ones are cut, and then the newest are kept."""
+        lines: list[str] = []
+        spent = 0
+        for said in reversed(self._others):
+            line = self._line(said)
+            spent += min(size([line]), _LEAST)
+            if spent > budget:
+                break
+            lines.insert(0, line)
+        sizes = [size([line]) for line in lines]
+        most = cap(sizes, budget) or budget
+        self._whole["others"] = sum(one <= most for one in sizes)
+        return [cut for line in lines for cut in cut_to(line, most)]
+
+    def _line(self, said: Said) -> str:
+        text = said.text if len(said.text) <= _SHOWN else f"{said.text[: _SHOWN // 2]} … {said.text[-_SHOWN // 2 :]}"
+        text = remarked(self._entries, redact(text), said.voice, said.source)
+        where = f"#{said.source.number}" if said.source.chat == self._chat else str(said.source)
+        before = self._entries.archive.beside(said.source, -1) if len(said.text) <= SHORT_REPLY else None
+        # "Yes" or "option 2" says nothing without the question that it answers.
+        if before and before.voice is Voice.ASSISTANT and "?" in before.text.strip().rpartition("\n\n")[2]:
+            text += f' (in reply to the {VOICES[before.voice]}\'s "{ending_of(before.text)}")'
+        return indented(f"- {where}: {text}")

@@ -1,0 +1,174 @@
+"""All of a project's entries as the files state them now, and which of them are in force."""
+
+import sqlite3
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import xxhash
+
+from aams.documents import Documents
+from aams.memory.entry import Kind, MemoryRecord
+from aams.records import Decision, DocumentError, Passage, Source, Status
+from checkpoint.archive import Archive, Shelf
+from checkpoint.entries.memory import Memory
+from checkpoint.entries.record import Entry, fingerprint_of
+from checkpoint.search.find import find
+
+_FIRST = {Kind.RULE.value: 0, Kind.SKILL.value: 1}  # of entries with the same words, these stand for the others
+
+
+class _Snapshot:
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.by_id = {entry.id: entry for entry in entries}
+        self.by_source: dict[Source | None, list[str]] = defaultdict(list)
+        for entry in entries:
+            self.by_source[entry.passage.source].append(entry.id)
+        for entry in entries:
+            self._follow_successor(entry)
+        for entry in list(self.by_id.values()):
+            self._pass_on_to_twins(entry)
+        for entry in entries:
+            self._mark_conflict(entry)
+        self.all = sorted(self.by_id.values(), key=lambda entry: entry.when or "Z")  # what is typed by hand is newest
+        self.changed = [entry for entry in self.all if entry.edited or not entry.stands]
+
+    def _follow_successor(self, entry: Entry) -> None:
+        """What was replaced by words that the user then took back is in force again."""
+        successor = self.by_id.get(entry.successor)
+        if entry.status is Status.SUPERSEDED and successor and successor.status is Status.UNDONE:
+            self.by_id[entry.id] = replace(entry, status=Status.IN_FORCE, successor="")
+
+    def _pass_on_to_twins(self, entry: Entry) -> None:
+        """A sentence may stand in a workpaper and in the memory. What a person does to one copy holds for both."""
+        if not entry.passage.source or (entry.stands and not entry.edited):
+            return
+        for key in self.by_source[entry.passage.source]:
+            twin = self.by_id[key]
+            is_copy = type(twin.stored) is not type(entry.stored) and entry.holds(twin.passage)
+            if is_copy and twin.stands and not twin.edited and entry.successor != twin.id:
+                status = Status.SUPERSEDED if entry.stands else entry.status
+                self.by_id[key] = replace(twin, status=status, successor=entry.id if entry.stands else entry.successor)
+
+    def _mark_conflict(self, entry: Entry) -> None:
+        pair = [self.by_id.get(key) for key in (entry.id, entry.stored.disputes or "")]
+        if pair[0] and pair[1] and pair[0] is not pair[1] and pair[0].stands and pair[1].stands:
+            for one, other in ((pair[0], pair[1]), (pair[1], pair[0])):
+                self.by_id[one.id] = replace(one, conflicts=(*one.conflicts, other.id))
+
+
+class Entries:
+    def __init__(self, documents: Documents, memory: Memory, archive: Archive) -> None:
+        self.documents, self.memory, self.archive = documents, memory, archive
+        self._lock = threading.RLock()  # guards all below
+        self._read_from: tuple[object, object] = (None, None)
+        self._converted: dict[str, Entry] = {}
+        self._snapshot = _Snapshot([])
+        self._indexed: tuple[object, int] = (None, -1)
+
+    def all(self) -> Sequence[Entry]:
+        """Oldest first, whatever their status."""
+        return self._now().all
+
+    def changed(self) -> Sequence[Entry]:
+        """Those whose passage no longer holds as it was said."""
+        return self._now().changed
+
+    def get(self, key: str) -> Entry | None:
+        """Small models and people get an ID's case and its brackets wrong."""
+        key, known = key.strip(" []`.:"), self._now().by_id
+        return known.get(key) or known.get(key[:2].upper() + key[2:].lower())
+
+    def named(self, key: str) -> Entry:
+        if entry := self.get(key):
+            return entry
+        raise DocumentError(
+            f"There is no entry {key[:40]}. `baton decisions --all` and `baton memory list --all` list them."
+        )
+
+    def resting_on(self, source: Source | None) -> list[Entry]:
+        now = self._now()
+        return [now.by_id[key] for key in now.by_source.get(source, ())] if source else []
+
+    def holding(self, passage: Passage) -> Entry | None:
+        """The entry that has this sentence already. One that has ended comes back only by being said again."""
+        for entry in sorted(self.resting_on(passage.source), key=lambda entry: not entry.stands):
+            if entry.status is not Status.UNDONE and entry.holds(passage):
+                return entry
+        twin = fingerprint_of(passage)
+        same = (entry for entry in self.in_force() if entry.fingerprint == twin and not entry.edited)
+        return next((entry for entry in same if entry.passage.voice is passage.voice), None)
+
+    def twins(self, entry: Entry) -> list[Entry]:
+        """The other entries that are the same sentence. Earlier releases made two decisions of one sentence."""
+        found = []
+        for other in self.all():
+            is_sibling = entry.task and other.task and other.passage.source == entry.passage.source
+            if other.fingerprint == entry.fingerprint and other.id != entry.id and not (is_sibling or other.edited):
+                found.append(other)
+        return found
+
+    def in_force(self) -> list[Entry]:
+        """Oldest first, each sentence once. Without what has expired, and what a skill or rule stands for."""
+        now = self.memory.now()
+        standing = [entry for entry in self.all() if entry.stands and not "" < entry.expires <= now]
+        covered: set[str] = set()
+        for entry in standing:
+            if entry.kind in _FIRST and isinstance(entry.stored, MemoryRecord):
+                covered.update(key for key in entry.stored.covers if key != entry.id)
+        chosen: dict[tuple[object, ...], Entry] = {}
+        for entry in sorted(standing[::-1], key=lambda entry: _FIRST.get(entry.kind, len(_FIRST))):
+            if entry.id not in covered and entry.kind != Kind.CODE:
+                chosen.setdefault((entry.text if entry.edited else entry.fingerprint, entry.is_users), entry)
+        kept = {entry.id for entry in chosen.values()}
+        return [entry for entry in standing if entry.id in kept]
+
+    def successor(self, entry: Entry) -> Entry | None:
+        """The entry that stands in the place of a replaced one."""
+        seen = set()
+        current: Entry | None = entry
+        while current and current.status is Status.SUPERSEDED and current.id not in seen:
+            seen.add(current.id)
+            current = self.get(current.successor)
+        return current if current and current.stands else None
+
+    def search(self, query: str, most: int) -> list[Entry]:
+        """Of any status, the best first."""
+        if named := self.get(query):
+            return [named]
+        self.index()
+        keys = dict.fromkeys(hit.path or "" for hit in find(self.archive, query, [Shelf.ENTRIES], most))
+        return list(filter(None, map(self.get, keys)))
+
+    def index(self) -> None:
+        """Bring the archive's copies in line with the files."""
+        now, copies = self._now(), self.archive.copies
+        if self._indexed == (now, self.archive.generation):
+            return
+        with suppress(sqlite3.OperationalError):  # an archive that can't be written still has much to read
+            stamps = copies.stamps(Shelf.ENTRIES)
+            copies.put(Shelf.ENTRIES, [copy for copy in map(_copy, now.all) if stamps.pop(copy[0], None) != copy[1]])
+            copies.drop(Shelf.ENTRIES, stamps)
+            self._indexed = now, self.archive.generation
+
+    def _now(self) -> _Snapshot:
+        decisions, records = self.documents.decisions(), self.memory.records()
+        with self._lock:
+            if decisions is not self._read_from[0] or records is not self._read_from[1]:
+                stored: list[Decision | MemoryRecord] = [*decisions, *records]
+                self._converted = {one.id: self._entry(one) for one in stored}
+                self._read_from, self._snapshot = (decisions, records), _Snapshot(list(self._converted.values()))
+            return self._snapshot
+
+    def _entry(self, stored: Decision | MemoryRecord) -> Entry:
+        known = self._converted.get(stored.id)
+        return known if known and known.stored is stored else Entry.of(stored)
+
+
+def _copy(entry: Entry) -> tuple[str, str, str]:
+    stored = entry.stored
+    more = (stored.why, *stored.rejected) if isinstance(stored, Decision) else (stored.topic,)
+    text = "\n".join(dict.fromkeys(filter(None, (entry.text, entry.passage.text, entry.passage.proposal, *more))))
+    return entry.id, xxhash.xxh3_64_hexdigest(text.encode(errors="replace")), text

@@ -1,1 +1,0 @@
-"""The memory that learns: rules, skills and typed facts."""

@@ -1,0 +1,56 @@
+"""What the form asks in each ritual."""
+
+from checkpoint.model import Json, Purpose
+from checkpoint.tools.forms import TEXT, FormField, form_of, list_of
+from checkpoint.tools.own import Decide, Write
+from checkpoint.tools.text_calls import Form
+from checkpoint.tools.toolbox import Call
+
+
+def form_for(purpose: Purpose, known: list[str], offered: str = "") -> Form:
+    """`known` are the IDs that the instruction shows; the model can name no others. `offered` is an unfinished task."""
+    reference: Json = {"type": "string", "enum": known}
+    fields = {}
+    if offered:  # first, so that the entries go to that task's workpaper
+        fields["continues"] = FormField({"type": "string", "enum": ["no", "yes"]}, lambda item: _join(item, offered))
+    # A small model that quotes first lists every message, and one that has to give a reason makes one up.
+    optional = "why lasting replaces" if known else "why lasting"
+    fields["decisions"] = FormField(
+        list_of(Decide, 10, "subject value quote", optional, replaces=reference), _decide, True
+    )
+    # One open question, after the decisions: a small model fills any list, and takes a status for the value.
+    fields["undecided"] = FormField({**TEXT, "type": ["string", "null"]}, _leave_open, True)
+    if purpose in ("capture", "soft") and known:
+        conflicts = list_of(Write, 2, "how decision", decision=reference)
+        fields["conflicts"] = FormField(conflicts, lambda item: _write(item, "workpaper", "conflict", item.get("how")))
+    if purpose == "hard":
+        if known:
+            lasting = list_of(Write, 8, "topic decision", decision=reference)
+            fields["lasting"] = FormField(lasting, lambda item: _write(item, "whitepaper", text=item.get("decision")))
+        statements = list_of(Write, 3, "topic text", "replaces")
+        fields["whitepaper"] = FormField(statements, lambda item: _write(item, "whitepaper"))
+        fields["memory"] = FormField(list_of(Write, 3, "topic text"), lambda item: _write(item, "memory"))
+        fields["diary"] = FormField(TEXT, lambda item: _write(item, "diary"), True)
+    if purpose == "handoff":
+        fields["next_step"] = FormField(
+            {**TEXT, "maxLength": 600}, lambda item: _write(item, "workpaper", "resume"), True
+        )
+    return form_of(fields)
+
+
+def _decide(item: Json) -> Call:
+    worded = ": ".join(str(item[key]) for key in ("subject", "value") if item.get(key))
+    return Call(Decide.name, {"decision": worded, **item})
+
+
+def _leave_open(item: Json) -> Call:
+    return _write({"quote": item.get("text"), **item}, "workpaper", "open")
+
+
+def _join(item: Json, task: str) -> Call | None:
+    is_yes = str(item.get("text")).strip().lower() in ("yes", "true")
+    return _write({"topic": task}, "workpaper", text="Another chat goes on with this task.") if is_yes else None
+
+
+def _write(item: Json, doc: str, kind: str = "note", text: object = None) -> Call:
+    return Call(Write.name, {"topic": doc, "text": text, **item, "doc": doc, "kind": kind})

@@ -1,0 +1,197 @@
+"""What Baton's tools do: the model proposes an entry, and code checks it and writes it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from aams.records import Decision, Draft, Passage, Status
+from checkpoint.addons.guard import Guard
+from checkpoint.chat.chat import Chat
+from checkpoint.entries import life
+from checkpoint.entries.recall import recall
+from checkpoint.entries.record import ID, Entry, fingerprint_of
+from checkpoint.project import Project
+from checkpoint.rituals import floor, task
+from checkpoint.search.evidence import find_passage, with_reply
+from checkpoint.tools.arguments import Arguments, ToolError
+from checkpoint.tools.own import Decide, Recall, Write
+from checkpoint.tools.toolbox import Toolbox
+
+_SHORTEST_ECHO = 24  # characters; fewer may stand in the instruction by chance
+
+
+class Recorder:
+    """The tools, bound to one chat. Call them under the chat's lock, with the chat stored."""
+
+    def __init__(self, project: Project, chat: Chat, recall_budget: int = 400) -> None:
+        self.project, self.chat, self.documents, self.entries = project, chat, project.documents, project.entries
+        self.recall_budget = recall_budget
+        self.instruction = ""  # of a side turn, which a weak model hands back as something to record
+        self.wrote: list[str] = []  # what was written, in a few words each
+        self.kinds: set[str] = set()
+        self.claims: list[tuple[Entry, Entry]] = []  # each an entry, and the one that the model says replaces it
+
+    @property
+    def toolbox(self) -> Toolbox:
+        runs: dict[type[Arguments], Callable[[Any], str]] = {
+            Decide: self.decide,
+            Write: self.write,
+            Recall: self.recall,
+        }
+        taken = self.chat.frame.tool_names if self.chat.frame else set()
+        return Toolbox({tool: run for tool, run in runs.items() if tool.name not in taken})
+
+    def decide(self, given: Decide) -> str:
+        self._check(given.decision)
+        if (passage := self._find(given.quote, given.decision)) is None:
+            raise ToolError("the quote is not in this chat. Copy the words that decided it exactly")
+        accepted = with_reply(self.project.archive, passage)
+        entry = self.record(Draft(given.decision, given.why, accepted, tuple(given.rejected), given.lasting))
+        proposed = self.entries.holding(passage)
+        if accepted != passage and proposed and proposed.stands and not proposed.is_users:
+            life.supersede(self.entries, proposed, entry)  # the same sentence, now with the user's reply
+        return f"Recorded as {entry.id}.{self._claim(entry, accepted, given.replaces)}"
+
+    def write(self, given: Write) -> str:
+        doc, kind, topic, text = given.doc, given.kind, given.topic, given.text
+        if kind == "conflict":
+            return self._guard(f"{given.decision} {given.replaces} {topic}", text)
+        if doc == "whitepaper" and kind != "done":
+            return self._state(given)
+        self._check(text)
+        if doc == "memory":
+            return self._remember(given)
+        name = task.workpaper(self.project, self.chat, topic)
+        if kind in ("done", "resume") and self.chat.state.parent:
+            kind = "note"  # the task is its parent's, and goes on
+        if kind == "done" and self.instruction and not floor.is_answered(self.project, self.chat):
+            kind = "note"  # a side turn interrupts the work, and can't end it
+        if kind == "done":
+            return self.close(name, text)
+        if doc == "diary":
+            self.documents.diary(name, text)
+            return self._written("diary", self.project.tree.diary, text)
+        if kind == "open" and (asked := self._find(given.quote or text, text)):
+            return f"Recorded as {self.record(Draft(text, '', replace(asked, proposal=''), open=True)).id}."
+        if kind == "open" and given.quote:
+            raise ToolError("nobody said that in this chat. Copy the sentence that left it undecided, or leave it out")
+        if kind == "resume":
+            floor.note_next_step(self.project, self.chat, name, text)
+            return self._written("resume", self._path(name), text)
+        note = self.documents.note(name, f"Open: {text}" if kind == "open" else text, given.replaces or None)
+        return self._written("workpaper", self._path(name), text, note.id)
+
+    def recall(self, given: Recall) -> str:
+        return recall(self.entries, self.chat.id, given.query, self.recall_budget)
+
+    def record(self, draft: Draft) -> Entry:
+        """A sentence that is on record already stays that one entry, however it is worded now."""
+        if known := self.entries.holding(draft.passage):
+            if draft.lasting and known.task and known.status is Status.IN_FORCE:
+                self.documents.mark_lasting(known.id)
+            return known
+        new = self.documents.decide(task.workpaper(self.project, self.chat), draft)
+        self.wrote.append(new.id)
+        self.project.event(
+            self.chat,
+            "decision",
+            id=new.id,
+            text=new.text,
+            why=new.why,
+            quote=new.passage.text,
+            proposal=new.passage.proposal,
+            voice=new.passage.voice,
+            source=str(new.passage.source),
+            open=draft.open,
+        )
+        return self.entries.named(new.id)
+
+    def close(self, name: str, result: str) -> str:
+        if name == task.current_workpaper(self.project, self.chat):
+            floor.lay_floor(self.project, self.chat)
+        self.wrote += floor.promote_lasting(self.project, self.chat, name)
+        closed = self.documents.close(name, result)
+        self._written("closed", closed.path, result)
+        return f"The task is closed: {self.project.shown(closed.path)}."
+
+    def _find(self, quote: str, wording: str) -> Passage | None:
+        passage = find_passage(self.project.archive, self.chat.id, quote, wording)
+        if passage is None or self.entries.holding(passage):
+            return passage
+        # Of several quoted sentences, those at either end may be entries already.
+        text = passage.text
+        for known in self.entries.resting_on(passage.source):
+            if known.passage.voice is passage.voice and known.status is not Status.UNDONE:
+                text = text.removeprefix(known.passage.text).removesuffix(known.passage.text).strip()
+        return replace(passage, text=text, partial=True) if text and text != passage.text else passage
+
+    def _check(self, text: str) -> None:
+        if not any(character.isalnum() for character in ID.sub("", text)):
+            raise ToolError("an ID alone says nothing. Say it in a sentence, or leave it out")
+        if len(text) >= _SHORTEST_ECHO and text.casefold().strip('."') in self.instruction.casefold():
+            raise ToolError("these are Baton's words. Record only what the chat itself says")
+
+    def _claim(self, new: Entry, passage: Passage, key: str) -> str:
+        """The model says that `new` replaces an entry. Until it has confirmed that, they are a conflict."""
+        if not key:
+            return ""
+        old = next(filter(None, map(self.entries.get, ID.findall(key))), None)
+        if old is None:  # a wrong reference costs the link, never the entry
+            return " It replaces nothing: there is no such entry."
+        old = self.entries.successor(old) or old
+        if old.id == new.id or not new.stands or old.id in new.conflicts or old.fingerprint == fingerprint_of(passage):
+            return ""
+        if reason := life.refusal(self.entries, old, replace(new, passage=passage)):
+            return f" {old.id} stays as it is: {reason}."
+        if old.status is not Status.OPEN:
+            life.dispute(self.entries, old, new)
+        self.claims.append((old, new))
+        return ""
+
+    def _remember(self, given: Write) -> str:
+        passage = self._find(given.quote or given.text, given.text)
+        known = self.entries.holding(passage) if passage else None
+        if passage and known and known.task:
+            entry = self.record(Draft(given.text, "", passage, lasting=True))
+        else:
+            entry = self.entries.named(self.project.memory.remember(given.topic, given.text, passage).id)
+        written = self._written("memory", self.project.tree.memory, given.text, entry.id)
+        return written + self._claim(entry, passage or entry.passage, given.replaces)
+
+    def _state(self, given: Write) -> str:
+        """A whitepaper entry that names decisions promotes them, so that `baton check` can follow them by ID."""
+        named = self._named(f"{given.decision} {given.topic} {given.text}")
+        for decision in named:
+            if decision.status is not Status.IN_FORCE:
+                raise ToolError(f"{decision.id} is {decision.status}, and a whitepaper states only what is in force")
+            self.documents.mark_lasting(decision.id)
+            paper = self.documents.promote(decision.id, given.topic)
+        if named:
+            return self._written("whitepaper", paper.path, given.text, paper.id)
+        if given.decision:
+            raise ToolError(f"there is no decision {given.decision}")
+        self._check(given.text)
+        task.workpaper(self.project, self.chat, given.topic)
+        paper, note = self.documents.state(given.topic, given.text, given.replaces or None)
+        return self._written("whitepaper", paper.path, given.text, note.id)
+
+    def _guard(self, reference: str, how: str) -> str:
+        named = [decision for decision in self._named(reference) if decision.status is Status.IN_FORCE]
+        if not named:
+            raise ToolError("topic must be the ID of a decision in force")
+        Guard(self.project, self.chat).report(named[0], how)
+        return "The next turn will be told."
+
+    def _named(self, text: str) -> list[Decision]:
+        return list(filter(None, map(self.documents.decision, dict.fromkeys(ID.findall(text)))))
+
+    def _path(self, name: str) -> Path:
+        paper = self.documents.workpaper(name)
+        return paper.path if paper else self.project.tree.workpapers
+
+    def _written(self, doc: str, path: Path, text: str, entry: str = "") -> str:
+        self.kinds.add(doc)
+        self.wrote.append(f"{doc} {entry}".strip())
+        self.project.event(self.chat, "document", doc=doc, path=self.project.shown(path), text=text)
+        return f"Written as {entry}." if entry else "Written."
