@@ -49,7 +49,8 @@ def create_app(
 async def _health(request: Request) -> Response:
     allowed = api.allowed_projects(request)
     folders = {name: str(f) for name, f in api.hub_of(request).folders().items() if allowed is None or name in allowed}
-    return json_response({"status": "ok", "version": VERSION, "projects": folders})
+    requests = {name: api.hub_of(request).requests_taken[name] for name in folders}
+    return json_response({"status": "ok", "version": VERSION, "projects": folders, "requests": requests})
 
 
 async def _metrics(request: Request) -> Response:

@@ -12,6 +12,7 @@ from gateway.clients.opencode import OpenCode
 from gateway.clients.request import safe_id
 from gateway.codec import dig, dumps, loads, object_in, string
 from gateway.dialects.transcript import Transcript, text_part
+from gateway.importing import opencode2
 from gateway.importing.found import Found, Search, Written, measured, moment
 
 Stored = list[tuple[Json, list[Json]]]  # messages, each with its parts
@@ -47,31 +48,69 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def _in_database(path: Path, search: Search) -> list[Found]:
+    """OpenCode 2 copies the sessions of OpenCode 1 into its own tables. The copy that changed last comes first."""
     found = []
     with _opened(path) as db:
-        for row in map(dict, db.execute("SELECT * FROM session").fetchall()):
-            if search.wants(row.get("directory")):
-                measure = "SELECT total(length(CAST(data AS BLOB))), max(time_updated) FROM part WHERE session_id = ?"
-                size, changed = db.execute(measure, (row["id"],)).fetchone()
-                changed = max(moment(changed), moment(row.get("time_updated")))
-                session = row | {"parentID": row.get("parent_id")}
-                found.append(_found(session, int(size), changed, partial(_rows, path, row["id"], search)))
-    return found
+        tables = _tables(db)
+        for sessions, contents, read in (
+            ("session", {"part"}, _rows),
+            ("session_v2", {"session_message", "session_part"}, _rows_of_2),
+        ):
+            if sessions not in tables:
+                continue
+            for row in map(dict, db.execute(f"SELECT * FROM {sessions}").fetchall()):
+                if search.wants(row.get("directory")):
+                    size, changed = _measured(db, contents & tables, row)
+                    session = row | {"parentID": row.get("parent_id")}
+                    found.append(_found(session, size, changed, partial(read, path, row["id"], search)))
+    return sorted(found, key=lambda chat: chat.changed, reverse=True)
+
+
+def _tables(db: sqlite3.Connection) -> set[str]:
+    return {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+
+
+def _measured(db: sqlite3.Connection, tables: set[str], session: Json) -> tuple[int, str]:
+    """The size of a session's rows in these tables, and when the session last changed."""
+    total, changed = 0, moment(session.get("time_updated"))
+    for table in tables:
+        measure = f"SELECT total(length(CAST(data AS BLOB))), max(time_updated) FROM {table} WHERE session_id = ?"
+        size, latest = db.execute(measure, (session["id"],)).fetchone()
+        total, changed = total + int(size), max(changed, moment(latest))
+    return total, changed
+
+
+def _values(
+    db: sqlite3.Connection, path: Path, session: str, search: Search, table: str, order: str
+) -> Iterator[tuple[Json, Json]]:
+    """A session's rows in a table, each with the object in its `data`."""
+    for row in map(dict, db.execute(f"SELECT * FROM {table} WHERE session_id = ? ORDER BY {order}", (session,))):
+        if isinstance(value := loads(row["data"] or ""), dict):
+            yield row, value
+        else:
+            search.skip(f"{path}, {table} {row.get('id') or row['message_id']}", "it is no JSON object")
+
+
+def _rows_of_2(path: Path, session: str, search: Search) -> Stored:
+    parts, stored = defaultdict(list), []
+    with _opened(path) as db:
+        values = partial(_values, db, path, session, search)
+        if "session_part" in _tables(db):  # the first versions of OpenCode 2 have none
+            for row, part in values("session_part", "ordinal"):
+                parts[row["message_id"]].append(part)
+        for row, message in values("session_message", "seq"):
+            stored.append((message | {"id": row["id"], "type": row["type"]}, parts[row["id"]]))
+    return stored
 
 
 def _rows(path: Path, session: str, search: Search) -> Stored:
-    def values(table: str, order: str) -> Iterator[tuple[sqlite3.Row, Json]]:
-        for row in db.execute(f"SELECT * FROM {table} WHERE session_id = ? ORDER BY {order}", (session,)):
-            if isinstance(value := loads(row["data"] or ""), dict):
-                yield row, value | {"id": row["id"]}
-            else:
-                search.skip(f"{path}, {table} {row['id']}", "it is no JSON object")
-
-    parts = defaultdict(list)
+    parts, stored = defaultdict(list), []
     with _opened(path) as db:
+        values = partial(_values, db, path, session, search)
         for row, part in values("part", "id"):
             parts[row["message_id"]].append(part)
-        stored = [(message, parts[row["id"]]) for row, message in values("message", "time_created, id")]
+        for row, message in values("message", "time_created, id"):
+            stored.append((message | {"id": row["id"]}, parts[row["id"]]))
         newer = "SELECT 1 FROM session_message WHERE session_id = ? AND type = 'user'"
         with suppress(sqlite3.OperationalError):  # earlier versions have no such table
             if not stored and db.execute(newer, (session,)).fetchone():
@@ -109,7 +148,9 @@ def _found(session: Json, size: int, changed: str, stored: Callable[[], Stored])
         for message, parts in stored():
             if message.get("id", "") == object_in(session.get("revert")).get("messageID"):
                 break  # undone; OpenCode deletes these with the next prompt
-            if message.get("role") == "user":
+            if "type" in message:
+                written += opencode2.written(message, parts)
+            elif message.get("role") == "user":
                 written += _prompt(message, parts)
             elif message.get("role") == "assistant":
                 written += _reply(message, parts)

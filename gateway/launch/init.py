@@ -54,7 +54,7 @@ class Plan:
         for change in self.changes:
             name = self.tree.relative(change.path)
             if change.path.suffix == ".js":
-                yield f"{'Create' if change.before is None else 'Replace'} {name}, Baton's plugin for OpenCode."
+                yield f"{'Create' if change.before is None else 'Replace'} {name}, part of Baton's plugin for OpenCode."
             else:
                 old, new = change.old.splitlines(), change.text.splitlines()
                 yield from difflib.unified_diff(old, new, "/dev/null" if not old else name, name, lineterm="")
@@ -93,13 +93,14 @@ def plan(choices: Choices, servers: Sequence[str], port: int, agents_md: bool = 
     result = read_config(Document(models_text, models_path), lambda path: decode(path.read_bytes()))
     key = f"{{env:{CLIENT_KEY}}}" if source.current().clients else None
     wanted = _entries(config, known, added, choices.model, f"http://127.0.0.1:{port}/v1", key)
-    plugin = tree.project / opencode.PROJECT_PLUGIN
-    changes = [
-        Change(models_path, models_bytes, models_text),
-        Change(plugin, bytes_of(plugin), opencode.PLUGIN.read_text(encoding="utf-8")),
-        Change(config_path, config_bytes, jsonc.merge(config_text, wanted)),
-    ]
-    notes = added.notes
+    changes, notes = [Change(models_path, models_bytes, models_text)], added.notes
+    for part in sorted(opencode.PLUGIN.glob("*.js")):
+        copy = tree.project / opencode.PROJECT_PLUGIN / part.name
+        changes.append(Change(copy, bytes_of(copy), part.read_text(encoding="utf-8")))
+    if (old_entry := f'"./{opencode.OLD_PLUGIN}"') in config_text:
+        config_text = config_text.replace(old_entry, f'"./{opencode.PROJECT_PLUGIN}"')
+        notes.append(f"{opencode.OLD_PLUGIN} will no longer be used. You can delete it.")
+    changes.append(Change(config_path, config_bytes, jsonc.merge(config_text, wanted)))
     if agents_md and not (tree.project / "AGENTS.md").exists():
         changes.append(_agents_file(tree, notes))
     if any(not result.providers[name].local for name in added.providers):
@@ -126,9 +127,12 @@ def _entries(config: Json, known: list[Server], added: Additions, model: str | N
             f"No window is written for a model that isn't loaded ({', '.join(sorted(added.unloaded))}). Baton follows "
             "the server. For OpenCode's gauge to work too, load the model and run `baton init` again."
         )
-    _, name = opencode.named(model, config, own + added.fronted)
-    plugins = [f"./{opencode.PROJECT_PLUGIN}"]
-    wanted = {"model": f"{PROVIDER}/{name}", "provider": {PROVIDER: provider}, "plugin": plugins}
+    owner, name = opencode.named(model, config, own + added.fronted)
+    default = f"{PROVIDER}/{name}"
+    # Not all settings in OpenCode 2's own form can be copied, so such a model stays with its provider.
+    if owner in object_in(config.get("providers")):
+        default = config["model"] if (owner, name) == default_model(config) else f"{owner}/{name}"
+    wanted = {"model": default, "provider": {PROVIDER: provider}, "plugin": [f"./{opencode.PROJECT_PLUGIN}"]}
     return wanted | opencode.enabling(config)
 
 

@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 import httpx
 from filelock import FileLock, Timeout
 
 from aams.tree import Tree
-from gateway.codec import object_in
+from gateway.codec import dig, object_in
 from gateway.config.addresses import connectable
 from gateway.config.source import CLIENT_KEY
 from gateway.errors import SetupError
@@ -82,6 +83,16 @@ def find_gateway(tree: Tree, http: httpx.Client) -> Running | None:
             if tree.project.samefile(str(folder)):  # on macOS, one folder has many spellings
                 return Running(str(url.copy_with(path=f"/p/{name}")), pid)
     return None
+
+
+def requests_taken(gateway: Running, http: httpx.Client) -> int | None:
+    """How many chat requests the gateway has taken for the project. None if it is gone, or too old to tell."""
+    root, _, name = gateway.root.rpartition("/p/")
+    try:
+        taken = dig(object_in(http.get(f"{root}/healthz", timeout=10).text), "requests", unquote(name))
+    except httpx.HTTPError:
+        return None
+    return taken if isinstance(taken, int) else None
 
 
 def _is_own_address(host: str) -> bool:

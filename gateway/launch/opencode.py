@@ -4,16 +4,20 @@ Chats, agents and commands name a model by its provider. So the user's providers
 those whose server Baton stands before get the gateway's address.
 """
 
+import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from checkpoint.model import Json
 from gateway.codec import count, dig, object_in
+from gateway.launch.child import command_line
 from gateway.launch.opencode_config import COMPATIBLE, PROVIDER, Server, default_model
 from gateway.launch.target import out_of_reach, output_limit
 
-PLUGIN = Path(__file__).with_name("opencode-plugin.js")
-PROJECT_PLUGIN = ".opencode/baton.js"
+PLUGIN = Path(__file__).with_name("opencode-plugin")  # OpenCode 2 loads only folders
+PROJECT_PLUGIN = ".opencode/baton"
+OLD_PLUGIN = ".opencode/baton.js"  # what earlier versions of `baton init` wrote; only OpenCode 1 loads it
+STANDALONE = "--standalone"
 _NOT_COPIED = ("baseURL", "apiKey", "headers", "provider")  # another server's address, or what may hold its key
 
 
@@ -44,7 +48,9 @@ def rerouted(server: Server, url: str, windows: Mapping[str, int], key: str) -> 
     for name, model in server.models.items():
         limit = object_in(model.get("limit"))
         if context := count(limit.get("context")):
-            models[name] = {"limit": limit | {"input": out_of_reach(max(context, windows.get(model["id"], 0)))}}
+            large = out_of_reach(max(context, windows.get(model["id"], 0)))
+            # OpenCode 2's own form may leave `output` out. In this one, the whole provider would then be ignored.
+            models[name] = {"limit": {"output": output_limit(context)} | limit | {"input": large}}
     return {"options": _address(url, key), "models": models}
 
 
@@ -73,6 +79,21 @@ def enabling(config: Json) -> Json:
     """A list of providers replaces that of a weaker file, so it is repeated."""
     enabled = config.get("enabled_providers")
     return {"enabled_providers": list(dict.fromkeys([*enabled, PROVIDER]))} if isinstance(enabled, list) else {}
+
+
+def uses_service(command: Sequence[str], environment: Mapping[str, str]) -> bool:
+    """Whether the command is one of OpenCode 2's that talk to its background service, unless they get `--standalone`.
+
+    The command's help says so. OpenCode 1 and some commands of OpenCode 2 refuse that option.
+    """
+    if not command:
+        return False
+    asking = command_line(command[0], ["--help", *command[1:]])
+    try:
+        shown = subprocess.run(asking, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return any(line.split()[:1] == [STANDALONE.encode()] for line in shown.stdout.splitlines())
 
 
 def _copied(settings: Json) -> Json:

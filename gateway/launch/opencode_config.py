@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from aams.text.plain import decode
 from checkpoint.model import Json
-from gateway.codec import count, dig, object_in
+from gateway.codec import count, dig, object_in, string
 from gateway.config.addresses import base_url, is_local
 from gateway.config.tables import LM_STUDIO
 from gateway.launch import jsonc
@@ -18,6 +18,8 @@ from gateway.launch import jsonc
 PROVIDER = "baton"
 COMPATIBLE = "@ai-sdk/openai-compatible"
 CONTENT = "OPENCODE_CONFIG_CONTENT"
+_OPENAI = (COMPATIBLE, "@ai-sdk/openai")
+_OPENAI_IN_2 = "@opencode/ai/providers/openai"  # how the names of OpenCode 2's own packages for these APIs begin
 _FILES = ("opencode.json", "opencode.jsonc")  # the later one wins
 _REFERENCE = re.compile(r"\{((?:env|file):[^}]+)\}")
 _VARIABLE = re.compile(r"\{env:([^}]+)\}")
@@ -67,7 +69,7 @@ def read(folder: Path, environment: Mapping[str, str]) -> Json:
             layers.append(object_in(jsonc.parse(decode(path.read_bytes()))))
     with suppress(ValueError):
         layers.append(object_in(jsonc.parse(environment.get(CONTENT, ""))))
-    return reduce(_overlaid, layers, {})
+    return reduce(_overlaid, map(_in_one_form, layers), {})
 
 
 def servers_in(config: Json, environment: Mapping[str, str], port: int | None = None) -> list[Server]:
@@ -76,7 +78,7 @@ def servers_in(config: Json, environment: Mapping[str, str], port: int | None = 
     providers = object_in(config.get("provider"))
     servers = []
     for name, entry in _overlaid({first: {"models": {model: {}}}} if model else {}, providers).items():
-        if not isinstance(entry, dict) or entry.get("npm", COMPATIBLE) not in (COMPATIBLE, "@ai-sdk/openai"):
+        if not isinstance(entry, dict) or entry.get("npm", COMPATIBLE) not in _OPENAI:
             continue
         options = object_in(entry.get("options"))
         url = _url(options.get("baseURL", LM_STUDIO.hosts[0] if name == "lmstudio" else None), environment)
@@ -89,8 +91,30 @@ def servers_in(config: Json, environment: Mapping[str, str], port: int | None = 
 
 def default_model(config: Json) -> tuple[str, str]:
     """The provider's name and the model's."""
-    provider, _, model = str(config.get("model")).partition("/")
-    return provider, model
+    written = config.get("model")
+    if isinstance(written, dict):
+        return string(written.get("providerID")), string(written.get("model"))
+    provider, _, model = str(written).partition("/")
+    return provider, model.partition("#")[0]  # in OpenCode 2, a variant may follow
+
+
+def _in_one_form(layer: Json) -> Json:
+    """Repeat OpenCode 2's `providers` under `provider`, in OpenCode 1's form, as far as Baton reads them."""
+    providers = dict(object_in(layer.get("provider")))
+    for name, written in object_in(layer.get("providers")).items():
+        entry = _renamed(written, {"settings": "options", "models": "models"})
+        models = object_in(entry.get("models"))
+        kept = {"modelID": "id", "name": "name", "limit": "limit", "settings": "options"}
+        entry["models"] = {key: _renamed(model, kept) for key, model in models.items()}
+        if package := string(dig(written, "package")):
+            entry["npm"] = COMPATIBLE if package.startswith(_OPENAI_IN_2) else package.removeprefix("aisdk:")
+        providers[name] = entry
+    return layer | {"provider": providers}
+
+
+def _renamed(written: object, names: Mapping[str, str]) -> Json:
+    """Only the fields in `names`, each under its new name."""
+    return {names[name]: value for name, value in object_in(written).items() if name in names}
 
 
 def _paths(folder: Path, environment: Mapping[str, str]) -> Iterator[Path]:

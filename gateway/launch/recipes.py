@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +29,7 @@ class Surroundings:
     environment: Mapping[str, str]
     project: Path
     scratch: Path  # removed when the client ends
+    command: Sequence[str] = ()  # the program's path, and the user's arguments
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,21 @@ def habits(program: str, project: Path, environment: Mapping[str, str]) -> Habit
     servers = opencode_config.servers_in(config, environment)
     urls = [server.url for server in servers if server.url and server.is_local and server.name != PROVIDER]
     return Habits(urls, opencode.present_model(config, servers))
+
+
+def why_bypassed(program: str) -> str:
+    """The likely cause and its fix, for a client that sent the gateway nothing."""
+    if _name(program) == "opencode":
+        return (
+            "the chat used another provider, or a server that was running already (`--server`, `attach`). "
+            'Choose a model under "baton", and let OpenCode start its own server.'
+        )
+    if _name(program) in RECIPES:
+        return "an argument or a setting of its own names another provider, model or address. Take that out."
+    return (
+        "it doesn't read OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or a setting of its own wins. "
+        "Start `baton serve`, and put the address that it prints into the program's settings."
+    )
 
 
 def _name(program: str) -> str:
@@ -75,11 +91,19 @@ def _opencode(target: Target, around: Surroundings) -> Setup:
     providers = {server.name: opencode.rerouted(server, target.url, target.windows, key) for server in servers}
     own = [server for server in known if server.name == PROVIDER]
     providers[PROVIDER] = opencode.provider(target.url, target.windows, key, own + servers)
-    model = "/".join(opencode.named(target.model, config, own + servers))
+    chosen = opencode.named(target.model, config, own + servers)
+    model = config["model"] if chosen == opencode_config.default_model(config) else "/".join(chosen)
     wanted: Json = {"provider": providers, "model": model, **opencode.enabling(config)}
-    if not (around.project / opencode.PROJECT_PLUGIN).exists():
+    uses_service = opencode.uses_service(around.command, around.environment)
+    loads_old_plugin = not uses_service and f"./{opencode.OLD_PLUGIN}" in config.get("plugin", ())
+    if not (loads_old_plugin or (around.project / opencode.PROJECT_PLUGIN).exists()):
         wanted["plugin"] = [opencode.PLUGIN.as_uri()]
-    return Setup({CONTENT: _merged(around.environment.get(CONTENT), wanted, CONTENT), "BATON_API_KEY": target.key})
+    environment = {CONTENT: _merged(around.environment.get(CONTENT), wanted, CONTENT), "BATON_API_KEY": target.key}
+    # The service keeps the environment that it started with: one without Baton, or with the address of an earlier run.
+    options = {word.partition("=")[0] for word in around.command}
+    if uses_service and options.isdisjoint((opencode.STANDALONE, "--server")):
+        return Setup(environment, [opencode.STANDALONE])
+    return Setup(environment)
 
 
 def _codex(target: Target, around: Surroundings) -> Setup:
@@ -159,7 +183,7 @@ RECIPES: dict[str, Callable[[Target, Surroundings], Setup]] = {
     "aider": _aider,
 }
 INSTALL = {
-    "opencode": "npm install -g opencode-ai",
+    "opencode": "npm install -g @opencode/cli",
     "codex": "npm install -g @openai/codex",
     "claude": "npm install -g @anthropic-ai/claude-code",
     "qwen": "npm install -g @qwen-code/qwen-code",

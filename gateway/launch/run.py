@@ -13,8 +13,8 @@ from gateway.config import Config, ConfigSource
 from gateway.config.source import CLIENT_KEY
 from gateway.errors import SetupError
 from gateway.launch.child import command_line, orderly_endings, run_child
-from gateway.launch.lease import lease
-from gateway.launch.recipes import INSTALL, Surroundings, habits, set_up
+from gateway.launch.lease import lease, requests_taken
+from gateway.launch.recipes import INSTALL, Surroundings, habits, set_up, why_bypassed
 from gateway.launch.servers import chat_windows, choose_model, find_server, names_providers
 from gateway.launch.target import Choices, Target
 
@@ -56,10 +56,18 @@ def run(command: Sequence[str], choices: Choices, servers: Sequence[str], tell: 
         known = {name: window for name, window in windows.items() if window}
         target = Target(held.gateway.root, known, model, key, tuple(hosts))
         tell(f"baton: {target.model}, with a window of {target.window:,} tokens, at {target.url}")
-        setup = set_up(command[0], target, Surroundings(os.environ, choices.project, Path(scratch)))
+        around = Surroundings(os.environ, choices.project, Path(scratch), [program, *command[1:]])
+        setup = set_up(command[0], target, around)
         changed = {**os.environ, **_past_proxies(os.environ, target), **setup.environment}
         environment = {name: value for name, value in changed.items() if value is not None}
-        return run_child(command_line(program, [*setup.arguments, *command[1:]]), environment)
+        before = requests_taken(held.gateway, http)
+        status = run_child(command_line(program, [*setup.arguments, *command[1:]]), environment)
+        if before is not None and requests_taken(held.gateway, http) == before:
+            tell(
+                f"baton: No chat request came through Baton, so nothing was recorded. If {Path(program).stem} "
+                f"did talk to a model, {why_bypassed(command[0])}"
+            )
+        return status
 
 
 def _located(name: str) -> str:

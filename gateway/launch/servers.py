@@ -16,8 +16,8 @@ from gateway.errors import SetupError
 from gateway.providers.kinds import read_catalog
 
 SERVERS = "BATON_SERVERS"
-# LM Studio, Ollama, llama.cpp and vLLM.
-_USUAL = tuple(f"http://127.0.0.1:{port}/v1" for port in (1234, 11434, 8080, 8000))
+# LM Studio, Ollama, llama.cpp (its newer builds, then its older ones) and vLLM.
+_USUAL = tuple(f"http://127.0.0.1:{port}/v1" for port in (1234, 11434, 9931, 8080, 8000))
 _PROBE_SECONDS = 3.0
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -47,6 +48,7 @@ class Hub:
         self.upstreams = Upstreams(source)
         self.encoders = Encoders()
         self.requests_running = 0
+        self.requests_taken: Counter[str] = Counter()  # chat requests, by the project's name
         self.opened: Callable[[Project], None] = lambda project: None  # told of each registered project
         self._given = list(dict.fromkeys(folder.resolve() for folder in folders))
         self._idle = Idle()  # one for all, since projects share a server and its cache

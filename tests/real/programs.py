@@ -3,6 +3,7 @@
 `BATON_TEST_CLIENTS` names the folder to install into; the default is `.cache/clients`.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from tests.support.gateway import REPO
+from tests.support.gateway import REPO, free_port
 from tests.support.models import by_tools, filler
 from tests.support.upstream import Json, Reply, Request, call
 
@@ -18,6 +19,7 @@ CACHE = Path(os.environ.get("BATON_TEST_CLIENTS") or REPO / ".cache" / "clients"
 # Each package's own program lies in a package for the platform, which its install script would only link to.
 _NPM = {
     "opencode": ("opencode-ai@1.19.5", "opencode-*/bin/opencode"),
+    "opencode2": ("@opencode/cli@2.2.5", "@opencode/cli-*/bin/opencode"),
     "codex": ("@openai/codex@0.177.3", ".bin/codex"),
     "claude": ("@anthropic-ai/claude-code@2.1.358", "@anthropic-ai/claude-code-*/claude"),
     "qwen": ("@qwen-code/qwen-code@0.24.4", ".bin/qwen"),
@@ -71,6 +73,15 @@ def _node(least: int) -> Path:
     return own
 
 
+def _keep_off_the_usual_ports(home: Path) -> None:
+    """OpenCode 2 looks for model servers on their usual ports, and its service has one too."""
+    folder = home / ".config" / "opencode"
+    folder.mkdir(parents=True, exist_ok=True)
+    plugins = [f"-opencode.provider.{name}" for name in ("lmstudio", "ollama", "vllm")]
+    (folder / "opencode.jsonc").write_text(json.dumps({"plugins": plugins}))
+    (folder / "service.json").write_text(json.dumps({"port": free_port()}))
+
+
 class Desk:
     """A user with an empty home. `proxy` is a server of the test's own, which refuses whatever would go outside."""
 
@@ -80,6 +91,8 @@ class Desk:
         for name, text in _SETTINGS.items():
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).write_text(text, encoding="utf-8")
+        if "opencode2" in programs:
+            _keep_off_the_usual_ports(home)
         folders = [_program(name).parent for name in programs] + [_node(22 if "qwen" in programs else 18)]
         self.environment = {
             **_QUIET,
@@ -116,6 +129,8 @@ def writing(name: str, path: Path, text: str) -> Json:
     if name == "codex":
         patch = f"*** Begin Patch\n*** Add File: {path.name}\n+{text}*** End Patch"
         return call("exec_command", cmd=f"apply_patch <<'EOF'\n{patch}\nEOF")
+    if name == "opencode2":
+        return call("write", path=str(path), content=text)
     if name == "opencode":
         return call("write", filePath=str(path), content=text)
     return call({"claude": "Write", "qwen": "write_file"}[name], file_path=str(path), content=text)

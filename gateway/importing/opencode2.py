@@ -1,0 +1,64 @@
+"""The messages of an OpenCode 2 session, turned into those that it sends to a model."""
+
+from collections.abc import Iterator
+
+from checkpoint.model import Json
+from gateway.codec import dig, dumps, object_in, string
+from gateway.dialects.transcript import Transcript, text_part
+from gateway.importing.found import Written, moment
+
+
+def written(message: Json, parts: list[Json]) -> Iterator[Written]:
+    """`parts` are the message's rows in `session_part`. Without any, a reply holds its content itself."""
+    when = moment(dig(message, "time", "created"))
+    if message["type"] == "assistant":
+        for raw in _reply(parts or _objects(message.get("content"))):
+            yield Written(raw, when)
+    elif message["type"] == "user":
+        skills = [string(skill.get("text")) for skill in _objects(message.get("skills"))]
+        texts = [text for text in (*skills, string(message.get("text"))) if text]
+        if texts:
+            yield Written({"role": "user", "content": [text_part(text) for text in texts]}, when, tuple(skills))
+    elif text := _clients_text(message):
+        yield Written({"role": "user", "content": text}, when, (text,))
+
+
+def _clients_text(message: Json) -> str:
+    """What OpenCode itself says in the user's place. Most other kinds of message never reach a model."""
+    match message["type"]:
+        case "synthetic" | "skill":
+            return string(message.get("text"))
+        case "system":
+            return f"<system-update>\n{string(message.get('text'))}\n</system-update>"
+        case "shell" if not dig(message, "metadata", "background"):
+            command, output = string(message.get("command")), string(dig(message, "output", "output"))
+            return f"The following shell command was executed by the user:\n\nCommand:\n{command}\n\nOutput:\n{output}"
+        case "compaction" if message.get("status") == "completed":
+            return string(message.get("summary"))
+    return ""
+
+
+def _reply(content: list[Json]) -> list[Json]:
+    transcript, results = Transcript(), {}
+    for part in content:
+        if part.get("type") == "text":
+            transcript.text(string(part.get("text")))
+        elif part.get("type") == "tool":
+            call, state = string(part.get("id")), object_in(part.get("state"))
+            transcript.call(call, string(part.get("name")), dumps(object_in(state.get("input"))).decode())
+            if state.get("status") in ("completed", "error"):
+                results[call] = _result(state)
+    for call, output in results.items():
+        transcript.result(call, [text_part(output)])
+    return transcript.messages()
+
+
+def _result(state: Json) -> str:
+    content = _objects(state.get("content"))
+    if state["status"] == "error":
+        return dumps({"error": state.get("error"), "content": content}).decode()
+    return "\n".join(string(item.get("text")) for item in content if item.get("type") == "text")
+
+
+def _objects(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
