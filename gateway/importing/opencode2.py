@@ -1,6 +1,7 @@
 """The messages of an OpenCode 2 session, turned into those that it sends to a model."""
 
 from collections.abc import Iterator
+from html import escape
 
 from checkpoint.model import Json
 from gateway.codec import dig, dumps, object_in, string
@@ -29,7 +30,7 @@ def _clients_text(message: Json) -> str:
         case "synthetic" | "skill":
             return string(message.get("text"))
         case "system":
-            return f"<system-update>\n{string(message.get('text'))}\n</system-update>"
+            return f"<system-update>\n{escape(string(message.get('text')), quote=False)}\n</system-update>"
         case "shell" if not dig(message, "metadata", "background"):
             command, output = string(message.get("command")), string(dig(message, "output", "output"))
             return f"The following shell command was executed by the user:\n\nCommand:\n{command}\n\nOutput:\n{output}"

@@ -20,12 +20,14 @@ pytestmark = [pytest.mark.real, pytest.mark.timeout(900)]
 
 RESUMING = {
     "opencode": ["run", "--continue"],
+    "opencode2": ["run", "--continue"],
     "codex": ["exec", "--skip-git-repo-check", "resume", "{chat}", "-"],
     "claude": ["--continue", "--print"],
 }
 ORDERS = "Look at the notes."
 DELEGATING = {
     "opencode": call("task", description="Look", prompt=ORDERS, subagent_type="general"),
+    "opencode2": call("subagent", description="Look", prompt=ORDERS, agent="general"),
     "codex": call("multi_agent_v1__spawn_agent", message=ORDERS),
     "claude": call("Agent", description="Look", prompt=ORDERS, subagent_type="general-purpose"),
 }
@@ -51,7 +53,8 @@ def test_an_import_stores_what_the_gateway_would_have_and_the_chat_goes_on(tmp_p
     upstream.window = 200_000
     user, gateway = Desk(tmp_path / "home", project, upstream.url, name), launch(capture=False)
     target = Target(gateway.root, {"m": upstream.window}, "m", "unused")
-    setup = set_up(name, target, Surroundings(user.environment, project, tmp_path))
+    program = name.removesuffix("2")
+    setup = set_up(program, target, Surroundings(user.environment, project, tmp_path, [program]))
     environment = {key: value for key, value in setup.environment.items() if value is not None}
 
     def baton(*arguments):
@@ -65,21 +68,23 @@ def test_an_import_stores_what_the_gateway_would_have_and_the_chat_goes_on(tmp_p
         assert report["found"] and report["skipped"] == []
         return report["messages"]
 
-    upstream.model = working([writing(name, project / "notes.txt", "Hello.\n"), DELEGATING[name]])
-    user.run(name, *setup.arguments, *UNATTENDED[name], typed=TASK, **environment)
+    failing = [call("shell", command="echo no; exit 3"), call("read", path="absent.txt")] if name == "opencode2" else []
+    upstream.model = working([writing(name, project / "notes.txt", "Hello.\n"), *failing, DELEGATING[name]])
+    user.run(program, *setup.arguments, *UNATTENDED[program], typed=TASK, **environment)
     gateway.stop()
     live = spoken(project)
     assert imported() == 0 and spoken(project) == live
 
     shutil.rmtree(project / "WORKING")
     assert imported() and spoken(project) == live
-    assert [("agent", ORDERS)] in [said for said, _ in live.values()]
+    [[(voice, orders)]] = [said for said, count in live.values() if count is None]
+    assert voice == "agent" and orders.endswith(ORDERS)
     assert DECISION in baton("why", "ISO dates")
 
     gateway.start()
     chat = next(chat for chat, (said, _) in live.items() if said == [("user", TASK)])
     resuming = [word.format(chat=chat) for word in RESUMING[name]]
-    user.run(name, *setup.arguments, *resuming, typed="What is left?", **environment)
+    user.run(program, *setup.arguments, *resuming, typed="What is left?", **environment)
     assert spoken(project)[chat] == ([("user", TASK), ("user", "What is left?")], live[chat][1] + 1)
     assert upstream.rejections == events(project, "undo") == events(project, "failure") == []
     assert imported() == 0

@@ -142,4 +142,30 @@ class OpenCode(OpenCodeFiles):
             db.executemany("INSERT INTO part VALUES (?, ?, ?, ?, ?)", rows)
 
 
-KINDS = (Claude, Codex, OpenCode, OpenCodeFiles)
+class OpenCode2(OpenCode):
+    def row(self, type: str, *parts: Json, **data: object) -> str:
+        when, key = int(1000 * self.tick().timestamp()), f"msg_{self.id}{self.rows:04}"
+        self.root.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(self.path)) as db, db:
+            db.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;"
+                "CREATE TABLE IF NOT EXISTS session_v2 (id PRIMARY KEY, parent_id, directory, revert, time_updated);"
+                "CREATE TABLE IF NOT EXISTS session_message (id, session_id, type, seq, time_updated, data);"
+                "CREATE TABLE IF NOT EXISTS session_part (message_id, session_id, ordinal, time_updated, data);"
+            )
+            session = (self.id, self.session.get("parentID"), self.folder, json.dumps(self.session.get("revert")), when)
+            db.execute("REPLACE INTO session_v2 VALUES (?, ?, ?, ?, ?)", session)
+            message = (key, self.id, type, self.rows, when, json.dumps({"time": {"created": when}, **data}))
+            db.execute("INSERT INTO session_message VALUES (?, ?, ?, ?, ?, ?)", message)
+            rows = [(key, self.id, number, when, json.dumps(part)) for number, part in enumerate(parts)]
+            db.executemany("INSERT INTO session_part VALUES (?, ?, ?, ?, ?)", rows)
+        return key
+
+    def user(self, text: str) -> str:
+        return self.row("user", text=text)
+
+    def assistant(self, text: str) -> str:
+        return self.row("assistant", content=[{"type": "text", "text": text}])
+
+
+KINDS = (Claude, Codex, OpenCode, OpenCode2, OpenCodeFiles)

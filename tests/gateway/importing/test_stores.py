@@ -8,7 +8,7 @@ import zstandard
 
 from gateway.errors import SetupError
 from gateway.projects.registry import register
-from tests.gateway.importing.stores import KINDS, Claude, Codex, OpenCode, OpenCodeFiles
+from tests.gateway.importing.stores import KINDS, Claude, Codex, OpenCode, OpenCode2, OpenCodeFiles
 
 TALK = ("Größe: keep the orders in SQLite. 🦆", "Noted.")
 SAID = list(zip(("user", "assistant"), TALK, strict=True))
@@ -150,6 +150,38 @@ def test_opencodes_synthetic_parts_summary_undo_and_subagents(kind, home, projec
     assert [text for voice, text in said if voice == "user"] == ["Build it.", "Keep x."]
     assert {("client", "A file."), ("client", "The user wants Postgres.")} < set(said)
     assert archived("sub") == [("agent", "Look around.")]
+
+
+def test_opencode_2s_failures_own_texts_undo_and_subagents(home, project, run, archived):
+    chat = OpenCode2(home, project, "one", revert={"messageID": "msg_one0006"})
+    chat.row("user", text="Build it.", skills=[{"text": "A skill."}])
+    output = [{"type": "text", "text": "no\n"}, {"type": "text", "text": "Exited with code 3"}]
+    ran = {"status": "completed", "input": {"command": "make"}, "content": output}
+    missed = {"status": "error", "input": {"path": "x"}, "error": {"type": "tool.execution", "message": "Not found"}}
+    calls = [{"type": "tool", "id": n, "name": n, "state": state} for n, state in (("shell", ran), ("read", missed))]
+    chat.row("assistant", *calls, content=[])
+    chat.row("idle", outcome="succeeded")
+    chat.row("compaction", status="completed", summary="The user wants Postgres.")
+    chat.row("synthetic", text="Go on.")
+    chat.talk("Use Mongo.", "Mongo it is.")
+    OpenCode2(home, project, "sub", parentID="one").talk("Look around.")
+    assert run("import", "--json")["skipped"] == []
+    said = archived("one")
+    assert [text for voice, text in said if voice == "user"] == ["Build it."]
+    assert [text for voice, text in said if voice == "client"] == ["A skill.", "The user wants Postgres.", "Go on."]
+    assert [text for voice, text in said if voice == "tool"] == [
+        "no\n\nExited with code 3",
+        '{"error":{"type":"tool.execution","message":"Not found"},"content":[]}',
+    ]
+    assert archived("sub") == [("agent", "Look around.")]
+
+
+@pytest.mark.parametrize(("left", "continued"), [(OpenCode, OpenCode2), (OpenCode2, OpenCode)])
+def test_a_chat_in_both_lines_of_opencode_is_taken_from_where_it_went_on(left, continued, home, project, run, archived):
+    left(home, project, "one").talk(*TALK)
+    continued(home, project, "one").talk(*TALK, "Go on.")
+    assert run("import", "--json")["found"][0]["chats"] == 1
+    assert archived("one") == [*SAID, ("user", "Go on.")]
 
 
 def test_a_chat_in_opencodes_files_and_its_open_database_is_taken_once(home, project, run, archived):

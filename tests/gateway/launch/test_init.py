@@ -56,7 +56,7 @@ def test_an_empty_folder_gets_the_server_that_is_found(project, upstream):
     }
     assert limits(project / "opencode.json") == {"m": upstream.window}
     [plugin] = jsonc.parse((project / "opencode.json").read_text())["plugin"]
-    assert "session.compacting" in (project / plugin).read_text()
+    assert {path.name for path in (project / plugin).iterdir()} == {"index.js", "tui.js", "gateway.js"}
     assert (project / "WORKING" / "WORKPAPER").is_dir()
     assert project in registry.registered().values()
     assert not (project / "AGENTS.md").exists()
@@ -187,3 +187,25 @@ def test_the_command_shows_the_change_and_writes_only_when_told_to(project, upst
     assert not list(project.iterdir())
     assert baton("init", "--yes", *options, cwd=project).returncode == 0
     assert limits(project / "opencode.json") == {"m": 16384}
+
+
+def test_a_provider_in_opencode_2s_form_is_taken_over_and_stays_the_default(project, upstream):
+    model = {"modelID": "m", "limit": {"context": 8192}, "variants": [{"id": "deep", "body": {"top_k": 20}}]}
+    studio = {"package": "aisdk:@ai-sdk/openai-compatible", "settings": {"baseURL": upstream.url}}
+    path = project / "opencode.json"
+    path.write_text(
+        json.dumps({"model": "studio/big#deep", "providers": {"studio": studio | {"models": {"big": model}}}})
+    )
+    init(project)
+    assert models(project) == {
+        "providers": {"studio": {"base_url": upstream.url}},
+        "models": {"m": {"provider": "studio", "window": 8192}},
+    }
+    config = json.loads(path.read_text())
+    assert (config["model"], config["provider"]["baton"]["options"]["replaces"]) == ("studio/big#deep", ["studio"])
+
+
+def test_the_plugins_folder_takes_the_place_of_the_single_file(project, upstream):
+    (project / "opencode.json").write_text('{"plugin": ["./.opencode/baton.js", "mine"]}')
+    init(project, upstream=upstream.url, window="8192")
+    assert json.loads((project / "opencode.json").read_text())["plugin"] == ["./.opencode/baton", "mine"]

@@ -1,4 +1,5 @@
 import json
+import sys
 import tomllib
 from pathlib import Path
 
@@ -31,7 +32,7 @@ def test_opencode_gets_every_window_and_keeps_what_the_user_passed(recipe):
     limits = {name: model["limit"]["context"] for name, model in config["provider"]["baton"]["models"].items()}
     assert (limits, config["theme"]) == (TARGET.windows, "x")
     assert config["provider"]["baton"]["models"]["small"]["limit"]["input"] > 2 * 8192
-    assert [name.rpartition("/")[2] for name in config["plugin"]] == ["mine", "opencode-plugin.js"]
+    assert [name.rpartition("/")[2] for name in config["plugin"]] == ["mine", "opencode-plugin"]
 
 
 def test_opencodes_own_provider_is_rerouted_under_its_name_and_others_are_left_alone(recipe, project, tmp_path):
@@ -58,9 +59,49 @@ def test_opencodes_own_provider_is_rerouted_under_its_name_and_others_are_left_a
 
 
 def test_a_project_with_the_plugin_does_not_get_it_twice(recipe, project):
-    (project / PROJECT_PLUGIN).parent.mkdir()
-    (project / PROJECT_PLUGIN).touch()
+    (project / PROJECT_PLUGIN).mkdir(parents=True)
     assert "plugin" not in json.loads(recipe("opencode").environment["OPENCODE_CONFIG_CONTENT"])
+
+
+@pytest.mark.parametrize("default", ["studio/fast#deep", {"providerID": "studio", "model": "fast"}])
+def test_a_provider_in_opencode_2s_form_is_found_and_rerouted(recipe, project, tmp_path, default):
+    models = {"fast": {"modelID": TARGET.model, "limit": {"context": 9000}}}
+    entry = {"settings": {"baseURL": "http://localhost:8/v1"}, "models": models}
+    providers = {
+        "studio": entry | {"package": "@opencode/ai/providers/openai-compatible"},
+        "other": entry | {"package": "@opencode/ai/providers/anthropic"},
+    }
+    outranked = {"studio": {"options": {"baseURL": "http://localhost:7/v1"}}}
+    (project / "opencode.json").write_text(
+        json.dumps({"model": default, "providers": providers, "provider": outranked})
+    )
+    found = habits("opencode", project, {"XDG_CONFIG_HOME": str(tmp_path / "config")})
+    assert found == Habits(["http://localhost:8/v1"], TARGET.model)
+    config = json.loads(recipe("opencode").environment["OPENCODE_CONFIG_CONTENT"])
+    assert (config["model"], list(config["provider"])) == (default, ["studio", "baton"])
+    assert config["provider"]["studio"]["options"]["baseURL"] == TARGET.url
+    assert config["provider"]["studio"]["models"]["fast"]["limit"].keys() == {"context", "input", "output"}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The stand-in is a shell script.")
+@pytest.mark.parametrize(
+    ("arguments", "added"),
+    [
+        ([], ["--standalone"]),
+        (["run", "Go."], ["--standalone"]),
+        (["service", "stop"], []),
+        (["run", "--standalone"], []),
+        (["--server=http://127.0.0.1:9"], []),
+    ],
+)
+def test_opencode_gets_a_server_of_its_own_where_its_help_offers_one(project, tmp_path, arguments, added):
+    program = tmp_path / "opencode"
+    program.write_text(
+        '#!/bin/sh\necho "  --print-logs  needs --standalone"\n[ "$2" = service ] || echo "  --standalone"'
+    )
+    program.chmod(0o755)
+    around = Surroundings({"XDG_CONFIG_HOME": str(tmp_path / "config")}, project, tmp_path, [str(program), *arguments])
+    assert set_up("opencode", TARGET, around).arguments == added
 
 
 def test_codex_gets_toml_and_would_compact_only_beyond_the_window(recipe):

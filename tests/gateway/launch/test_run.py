@@ -91,6 +91,22 @@ def test_a_gateway_that_the_user_started_is_used_and_left_running(start, launch,
     assert httpx.get(f"{gateway.root}/healthz").is_success
 
 
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_run_that_sent_no_request_is_told_so(launch, project, upstream, shared):
+    if shared:
+        launch(process=True)
+        eventually((project / "WORKING/LOGS/gateway.json").exists)
+
+    def run(client):
+        options = ["--upstream", upstream.url, "--window", "8192"]
+        return baton("run", *options, "--", sys.executable, "-c", client, cwd=project)
+
+    talking, silent = run(CLIENT.replace("sys.stdin.read()", "")), run("raise SystemExit(3)")
+    assert (talking.returncode, silent.returncode) == (7, 3)
+    assert "No chat request" not in talking.stderr
+    assert "No chat request came through Baton" in silent.stderr and "OPENAI_BASE_URL" in silent.stderr
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="process groups and signals")
 def test_ctrl_c_is_the_clients_business_and_termination_ends_everything(start, project):
     run = start(project)

@@ -9,6 +9,11 @@ def test_the_first_address_that_lists_a_model_is_found(upstream):
     assert find_server([*candidates(), elsewhere, upstream.url]) == upstream.url
 
 
+def test_llama_cpp_is_looked_for_on_both_of_its_ports(monkeypatch):
+    monkeypatch.delenv("BATON_SERVERS")
+    assert {"http://127.0.0.1:9931/v1", "http://127.0.0.1:8080/v1"} < set(candidates())
+
+
 def test_without_a_server_the_error_says_what_was_tried():
     with pytest.raises(SetupError, match=f"{candidates()[0]} doesn't answer.*--upstream"):
         find_server(candidates())
