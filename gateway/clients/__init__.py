@@ -10,13 +10,14 @@ from gateway.clients.cline import Cline
 from gateway.clients.codex import Codex
 from gateway.clients.generic import Client
 from gateway.clients.mini import MiniSweAgent
-from gateway.clients.opencode import OpenCode, OpenCodeLike
+from gateway.clients.opencode import OpenCode, OpenCodeLike, OpenCodeWithPlugin
 from gateway.clients.openwebui import OpenWebUI
 from gateway.clients.qwen import QwenCode
 from gateway.clients.request import Request
 
 # The first that claims a request reads it. Those that go by a header which anyone may send come last.
 CLIENTS: tuple[type[Client], ...] = (
+    OpenCodeWithPlugin,
     OpenCode,
     Codex,
     ClaudeCode,
@@ -26,12 +27,11 @@ CLIENTS: tuple[type[Client], ...] = (
     MiniSweAgent,
     OpenWebUI,
     OpenCodeLike,
-    Client,
 )
 
 
 def recognise(headers: Mapping[str, str], body: Json) -> Conversation:
     """Read a chat completion whose header names are in lower case. Only the two ends of the history are looked at."""
     request = Request.of(headers, body)
-    client = next(client for client in CLIENTS if client.claims(request))
+    client = next((client for client in CLIENTS if client.claims(request)), Client)
     return client.read(request)

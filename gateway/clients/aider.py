@@ -78,7 +78,7 @@ class Aider(Client):
         return Layout(history, fixed=messages[:start] + messages[files:end], trailer=trailer)
 
     def typed_parts(self, parts: list[str]) -> list[str]:
-        typed = (part for part in parts if not _FAILED_EDIT.match(part) and not part.startswith("Output from "))
+        typed = (part for part in parts if not _FAILED_EDIT.match(part) and not _RAN.match(part))
         return [_FETCHED_PAGE.split(part, maxsplit=1)[0].strip() for part in typed]
 
     def steps(self, message: Json) -> list[Step]:

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from checkpoint.conversation.step import Outcome, Step
 from gateway.clients.results import codex_report, report_in
+from gateway.clients.statuses import Status, command_status
 from gateway.codec import object_in, string
 
-_PLANNING = ("Plan mode is active", "# Plan Mode", "## Re-entering Plan Mode")
+_PLANNING = ("Plan mode is active", "# Plan Mode", "## Re-entering Plan Mode", "You are in Plan mode.")
 _PLANNED = (
     "## Exited Plan Mode",  # Claude Code
     "Your operational mode has changed from plan to build",  # OpenCode
+    "You are NO LONGER in Plan mode.",
     "The approval mode changed outside the approved exit_plan_mode flow",  # Qwen Code
     "# Collaboration Mode: ",  # Codex
 )
@@ -23,7 +25,9 @@ _NOTIFICATION = re.compile(r"^<task-notification>\n(.*?)(?:\n</task-notification
 _AGENT = re.compile(r'Agent "(.*)" ', re.DOTALL)
 _OPENCODE_TASK = re.compile(
     r'<task id="([^"]*)" state="(?:completed|error)">\n(?:<summary>(?:[^:\n]*: )?(.*)</summary>)?'
+    r'|<subagent sessionID="[^"]*" state="\w+" description="(.*)">\n'
 )
+_OPENCODE_JOB = re.compile(r'<shell id="([^"]*)" state="(\w+)" command=".*?">\n(.*)\n</shell>', re.DOTALL)
 _CODEX_FINAL = re.compile(
     r"<agent_message>\nFrom: (.*)\nMessage Type: FINAL_ANSWER\n(?s:.*?)Payload:\n((?s:.*))\n</agent_message>"
 )
@@ -53,7 +57,10 @@ def skills_in(text: str, pending: Sequence[Step]) -> Iterator[Step]:
 
 def notifications_in(text: str) -> Iterator[Step]:
     if task := _OPENCODE_TASK.match(text):
-        yield Step({}, "subagent", subject=task[2] or task[1], outcome=report_in(text))
+        yield Step({}, "subagent", subject=task[3] or task[2] or task[1], outcome=report_in(text))
+    elif job := _OPENCODE_JOB.match(text):
+        status = command_status(job[3]) or Status(job[3], job[2] != "completed")
+        yield Step({}, job=job[1], outcome=Outcome(status.output, status.failed))
     elif final := _CODEX_FINAL.match(text):
         yield Step({}, "subagent", subject=final[1], outcome=Outcome(final[2]))
     elif text.startswith("<subagent_notification>\n"):

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from checkpoint.model import Json
-from gateway.clients.calls import arguments_of, purpose_of, questions_in, step_of
-from gateway.clients.results import REFUSALS, begins_as_clients, divided, ends_as_clients
+from gateway.clients.calls import arguments_of, name_of, questions_in, step_of
+from gateway.clients.results import Result, divided, ends_as_clients, is_clients_own
+from gateway.clients.statuses import command_status
 from gateway.codec import dig, object_in, string
 
 _SENT_MEANWHILE = "The user sent a new message while you were working:\n"
@@ -18,7 +19,6 @@ _FEEDBACK = re.compile(
     r"|The user denied this operation[^<]*<feedback>(.*)</feedback>\s*",
     re.DOTALL,
 )
-_MAY_REFUSE = (*REFUSALS, "Error:\nThe user ", "[")  # Cline names the call in brackets first
 _PAIRS = re.compile(
     r"(?:User has answered your questions|Your questions have been answered|The user answered): "
     r"(.*)\. (?:You can now continue with|Read the answers carefully)",
@@ -31,22 +31,29 @@ _QWEN = "User has provided the following answers:\n\n"
 _FREE_TEXT = re.compile(r"<answer>(.*)</answer>\s*|The user responded: (.*)", re.DOTALL)
 
 
-def answer_in(call: Json, text: str) -> str:
-    asks = purpose_of(call) == "question"
-    if not (asks or text.startswith(_MAY_REFUSE) or "</system-reminder>" in text[-20:]):
-        return ""
-    result = divided(text)
-    feedback = _FEEDBACK.fullmatch(result.text)
-    meanwhile = [found[1] for found in map(MID_TURN.match, result.reminders) if found]
+def answer_in(call: Json, text: str, frames_output: tuple[str, ...]) -> str:
+    """A file, a page or a program can imitate any text, so words count only where no such output can stand."""
+    step, result, name = step_of(call, None), divided(text), name_of(call)
+    marked_by_claude = result.marked and name[:1].isupper()
     said = []
-    if feedback and begins_as_clients(step_of(call, None), result):
-        said.append(_typed(feedback))
-    elif asks:
-        answers = _answers(questions_in(arguments_of(call)), result.text)
-        said += [f'Answer to "{question}": {answer.strip()}' for question, answer in answers if answer.strip()]
-    if meanwhile and ends_as_clients(step_of(call, None), result):
-        said += meanwhile
+    unframed = name in frames_output and not command_status(result.text)
+    if is_clients_own(step) or unframed or marked_by_claude:
+        if feedback := _feedback(result):
+            said.append(feedback)
+        elif step.kind == "question":
+            for question, answer in _answers(questions_in(arguments_of(call)), result.text):
+                if answer.strip():
+                    said.append(f'Answer to "{question}": {answer.strip()}')
+    if result.reminders and ends_as_clients(step, result):
+        said += [found[1] for found in map(MID_TURN.match, result.reminders) if found]
     return "\n".join(said).strip()
+
+
+def _feedback(result: Result) -> str:
+    if result.error == "permission.rejected":  # its message is the feedback, unless a rule denied the call
+        return "" if result.text.startswith("Permission denied: ") else result.text
+    found = _FEEDBACK.fullmatch(result.text)
+    return _typed(found) if found else ""
 
 
 def _answers(questions: list[Json], text: str) -> Iterator[tuple[str, str]]:

@@ -87,7 +87,7 @@ def step_of(call: Json, folder: str | None) -> Step:
         case "question":
             return Step(call, "question", subject="\n".join(asked["question"] for asked in questions_in(arguments)))
         case "skill":
-            return Step(call, "skill", subject=_subject(arguments, "name", "skill", "skill_name", "command"))
+            return Step(call, "skill", subject=_subject(arguments, "name", "skill", "skill_name", "id", "command"))
         case "subagent" if task := _subject(arguments, "description", "task_name", "task", "prompt", "message"):
             return Step(call, "subagent", subject=task)
         case "enter" | "exit":

@@ -37,14 +37,10 @@ _EXPANDED_COMMAND = "<command-message>"  # the next part is the command's text; 
 
 class ClaudeCode(Client):
     name = "claude"
-    synthetic = (
-        "Continue from where you left off.",
-        "Tool loaded.",
-    )
-
-    @classmethod
-    def claims(cls, request: Request) -> bool:
-        return request.agent.startswith("claude-cli/") or "x-claude-code-session-id" in request.headers
+    agents = ("claude-cli/",)
+    own_header = "x-claude-code-session-id"
+    synthetic = ("Continue from where you left off.", "Tool loaded.")
+    tells_failure = ("Bash", "PowerShell", "Read", "Write", "Edit", "Agent", "Task")
 
     @classmethod
     def layout(cls, request: Request) -> Layout:

@@ -18,6 +18,8 @@ _FOLDER = re.compile(r"<cwd>([^<]+)</cwd>")
 
 class Codex(Client):
     name = "codex"
+    agents = ("codex",)
+    own_header = "x-codex-turn-metadata"
     chat_headers = ("thread-id", *Client.chat_headers)  # a subagent shares its parent's `session-id`
     parent_headers = ("x-codex-parent-thread-id", *Client.parent_headers)
     synthetic = (
@@ -36,8 +38,7 @@ class Codex(Client):
 
     @classmethod
     def claims(cls, request: Request) -> bool:
-        named = request.agent.startswith("codex") or request.headers.get("originator", "").startswith("codex")
-        return named or "x-codex-turn-metadata" in request.headers
+        return super().claims(request) or request.headers.get("originator", "").startswith("codex")
 
     @classmethod
     def layout(cls, request: Request) -> Layout:

@@ -10,8 +10,8 @@ from checkpoint.conversation.step import Step
 from checkpoint.model import Json
 from gateway.clients.announcements import modes_in, notifications_in, skills_in
 from gateway.clients.answers import answer_in
-from gateway.clients.calls import purpose_of, step_of
-from gateway.clients.layout import Layout
+from gateway.clients.calls import name_of, purpose_of, step_of
+from gateway.clients.layout import Layout, before_instruction
 from gateway.clients.paths import is_absolute
 from gateway.clients.request import Request, parts_of, safe_id
 from gateway.clients.results import codex_report, divided, ends_as_clients, finish
@@ -19,7 +19,7 @@ from gateway.clients.wrappers import typed_in
 from gateway.codec import object_in
 
 SUMMARY = "<baton-summary"
-_FOLDER = re.compile(r"^[ \t-]*(?:Primary |Current )?[Ww]orking [Dd]irectory: *(.+)", re.MULTILINE)
+_FOLDER = re.compile(r"^[ \t-]*(?:\d+\. )?(?:Primary |Current )?[Ww]orking [Dd]irectory: *(.+)", re.MULTILINE)
 
 
 class Client(Reader):
@@ -31,15 +31,28 @@ class Client(Reader):
         "x-conversation-id",
     )
     parent_headers: ClassVar[tuple[str, ...]] = ("x-parent-session-id",)
-    synthetic: ClassVar[tuple[str, ...]] = ()  # how the parts begin that the client writes whole
-    tells_failure: ClassVar[bool] = True  # False: a `bash` call's result looks the same whether it passed or failed
+    # A request is this client's if its user agent or its system prompt begins so, or if it has this header.
+    agents: ClassVar[tuple[str, ...]] = ()
+    prompts: ClassVar[tuple[str, ...]] = ()
+    own_header: ClassVar[str] = ""
+    side_prompts: ClassVar[tuple[str, ...]] = ()  # how the system prompts of its side requests begin
+    compaction: ClassVar[tuple[str, ...]] = ()  # how the message begins that asks for a summary of those before it
+    # What it adds to `user` messages. All other text is the person's.
+    synthetic: ClassVar[tuple[str, ...]] = ()  # how the parts begin that it writes whole
+    elements: ClassVar[tuple[str, ...]] = ()  # tags around its own text
+    wrappers: ClassVar[tuple[str, ...]] = ()  # tags around the person's text
+    attached: ClassVar[str] = ""  # a pattern for the files that it puts into the person's text
+    # Tools, by name.
+    tells_failure: ClassVar[tuple[str, ...]] = ()  # every failure has a known form, so any other result has passed
+    frames_output: ClassVar[tuple[str, ...]] = ()  # no result begins with the text of a file or a program
 
     def __init__(self, folder: str | None = None) -> None:
         self.folder = folder
 
     @classmethod
     def claims(cls, request: Request) -> bool:
-        return True
+        named = request.agent.startswith(cls.agents) or cls.own_header in request.headers
+        return named or request.system.startswith(cls.prompts + cls.side_prompts)
 
     @classmethod
     def read(cls, request: Request) -> Conversation:
@@ -64,6 +77,11 @@ class Client(Reader):
 
     @classmethod
     def layout(cls, request: Request) -> Layout:
+        if request.system.startswith(cls.side_prompts):
+            return Layout(request.rest, "side")
+        if request.ends_with(cls.compaction):
+            history, trailer = before_instruction(request.rest, cls.compaction)
+            return Layout(history, "compaction", trailer=trailer)
         return Layout(request.rest)
 
     @classmethod
@@ -83,8 +101,14 @@ class Client(Reader):
         parts = self.typed_parts(parts_of(message))
         if any(SUMMARY in part for part in parts):
             return ""
-        bare = map(typed_in, parts)
-        return "\n".join(part for part in bare if part.strip() and not part.lstrip().startswith(self.synthetic))
+        typed = []
+        for part in parts:
+            if self.attached:
+                part = re.sub(self.attached, "", part, flags=re.DOTALL)
+            part = typed_in(part, self.elements, self.wrappers)
+            if part.strip() and not part.lstrip().startswith(self.synthetic):
+                typed.append(part)
+        return "\n".join(typed)
 
     def typed_parts(self, parts: list[str]) -> list[str]:
         """The parts that may be the person's, for clients whose additions are known by their place."""
@@ -98,11 +122,10 @@ class Client(Reader):
         if role in ("tool", "function"):
             answered = (step for step in pending if step.call.get("id") == message.get("tool_call_id"))
             return self.ended(next(answered, None), text_of(message))
-        return [
-            step
-            for part in self.own_parts(parts_of(message))
-            for step in (*modes_in(part, bare=role != "user"), *skills_in(part, pending), *notifications_in(part))
-        ]
+        steps: list[Step] = []
+        for part in self.own_parts(parts_of(message)):
+            steps += [*modes_in(part, bare=role != "user"), *skills_in(part, pending), *notifications_in(part)]
+        return steps
 
     def own_parts(self, parts: list[str]) -> list[str]:
         """The parts that may be the client's own, which those that hold an attached file are not."""
@@ -113,7 +136,7 @@ class Client(Reader):
         if step is None:
             return []
         result = divided(text)
-        steps = [done] if (done := finish(step, result, self.tells_failure)) else []
+        steps = [done] if (done := finish(step, result, name_of(step.call) in self.tells_failure)) else []
         if purpose_of(step.call) == "wait":
             for agent, status in object_in(object_in(text).get("status")).items():
                 steps += codex_report(agent, status)
@@ -123,7 +146,7 @@ class Client(Reader):
         return steps
 
     def answer(self, call: Json, result: Json) -> str:
-        return answer_in(call, text_of(result))
+        return answer_in(call, text_of(result), self.frames_output)
 
 
 def folder_in(prompt: str) -> str | None:

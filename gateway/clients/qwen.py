@@ -29,10 +29,7 @@ _AFTER_SUMMARY = "\n\nResume the prior task using the summary above."
 
 class QwenCode(Client):
     name = "qwen"
-
-    @classmethod
-    def claims(cls, request: Request) -> bool:
-        return request.agent.startswith("qwencode/")
+    agents = ("qwencode/",)
 
     @classmethod
     def read(cls, request: Request) -> Conversation:

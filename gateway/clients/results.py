@@ -9,15 +9,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from checkpoint.conversation.step import Outcome, Step
-from gateway.clients.calls import arguments_of, name_of, plain, purpose_of
-from gateway.clients.statuses import EXIT_LINE, command_status
-from gateway.codec import object_in
+from gateway.clients.calls import name_of, purpose_of
+from gateway.clients.statuses import command_status
+from gateway.codec import dig, object_in, string
 
 _MARKED = "Error:\n"  # the Messages API's `is_error`
 _CLINE_HEAD = re.compile(r"\[[a-z_]+(?: for .*?)?\] Result:\s*", re.DOTALL)
 _REMINDER, _REMINDER_ENDS = "\n<system-reminder>\n", ("</system-reminder>", "</system-reminder>\n")
 _MOST_REMINDERS = 20
-REFUSALS = (
+_REFUSALS = (
     "The user doesn't want to ",  # Claude Code
     "Permission for this tool use was denied",
     "[Request interrupted by user",
@@ -47,11 +47,12 @@ _FAILURE = re.compile(
 # The call has only started something, and what it asked for comes in a later message.
 _STARTED = re.compile(
     r'Launching skill: |(?:Async|Background) agent launched|<task id="[^"]*" state="running">'
-    r'|\{"(?:agent_id|task_name)":'
+    r'|The subagent is working in the background|\{"(?:agent_id|task_name)":'
 )
 _APPROVED = ("User has approved", "User approved")
 _TASK_CREATED = re.compile(r"Task #(\w+) created")
 _OPENCODE_REPORT = re.compile(r"<task_(result|error)>\n(.*)\n</task_\1>", re.DOTALL)
+_OPENCODE_2_REPORT = re.compile(r'<subagent sessionID="[^"]*" state="(\w+)"[^\n]*>\n(.*)\n</subagent>', re.DOTALL)
 _CLAUDE_REPORT = re.compile(r"\[Subagent hand-back\].*\n((?:(?:  .*)?\n)*(?:  .*)?)")
 _NUMBERED = re.compile(r"(?: *+\d++[→\t].*+\n?)++")
 
@@ -60,9 +61,13 @@ class Result(NamedTuple):
     text: str
     marked: bool  # as an error, by the Messages API
     reminders: list[str]  # what Claude Code added at the end, or what looks like it
+    error: str = ""  # the type of an error of OpenCode 2, whose message is then the text
 
 
 def divided(text: str) -> Result:
+    told = object_in(text) if text.startswith('{"error":{"type":') else {}
+    if "content" in told:
+        return Result(string(dig(told, "error", "message")), False, [], string(dig(told, "error", "type")))
     marked = text.startswith(_MARKED)
     text = text.removeprefix(_MARKED)
     if head := _CLINE_HEAD.match(text):
@@ -74,58 +79,53 @@ def divided(text: str) -> Result:
     return Result(text, marked, reminders)
 
 
-def begins_as_clients(step: Step, result: Result) -> bool:
-    """Whether the result begins with the client's own text, and not with that of a file, a page or a program."""
-    name = name_of(step.call)
-    if result.marked and (name[:1].isupper() or name.startswith("mcp__")):  # Claude Code's tools
-        return True
+def is_clients_own(step: Step) -> bool:
+    """Whether the result is a report that the client writes, and not the text of a file, a page or a program."""
     reads = any(touch.action == "read" for touch in step.files)
-    if step.kind == "command":
-        return not (reads or result.text.endswith("\n") or EXIT_LINE.search(result.text[-60:]))
-    # OpenCode's `read`, known by its argument, puts a file's text into an element.
-    return "filePath" in arguments_of(step.call) if reads else step.kind != "other"
+    return step.kind in ("files", "plan", "mode", "question") and not reads and "mcp__" not in name_of(step.call)
 
 
 def ends_as_clients(step: Step, result: Result) -> bool:
     """Whether the reminders after the result can only be the client's. No line of a file that it shows is bare."""
-    if any(touch.action == "read" for touch in step.files):
-        return name_of(step.call) == "Read" and bool(_NUMBERED.fullmatch(result.text))
-    return step.kind in ("files", "plan", "mode") and not result.marked
+    if name_of(step.call) == "Read":
+        return bool(_NUMBERED.fullmatch(result.text))
+    return is_clients_own(step) and not result.marked
 
 
-def finish(step: Step, result: Result, tells_failure: bool = True) -> Step | None:
-    """The step with its outcome, or None if that is still to come. `tells_failure`: of a `bash` call, always."""
+def finish(step: Step, result: Result, tells_failure: bool) -> Step | None:
+    """The step with its outcome, or None if that is still to come. A result in no known form has passed only if
+    this tool `tells_failure`; otherwise its outcome is unknown."""
     text = result.text
-    if text.startswith(REFUSALS) and (step.kind == "other" or begins_as_clients(step, result)):
-        return _without_effect(step, Outcome(text, refused=True))
     runs = step.kind == "command" or purpose_of(step.call) in ("poll", "patch")  # Codex runs a patch like a command
     if runs and (status := command_status(text)):
         outcome = Outcome(status.output, result.marked or status.failed)
         return replace(step, outcome=outcome, job=step.job or status.job)
-    if result.marked or _FAILURE.match(text):
+    if text.startswith(_REFUSALS) or result.error in ("permission.rejected", "aborted"):
+        return _without_effect(step, Outcome(text, refused=True))
+    if result.marked or result.error or _FAILURE.match(text):
         return _without_effect(step, Outcome(_inside("tool_use_error", text), failed=True))
     if step.kind in ("skill", "subagent") and _STARTED.match(text):
         return None
+    failed = False if tells_failure else None
     match step.kind:
-        case "command":
-            passed = tells_failure and plain(name_of(step.call)) in ("bash", "powershell")
-            return replace(step, outcome=Outcome(text, False if passed else None))
         case "plan" if created := _TASK_CREATED.match(text):
             step = replace(step, todos=tuple(replace(todo, key=created[1]) for todo in step.todos))
         case "subagent":
-            return replace(step, outcome=report_in(text))
+            return replace(step, outcome=report_in(text, failed))
         case "mode" if not step.subject and not text.startswith(_APPROVED):
             return _without_effect(step, Outcome(text, refused=True))
-    return replace(step, outcome=Outcome(text, None if step.kind == "other" else False))
+    return replace(step, outcome=Outcome(text, failed))
 
 
-def report_in(text: str) -> Outcome:
+def report_in(text: str, failed: bool | None = None) -> Outcome:
     """A subagent's own text, without the frame that the client put around it."""
     if text.startswith("<task id=") and (found := _OPENCODE_REPORT.search(text)):
         return Outcome(found[2], found[1] == "error")
+    if found := _OPENCODE_2_REPORT.match(text):
+        return Outcome(found[2], found[1] != "completed")
     if found := _CLAUDE_REPORT.match(text):
         return Outcome(textwrap.dedent(found[1]).strip())
-    return Outcome(text.partition("\nagentId: ")[0])
+    return Outcome(text.partition("\nagentId: ")[0], failed)
 
 
 def codex_report(agent: str, status: object) -> list[Step]:

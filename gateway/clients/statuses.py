@@ -5,14 +5,11 @@ from typing import NamedTuple
 
 from gateway.codec import dig, parse_object, string
 
-# pi's, and that of Baton's plugin for OpenCode, which by itself sends no exit status.
-EXIT_LINE = re.compile(
-    r"(?:\A|\n\n)Command (?:exited with code (?P<code>-?\d+)|(?P<cut>aborted|timed out after \d+ seconds))\.?\s*\Z"
-)
 # `code` is the exit status, `cut` says that the command was ended, and `job` names one that is still running.
 _HEADS = (
     r"(?:Error: )?Exit code (?P<code>-?\d+)(?:\n|\Z)",  # Claude Code
     r"(?=Command running in background with ID: (?P<job>\w+))",
+    r"(?=Command moved to the background \(shell ID: (?P<job>\w+))",  # OpenCode 2
     r"(?:Chunk ID: \w+\n)?Wall time: .*\nProcess (?:exited with code (?P<code>-?\d+)"  # Codex
     r"|running with session ID (?P<job>\d+))\n(?:Original token count: \d+\n)?Output:\n?",
     r"Exit code: (?P<code>-?\d+)\nWall time: .*\n(?:Total output lines: \d+\n)?Output:\n?",
@@ -20,7 +17,9 @@ _HEADS = (
     r"(?=Command (?P<cut>terminated by signal|timed out after|was cancelled))",  # Cline and Qwen Code
 )
 _TAILS = (
-    EXIT_LINE.pattern,
+    # pi, Goose, and Baton's plugin for OpenCode 1, which by itself sends no exit status
+    r"(?:\A|\n\n)Command (?:exited with code (?P<code>-?\d+)|(?P<cut>aborted|timed out(?: after \d+ \w+)?))\.?\s*\Z",
+    r"\n\n?(?:Exited with code (?P<code>-?\d+)|(?P<cut>Timed out before completion|Killed by SIG\w+))\Z",  # OpenCode 2
     r"\n\n<(?:shell|bash)_metadata>\n(?P<cut>.*(?:terminated command|User aborted))(?s:.*)_metadata>\Z",  # OpenCode
     r"\n\[Command finished with exit code (?P<code>-?\d+)\]\Z",  # OpenHands
 )

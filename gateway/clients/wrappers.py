@@ -7,14 +7,8 @@ from gateway.clients.statuses import RETURN_CODE
 
 _TAGS = (
     *("system-reminder", "task-notification", "command-name", "command-message", "ide_opened_file", "ide_selection"),
-    *(
-        "local-command-caveat",
-        "local-command-stdout",
-        "local-command-stderr",
-        "bash-input",
-        "bash-stdout",
-        "bash-stderr",
-    ),
+    *("local-command-caveat", "local-command-stdout", "local-command-stderr"),
+    *("bash-input", "bash-stdout", "bash-stderr"),
 )
 _SYNTHETIC = (
     "[Request interrupted by user",
@@ -23,6 +17,8 @@ _SYNTHETIC = (
     "Base directory for this skill:",
     "Stop hook feedback:",
     "<task id=",
+    '<subagent sessionID="',
+    '<shell id="',
     "<subagent_notification>",
 )
 _COMMAND_ARGUMENTS = re.compile(r"</?command-args>")
@@ -36,8 +32,8 @@ _FILES = re.compile(
 _QUERY = re.compile(r"^<user_query>(.*)</user_query>|answer the query\.\nQuery:(.*)", re.MULTILINE | re.DOTALL)
 
 
-def typed_in(part: str) -> str:
-    """The person's words in one part of a `user` message."""
+def typed_in(part: str, elements: tuple[str, ...], wrappers: tuple[str, ...]) -> str:
+    """The person's words in one part of a `user` message: without `elements`, and without the tags of `wrappers`."""
     if RETURN_CODE.match(part):
         return ""
     if found := MID_TURN.match(part):
@@ -46,7 +42,10 @@ def typed_in(part: str) -> str:
         part = after_files(part[files.end() :])
     elif part.startswith("<command-"):
         part = _COMMAND_ARGUMENTS.sub("", part)
-    part = _without(_TAGS, part) if "</" in part else part
+    for tag in wrappers:
+        if found := re.search(rf"(?ms)^<{tag}(?: [^<>\n]*)?>(.*)</{tag}>", part):
+            part = part[: found.start()] + found[1].strip() + part[found.end() :]
+    part = _without(_TAGS + elements, part)
     return "" if part.lstrip().startswith(_SYNTHETIC) else part
 
 

@@ -8,6 +8,7 @@ from checkpoint.conversation.step import Outcome, Todo
 from tests.gateway.clients.messages import assistant, calling, finished, read, reminder, result, system, user, words
 
 OPENCODE = {"user-agent": "opencode/1.19.5"}
+CLAUDE = {"user-agent": "claude-cli/2"}
 CODEX_HEAD = "Chunk ID: 2a0c37\nWall time: 0.1 seconds\nProcess {}\nOriginal token count: 1\nOutput:\nhi"
 QWEN = (
     "Command: make\nDirectory: (root)\nOutput: hi\nError: (none)\nExit Code: {}\nSignal: (none)\nProcess Group PGID: 7"
@@ -24,8 +25,10 @@ def done(*messages, headers=None):
     [
         ("Bash", "Error:\nExit code 3\nhi", True),
         ("Bash", "Exit code 3\nhi", True),
-        ("Bash", "hi", False),
-        ("Bash", f"hi\n\n{reminder('Keep a list.')}", False),
+        ("Bash", "hi", None),
+        ("bash", f"hi\n\n{reminder('Keep a list.')}", None),
+        ("shell", "hi\n\nExited with code 3", True),
+        ("shell", "hi\nTimed out before completion", True),
         ("bash", "hi\n\nCommand exited with code 2", True),
         ("bash", "hi\n\nCommand exited with code 0", False),
         ("bash", "hi\n\nCommand aborted", True),
@@ -53,7 +56,7 @@ def test_a_commands_end_is_read_from_the_frame_around_its_output(tool, text, fai
 
 def test_a_status_in_the_middle_of_the_output_is_only_output():
     text = "log:\nExit code 1\n\nCommand exited with code 1\nall passed"
-    assert done(calling("Bash", command="make"), result(text))[0].outcome == Outcome(text)
+    assert done(calling("Bash", command="make"), result(text), headers=CLAUDE)[0].outcome == Outcome(text, False)
 
 
 def test_opencode_without_the_plugin_does_not_tell():
@@ -75,7 +78,7 @@ def test_a_command_that_outlasts_its_call_is_joined_to_its_end_by_the_job():
 @pytest.mark.parametrize(
     ("text", "failed", "refused"),
     [
-        ("Edit applied successfully.", False, False),
+        ("A result in no known form.", None, False),
         ("Could not find oldString in the file. It must match exactly.", True, False),
         ("Error:\n<tool_use_error>File has not been read yet.</tool_use_error>", True, False),
         ("The user rejected permission to use this specific tool call.", False, True),
@@ -149,6 +152,11 @@ OPENCODE_REPORT = '<task id="ses_1" state="completed">\n{}<task_result>\nOne.\n\
     "later",
     [
         [result(OPENCODE_REPORT.format(""))],
+        [result('<subagent sessionID="ses_1" state="completed">\nOne.\n\nTwo.\n</subagent>')],
+        [
+            result("The subagent is working in the background (sessionID: ses_1)."),
+            user('<subagent sessionID="ses_1" state="completed" description="Look">\nOne.\n\nTwo.\n</subagent>'),
+        ],
         [result("One.\n\nTwo.\nagentId: a7 (for resuming)")],
         [result("[Subagent hand-back] The report follows:\n  One.\n  \n  Two.\nagentId: a7\n<usage>1</usage>")],
         [LAUNCHED, assistant("Waiting."), user(NOTIFICATION)],
@@ -170,7 +178,7 @@ OPENCODE_REPORT = '<task id="ses_1" state="completed">\n{}<task_result>\nOne.\n\
     ],
 )
 def test_a_subagents_report_comes_once_and_without_its_frame(later):
-    turn = read({}, user("Go."), calling("task", description="Look", prompt="Look at it."), *later)
+    turn = read(CLAUDE, user("Go."), calling("Task", description="Look", prompt="Look at it."), *later)
     reports = [(step.subject, step.outcome) for step in finished(turn) if step.kind == "subagent"]
     assert reports == [("Look", Outcome("One.\n\nTwo."))]
     assert "".join(words(turn)) == "Go."
