@@ -101,6 +101,19 @@ def test_after_init_opencode_2_crosses_a_handoff(desk, launch, project, upstream
     assert_handoff_kept_task_and_failure(project, upstream)
 
 
+def test_another_providers_summary_in_opencode_2_is_given_the_brief(desk, project, upstream):
+    user = desk("opencode2")
+    script_task("opencode2", project, upstream)
+    user.run(*user.baton, "run", "opencode", "run", typed=TASK)
+    with Upstream(window=200_000) as other:
+        other.model = lambda request: "## Objective\nWrite the notes."
+        config = json.dumps({"providers": {"elsewhere": native_provider(other.url)}})
+        command = ["opencode", "run", "--continue", "--model", "elsewhere/big"]
+        output = user.run(*user.baton, "run", "--", *command, typed="Go on.", OPENCODE_CONFIG_CONTENT=config)
+    assert DECISION in other.turns[0].system.partition("Keep these records in the summary")[2]
+    assert BYPASSED in output
+
+
 def test_other_commands_of_opencode_2_run_and_start_no_service(desk):
     user = desk("opencode2")
     output = user.run(*user.baton, "run", "opencode", "models")

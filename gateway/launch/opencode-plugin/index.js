@@ -48,6 +48,13 @@ const server = async ({ client }) => {
       if (tool === "bash" && Number.isInteger(code)) result.output += `\n\nCommand exited with code ${code}`
     },
 
+    // With this header, the gateway knows that a result without an exit status is OpenCode's own text.
+    "chat.headers": async ({ model }, { headers }) => {
+      if (gateway && providers[model.providerID]?.options?.baseURL === gateway.baseURL) {
+        headers["x-baton-exit-status"] = "1"
+      }
+    },
+
     "experimental.session.compacting": async ({ sessionID }, output) => {
       const records = await recordsToKeep(gateway, sessionID)
       if (records) output.context.push(records)
