@@ -14,6 +14,7 @@ from gateway.clients.opencode import OpenCode, OpenCodeLike, OpenCodeWithPlugin
 from gateway.clients.openwebui import OpenWebUI
 from gateway.clients.qwen import QwenCode
 from gateway.clients.request import Request
+from gateway.clients.table import ROWS
 
 # The first that claims a request reads it. Those that go by a header which anyone may send come last.
 CLIENTS: tuple[type[Client], ...] = (
@@ -24,6 +25,7 @@ CLIENTS: tuple[type[Client], ...] = (
     QwenCode,
     Aider,
     Cline,
+    *ROWS,
     MiniSweAgent,
     OpenWebUI,
     OpenCodeLike,

@@ -20,7 +20,8 @@ _NAMES = {
     "created": "create createfile createnewfile",
     "written": "write writefile writetofile savefile",
     "edited": "edit editfile editexistingfile multiedit notebookedit replace replaceinfile strreplace searchreplace "
-    "searchandreplace singlefindandreplace insert insertcontent applydiff appendfile",
+    "searchandreplace singlefindandreplace insert insertcontent applydiff appendfile editor "
+    "replacestringinfile multireplacestringinfile inserteditintofile",
     "deleted": "deletefile removefile",
     "move": "movefile renamefile movepath",
     "editor": "strreplaceeditor strreplacebasededittool texteditor",  # their `command` names the action
@@ -28,11 +29,11 @@ _NAMES = {
     "shell": "bash sh shell powershell localshell terminal shellcommand execcommand executecommand executebash "
     "runcommand runshellcommand runterminalcmd runterminalcommand runinterminal",
     "poll": "writestdin",
-    "todos": "todowrite writetodos updateplan updatetodolist managetodolist",
+    "todos": "todos todowrite writetodos updateplan updatetodolist managetodolist",
     "todo": "taskcreate taskupdate",
-    "question": "question askuserquestion askuser requestuserinput askfollowupquestion",
-    "skill": "skill useskill activateskill loadskill",
-    "subagent": "task agent subagent spawnagent",
+    "question": "question askuserquestion askuser requestuserinput askfollowupquestion askquestion",
+    "skill": "skill skills useskill activateskill loadskill",
+    "subagent": "task agent subagent runsubagent spawnagent",
     "wait": "waitagent",
     "enter": "enterplanmode planenter",
     "exit": "exitplanmode planexit",
@@ -113,7 +114,9 @@ def _touches(purpose: str | None, arguments: Json) -> Iterator[Touch]:
         yield Touch(_text(arguments, "destination", "destination_path", "new_path", "to"), "written")
     elif purpose in _ACTIONS:
         several = arguments.get("paths")
-        for path in several if isinstance(several, list) else [_text(arguments, *_PATH_KEYS)]:
+        if not isinstance(several, list):
+            several = [_text(edit, *_PATH_KEYS) for edit in objects(arguments.get("replacements")) or [arguments]]
+        for path in several:
             yield Touch(string(path), purpose)
 
 

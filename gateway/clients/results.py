@@ -14,7 +14,7 @@ from gateway.clients.statuses import command_status
 from gateway.codec import dig, object_in, string
 
 _MARKED = "Error:\n"  # the Messages API's `is_error`
-_CLINE_HEAD = re.compile(r"\[[a-z_]+(?: for .*?)?\] Result:\s*", re.DOTALL)
+CLINE_HEAD = re.compile(r"\[([a-z_]+)(?: for .*?)?\] Result:\s*", re.DOTALL)
 _REMINDER, _REMINDER_ENDS = "\n<system-reminder>\n", ("</system-reminder>", "</system-reminder>\n")
 _MOST_REMINDERS = 20
 _REFUSALS = (
@@ -32,7 +32,9 @@ _REFUSALS = (
     "aborted by user",
     "[Operation Cancelled]",  # Qwen Code
     "User declined to answer the questions.",
-    "The user denied this operation.",  # Cline
+    "The user denied this operation",  # Cline
+    "User denied permission",  # Crush
+    "The user cancelled the tool call.",  # Copilot Chat
 )
 _FAILURE = re.compile(
     r"<tool_use_error>"  # Claude Code
@@ -43,6 +45,10 @@ _FAILURE = re.compile(
     r"|apply_patch verification failed|unsupported call: |failed to parse function arguments"  # Codex
     r"|Failed to edit[,.]|Plan mode is active\. The tool |Tool blocked by plan mode"  # Qwen Code
     r"|The tool execution failed with the following error:"  # Cline
+    r"|old_string (?:not found|appears)|file (?:not found|already exists): |you must read the file before"  # Crush
+    r"|[Ff]ile \S.* has been modified since it was last read"
+    r"|The tool call returned the following error:"  # Goose
+    r"|ERROR while calling tool: |String replacement failed: |Applying patch failed with error: "  # Copilot Chat
 )
 # The call has only started something, and what it asked for comes in a later message.
 _STARTED = re.compile(
@@ -70,7 +76,7 @@ def divided(text: str) -> Result:
         return Result(string(dig(told, "error", "message")), False, [], string(dig(told, "error", "type")))
     marked = text.startswith(_MARKED)
     text = text.removeprefix(_MARKED)
-    if head := _CLINE_HEAD.match(text):
+    if head := CLINE_HEAD.match(text):
         text = text[head.end() :]
     reminders: list[str] = []
     while len(reminders) < _MOST_REMINDERS and text.endswith(_REMINDER_ENDS) and (start := text.rfind(_REMINDER)) >= 0:

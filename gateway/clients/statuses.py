@@ -14,6 +14,8 @@ _HEADS = (
     r"|running with session ID (?P<job>\d+))\n(?:Original token count: \d+\n)?Output:\n?",
     r"Exit code: (?P<code>-?\d+)\nWall time: .*\n(?:Total output lines: \d+\n)?Output:\n?",
     r"Command (?:executed successfully \(|failed with )exit code (?P<code>-?\d+)\)?\.(?:\nOutput:\n)?",  # Cline
+    r"Command executed in terminal +within working directory .*\. (?:Command execution was not successful.*\n)?"
+    r"Exit code: (?P<code>-?\d+)\nOutput:\n?",  # Roo and Kilo's extension
     r"(?=Command (?P<cut>terminated by signal|timed out after|was cancelled))",  # Cline and Qwen Code
 )
 _TAILS = (
@@ -21,6 +23,7 @@ _TAILS = (
     r"(?:\A|\n\n)Command (?:exited with code (?P<code>-?\d+)|(?P<cut>aborted|timed out(?: after \d+ \w+)?))\.?\s*\Z",
     r"\n\n?(?:Exited with code (?P<code>-?\d+)|(?P<cut>Timed out before completion|Killed by SIG\w+))\Z",  # OpenCode 2
     r"\n\n<(?:shell|bash)_metadata>\n(?P<cut>.*(?:terminated command|User aborted))(?s:.*)_metadata>\Z",  # OpenCode
+    r"(?:\n+(?:Exit code (?P<code>-?\d+)|(?P<cut>Command was aborted before completion)))?\n\n<cwd>.*</cwd>\Z",  # Crush
     r"\n\[Command finished with exit code (?P<code>-?\d+)\]\Z",  # OpenHands
 )
 _HEAD_FORMS, _TAIL_FORMS = tuple(map(re.compile, _HEADS)), tuple(map(re.compile, _TAILS))
@@ -56,7 +59,7 @@ def _status(output: str, frame: re.Match[str]) -> Status:
     told = frame.groupdict()
     if job := told.get("job"):
         return Status(output, None, job)
-    return Status(output, told.get("code") != "0")
+    return Status(output, bool(told.get("cut")) or told.get("code") not in ("0", None))
 
 
 def _in_json(text: str) -> Status | None:

@@ -19,7 +19,7 @@ def todos_in(arguments: Json, single: bool) -> tuple[Todo, ...] | None:
     if single:
         todo = _todo(arguments, "subject")
         return (todo,) if todo.key or todo.text else None
-    listed = next((arguments[key] for key in ("todos", "plan", "todoList") if key in arguments), None)
+    listed = next((arguments[key] for key in ("todos", "plan", "todoList", "content") if key in arguments), None)
     if isinstance(listed, str):
         if boxes := checklist(listed):
             return boxes

@@ -110,7 +110,7 @@ def test_the_file_trail_has_what_happened_to_the_files(chat, upstream, project):
 def test_the_persons_words_in_a_tool_result_are_theirs_and_those_in_a_file_are_not(chat, gateway, upstream):
     question = call("question", questions=[{"question": "Which queue?"}])
     step(chat, upstream, question, ANSWERED.format("RabbitMQ"))
-    step(chat, upstream, call("bash", command="make clean"), REFUSED.format("Never remove the build folder."))
+    step(chat, upstream, call("edit", filePath="Makefile"), REFUSED.format("Never remove the build folder."))
     step(chat, upstream, call("read", filePath="notes.txt"), ANSWERED.format("Kafka"))
     hand_off(chat, upstream)
     brief, paper = hand_off(chat, upstream).system, gateway.written("WORKPAPER")
