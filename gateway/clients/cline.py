@@ -40,7 +40,7 @@ class Cline(Client):
     )
     elements = ("environment_details", "explicit_instructions", "hook_context", "mode_notice", "SYSTEM_NOTICE")
     wrappers = ("task", "user_input", "user_command", "user_message", "feedback")
-    attached = r"\s*<((?:final_)?file|folder|url)_content (?:path|url)=.*</\1_content>"
+    attached = r"\n*<((?:final_)?file|folder|url)_content (?:path|url)=.*</\1_content>"
     frames_output = ("execute_command",)
 
     def typed_parts(self, parts: list[str]) -> list[str]:

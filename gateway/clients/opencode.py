@@ -18,7 +18,7 @@ _LAST_STEP = "CRITICAL - MAXIMUM STEPS REACHED"
 _ATTACHMENTS = ("Called the Read tool with the following input:", "Reading MCP resource:")
 _OWN_PART = re.compile(
     r"The plan at .+ has been approved, you can now edit files\.|What did we do so far\?\Z"
-    r"|(?:Instructions from: |The working directory has been changed to )(?:/|[A-Za-z]:[\\/])"
+    r"|(?:Instructions from: |Attached file: |The working directory has been changed to )(?:/|[A-Za-z]:[\\/])"
 )
 
 
@@ -32,7 +32,7 @@ class OpenCode(Client):
     tells_failure: ClassVar[tuple[str, ...]] = ("shell",)  # version 1 names it `bash`, and sends no exit status
     frames_output: ClassVar[tuple[str, ...]] = ("read", "skill", "task")
     elements = ("system-update", "skill_content")
-    attached = r'(?:\A|\n\n)(?:Attached (?:file|directory): |<file name="[^"\n]*">\n).*'
+    attached = r'(?:\n\nAttached (?:file|directory): |(?:\A|\n\n)<file name="[^"\n]*">\n).*'
     synthetic = (
         "Continue if you have next steps",
         "The previous request exceeded the provider's size limit",

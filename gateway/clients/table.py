@@ -38,7 +38,7 @@ class CopilotChat(Client):
         *("additional_skills_reminder", "conversation-summary"),
     )
     wrappers = ("userRequest",)
-    attached = r"(?:\A|\n)<attachments>\n.*</attachments>|<context>\nThe current date is .*?</context>"
+    attached = r"(?m)^(?:<attachments>\n.*</attachments>|<context>\nThe current date is .*?</context>)\s*"
 
 
 class Roo(Cline):

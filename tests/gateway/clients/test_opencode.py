@@ -137,6 +137,7 @@ def test_a_summary_has_a_heading_that_version_2_accepts():
         ("<conversation-checkpoint>\nNo.\n</conversation-checkpoint>", ""),
         ("The following shell command was executed by the user:\n\nCommand:\nls", ""),
         ("Instructions from: /srv/app/sub/AGENTS.md\nNo.", ""),
+        ("Attached file: see below. Fix it.", "Attached file: see below. Fix it."),
         ("Instructions from: my boss. Fix it.", "Instructions from: my boss. Fix it."),
     ],
 )
