@@ -36,6 +36,8 @@ def test_cline_crosses_a_handoff_with_its_task_and_its_failure(cline, launch, pr
 
     upstream.window, upstream.model = 16384, model
     gateway, user = launch(), Desk(tmp_path / "home", project, upstream.url)
+    # Otherwise Cline starts a daemon on a fixed port, which outlives the run.
+    user.environment["CLINE_SESSION_BACKEND_MODE"] = "local"
     user.run(cline, "auth", "-p", "openai-compatible", "-k", "none", "-m", "m", "-b", gateway.url)
     user.run(cline, *options, "--timeout", "200", TASK)
 
