@@ -91,6 +91,8 @@ def _parsed(chat: Found) -> list[_Read]:
         if each.synthetic and message.role == "user":
             typed = {"content": [text_part(text) for text in parts_of(each.raw) if text not in each.synthetic]}
             message = message._replace(words=chat.reader.words(typed).strip())
+        if each.synthetic and message.role == "tool":
+            message = message._replace(words="")
         texts = voices_in(message, speaker)
         if each.synthetic and message.role == "assistant":
             texts = [(Voice.CLIENT, text) for _, text in texts]

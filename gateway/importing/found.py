@@ -16,7 +16,7 @@ class Written:
 
     raw: Json
     when: str  # empty if the store doesn't say
-    synthetic: tuple[str, ...] = ()  # its texts that the store marks as the client's own
+    synthetic: tuple[str, ...] = ()  # its texts that the store marks as the client's own, or as a command's output
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from checkpoint.model import Json
-from gateway.clients.opencode import OpenCode
+from gateway.clients.opencode import OpenCodeWithPlugin
 from gateway.clients.request import safe_id
 from gateway.codec import dig, dumps, loads, object_in, string
 from gateway.dialects.transcript import Transcript, text_part
@@ -157,7 +157,8 @@ def _found(session: Json, size: int, changed: str, stored: Callable[[], Stored])
         return written
 
     name = safe_id(session["id"]) or "unnamed"
-    return Found(name, OpenCode(session["directory"]), safe_id(session.get("parentID")), size, changed, read)
+    reader = OpenCodeWithPlugin(session["directory"])  # the store, like the plugin, tells a refusal from an output
+    return Found(name, reader, safe_id(session.get("parentID")), size, changed, read)
 
 
 def _prompt(message: Json, parts: list[Json]) -> Iterator[Written]:
@@ -180,7 +181,7 @@ def _reply(message: Json, parts: list[Json]) -> Iterator[Written]:
     for part in parts:
         steps += [[]] if part.get("type") == "step-start" else []
         steps[-1].append(part)
-    transcript = Transcript()
+    transcript, printed = Transcript(), set()
     for step in steps:
         results = {}
         for part in step:
@@ -190,9 +191,12 @@ def _reply(message: Json, parts: list[Json]) -> Iterator[Written]:
                 call, state = string(part.get("callID")), object_in(part.get("state"))
                 transcript.call(call, string(part.get("tool")), dumps(state.get("input") or {}).decode())
                 results[call] = string(state.get("output") or state.get("error"))
+                if part.get("tool") == "bash" and state.get("status") == "completed":
+                    printed.add(call)
         for call, output in results.items():
             transcript.result(call, [text_part(output)])
         transcript.end_reply()
     for raw in transcript.messages():
-        summary = (raw["content"],) if message.get("summary") is True and raw["role"] == "assistant" else ()
-        yield Written(raw, moment(dig(message, "time", "created")), summary)
+        is_summary = message.get("summary") is True and raw["role"] == "assistant"
+        own = (raw["content"],) if is_summary or raw.get("tool_call_id") in printed else ()
+        yield Written(raw, moment(dig(message, "time", "created")), own)

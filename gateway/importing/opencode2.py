@@ -13,8 +13,7 @@ def written(message: Json, parts: list[Json]) -> Iterator[Written]:
     """`parts` are the message's rows in `session_part`. Without any, a reply holds its content itself."""
     when = moment(dig(message, "time", "created"))
     if message["type"] == "assistant":
-        for raw in _reply(parts or _objects(message.get("content"))):
-            yield Written(raw, when)
+        yield from _reply(parts or _objects(message.get("content")), when)
     elif message["type"] == "user":
         skills = [string(skill.get("text")) for skill in _objects(message.get("skills"))]
         texts = [text for text in (*skills, string(message.get("text"))) if text]
@@ -39,8 +38,8 @@ def _clients_text(message: Json) -> str:
     return ""
 
 
-def _reply(content: list[Json]) -> list[Json]:
-    transcript, results = Transcript(), {}
+def _reply(content: list[Json], when: str) -> Iterator[Written]:
+    transcript, results, printed = Transcript(), {}, set()
     for part in content:
         if part.get("type") == "text":
             transcript.text(string(part.get("text")))
@@ -49,9 +48,12 @@ def _reply(content: list[Json]) -> list[Json]:
             transcript.call(call, string(part.get("name")), dumps(object_in(state.get("input"))).decode())
             if state.get("status") in ("completed", "error"):
                 results[call] = _result(state)
+            if part.get("name") in ("shell", "bash") and state.get("status") == "completed":
+                printed.add(call)
     for call, output in results.items():
         transcript.result(call, [text_part(output)])
-    return transcript.messages()
+    for raw in transcript.messages():
+        yield Written(raw, when, (raw["content"],) if raw.get("tool_call_id") in printed else ())
 
 
 def _result(state: Json) -> str:
