@@ -96,6 +96,8 @@ def _user_turn(blocks: list[Fields], transcript: Transcript) -> None:
             continue
         result = [part for inner in block.blocks("content", "text") for part in _parts(inner)]
         failed = [text_part("Error:")] if block.get("is_error", bool) else []
+        if not failed and any(part.get("text", "").startswith("Error:\n") for part in result[:1]):
+            result[0] = text_part(f" {result[0]['text']}")  # or a command's output could pass for the client's error
         transcript.result(block.name("tool_use_id"), failed + result)
     if parts or not blocks:
         transcript.user(parts)

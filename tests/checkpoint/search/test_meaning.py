@@ -101,3 +101,14 @@ def test_a_later_version_of_a_rule_comes_with_it(tmp_path):
     record.say("Helper functions get a capital as their prefix now.", chat="later")
     text = record.brief(chat="new", session=1).text
     assert text.index("x_") < text.index("a capital")
+
+
+def test_a_gateway_searches_by_words_while_the_encoder_loads(record):
+    encoder, loading = encode(record), Future()
+    encoder.is_loaded, encoder.encode = False, lambda texts, urgent: loading
+    loading.result = lambda timeout: pytest.fail("The search waited for the encoder.")
+    record.archive.indexer.start()
+    try:
+        assert "7031" in record.recall("Where is the car?")
+    finally:
+        record.archive.indexer.stop()
