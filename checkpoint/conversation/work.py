@@ -85,7 +85,10 @@ class Work:
         run = Run(command, redact(outcome.text[-4 * _OUTPUT :]).rstrip()[-_OUTPUT:], number)
         again = self.failure is not None and _same(self.failure, run)
         self.untold = [old for old in self.untold if not _same(old, run)]
-        if outcome.failed:
+        # A client that told of this command's failure, and now says nothing, has seen it pass.
+        if outcome.failed is None and not (again or any(_same(old, run) for old in self.tried)):
+            self.untold = [*self.untold, run][-_MOST_UNTOLD:]
+        elif outcome.failed:
             earlier = [*self.tried, self.failure] if self.failure else self.tried
             run = replace(run, changed=tuple(self.changed_since_failure) if again else ())
             self.tried = [
@@ -95,8 +98,6 @@ class Work:
         else:
             self.tried = [old for old in self.tried if not _same(old, run)]
             self.failure = None if again else self.failure
-            if outcome.failed is None:  # it may have passed or not, so its output is shown
-                self.untold = [*self.untold, run][-_MOST_UNTOLD:]
 
     def _forget(self, since: int) -> None:
         """The steps from that message on will be told again, less those that were undone."""
