@@ -60,7 +60,7 @@ class Recall(Addon):
 
     def _from_the_past(self, turn: Outgoing, words: str) -> str:
         project, chat = self.project, self.chat
-        chats, whole = self._chats(), turn.view.whole | {turn.request.number if turn.request else 0}
+        chats, whole = self._chats(), turn.view.whole
         unseen = {entry.id for entry in self._unseen_entries(turn)}
         if len(chats) == 1 and chat.session.number == 1 and len(whole) == len(chat.live) and not unseen:
             return ""  # nothing has left the window

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from aams.records import Source, Status, Voice, Workpaper
+from aams.records import Source, Voice, Workpaper
 from checkpoint.archive import Said
 from checkpoint.brief.in_force import InForce, guidelines
 from checkpoint.brief.messages import Messages, said_on_task
@@ -92,9 +92,7 @@ def build_brief(entries: Entries, at: Situation, added: Sequence[Section] = ()) 
     while room > 0:
         shown = fill(sections, room)
         carried = {entry.id for entry in in_force.shown}
-        left_out = [
-            entry.id for entry in in_force.wanted if entry.id not in carried and entry.status is not Status.OPEN
-        ]
+        left_out = [entry.id for entry in in_force.wanted if entry.id not in carried]
         if not (shown or left_out or offered or continuing or values["started"]):
             break
         cut = messages.count - messages.whole if continuing else 0

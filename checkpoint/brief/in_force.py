@@ -56,7 +56,8 @@ class InForce:
 
         chosen: dict[str, str] = {}
         memory_budget, misses = self._memory_budget, 0
-        for entry in sorted(self.wanted[::-1], key=rank):
+        newest_first = self.wanted[::-1]
+        for entry in sorted(newest_first, key=rank):
             if misses == _MISSES:
                 break
             if not entry.task and memory_budget <= 0:

@@ -119,7 +119,8 @@ class Entries:
             if entry.kind in _FIRST and isinstance(entry.stored, MemoryRecord):
                 covered.update(key for key in entry.stored.covers if key != entry.id)
         chosen: dict[tuple[object, ...], Entry] = {}
-        for entry in sorted(standing[::-1], key=lambda entry: _FIRST.get(entry.kind, len(_FIRST))):
+        newest_first = standing[::-1]
+        for entry in sorted(newest_first, key=lambda entry: _FIRST.get(entry.kind, len(_FIRST))):
             if entry.id not in covered and entry.kind != Kind.CODE:
                 chosen.setdefault((entry.text if entry.edited else entry.fingerprint, entry.is_users), entry)
         kept = {entry.id for entry in chosen.values()}

@@ -99,7 +99,7 @@ def set_undone(entries: Entries, resting: Iterable[Entry], undone: bool) -> list
 def mentions(entries: Entries, old: Entry) -> list[str]:
     """The whitepapers' other lines that cite an entry or repeat its words. Only a person can reword those."""
     tree = entries.documents.tree
-    found = entries.documents.mentions([old.id, old.text, old.passage.text])[:10]
+    found = entries.documents.mentions([old.id, old.text, old.passage.text])
     return [f"{tree.relative(path)}, line {number}, may be out of date: {line[:200]}" for path, number, line in found][
         :10
     ]
