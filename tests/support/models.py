@@ -35,8 +35,15 @@ def _entry(sentence: str) -> dict[str, object]:
     return {"decision": sentence, "why": "The user said so.", "quote": sentence, **lasting}
 
 
+def is_confirming(request: Request) -> bool:
+    """Whether Baton asks once more, about two passages alone."""
+    return bool(request.purpose) and request.last.endswith("Answer yes or no.")
+
+
 def by_text(request: Request) -> Reply | str:
-    """Never calls a tool, and fills in the JSON form that it is asked for."""
+    """Never calls a tool, and fills in the JSON form that it is asked for. It stands by what it said replaces what."""
+    if is_confirming(request):
+        return '{"answer": "yes"}'
     if request.purpose in (None, "curate"):
         return "Noted."
     form = {
