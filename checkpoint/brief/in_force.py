@@ -22,9 +22,14 @@ def unasked(entries: Entries, task: str | None, chats: Collection[str]) -> list[
     """The entries that may come into this task's prompts. A web page or a file must not write another task's."""
     found = []
     for entry in entries.in_force():
-        is_local = entry.status is Status.OPEN or entry.passage.voice in (Voice.TOOL, Voice.CLIENT)
-        has_evidence = entry.is_users or entry.passage.source is not None
-        if has_evidence and (is_own(entry, task, chats) and entry.task if is_local else True):
+        if entry.passage.voice in (Voice.TOOL, Voice.CLIENT):
+            is_wanted = bool(entry.task) and is_own(entry, task, chats)
+        elif entry.status is Status.OPEN:
+            paper = entries.documents.workpaper(entry.task)
+            is_wanted = paper is not None and paper.state != "closed"
+        else:
+            is_wanted = entry.is_users or entry.passage.source is not None
+        if is_wanted:
             found.append(entry)
     return found
 

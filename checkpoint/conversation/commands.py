@@ -4,7 +4,7 @@ import re
 
 _COMMAND = re.compile(
     r"baton:\s*(?:(status|brief|decisions|checkpoint|handoff|close|continue|help|log)[.!]?|(remember|why)\b:?\s*(.*)"
-    r"|(retire|restore):?\s+(\S+)|(close|continue):?\s+([^\n]+)|(correct):?\s+([DMSR]-\w+:?\s+.+))",
+    r"|(close|retire|restore):?\s+(\S+)|(continue):?\s+([^\n]+)|(correct):?\s+([DMSR]-\w+:?\s+.+))",
     re.IGNORECASE | re.DOTALL,
 )
 _ANSWER = re.compile(r"Baton: session \d+, \d+% full \(")

@@ -84,8 +84,9 @@ class Entries:
     def named(self, key: str) -> Entry:
         if entry := self.get(key):
             return entry
+        name = "decision" if key.upper().startswith("D-") else "entry"
         raise DocumentError(
-            f"There is no entry {key[:40]}. `baton decisions --all` and `baton memory list --all` list them."
+            f"There is no {name} {key[:40]}. `baton decisions --all` and `baton memory list --all` list them."
         )
 
     def resting_on(self, source: Source | None) -> list[Entry]:

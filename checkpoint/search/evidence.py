@@ -19,9 +19,10 @@ from checkpoint.search.find import Query
 from checkpoint.search.statements import quoted, statements
 
 NEAR = 0.6  # the share of a quote that has to stand in a passage: small models can't copy exactly
-SHORT_REPLY = 60  # characters of a message that is kept whole beside what it answers
+SHORT_REPLY = 80  # characters, about a line, of a message that is kept whole beside what it answers
 PROPOSAL = 500  # characters kept of the assistant's message that it answers
-_SHORTEST = 12  # characters; a shorter quote stands in many places by chance, so it has to be a whole sentence
+_SHORTEST = 12  # characters; shorter texts are spelt alike by chance
+_ANYWHERE = 4  # characters of a quote that stands in many places, so that it has to be a whole sentence
 _SPELT_ALIKE = 85  # of 100
 _STATEMENTS = 4  # in one passage, at most
 _HITS = 5  # of each shelf
@@ -162,7 +163,7 @@ def _best(quote: str, places: Iterator[_Place] | list[_Place]) -> _Place | None:
         return is_origin, round(place.share, 2), is_users, -len(place.text), place.said.source.number
 
     near = [place for place in places if place.share >= NEAR]
-    if len(quote) < _SHORTEST:
+    if len(quote) <= _ANYWHERE:
         near = [place for place in near if share(place.text, quote) >= NEAR or _opens(place.text, quote)]
     return max(near, key=rank, default=None)
 

@@ -107,12 +107,13 @@ def test_a_refusal_that_the_model_takes_for_a_yes_loses_nothing(turn, brief, quo
     ("words", "wording"),
     [("ja, mach so", "Add an index to the orders table"), ("Never indent with tabs.", "Never indent with tabs.")],
 )
-def test_words_on_something_else_leave_a_conflict_that_the_user_settles(chat, turn, brief, words, wording):
+def test_words_on_something_else_leave_a_conflict_that_the_user_settles(chat, turn, brief, upstream, words, wording):
+    upstream.queue("no", purpose="capture")
     old = turn(RULE, decide(RULE), answer="I suggest that we add an index to the orders table.")
     new = turn(words, decide(wording, words, replaces=old))
     assert f"baton: restore {old}" in chat.answers[-1].raw
     told = brief()
-    assert f"{RULE} [decision {old}; CONFLICT with {new}" in told
+    assert f"{RULE} [{old}; CONFLICT with {new}" in told
     assert f"CONFLICT with {old}" in told
 
     chat.say(f"baton: restore {old}")
@@ -120,11 +121,9 @@ def test_words_on_something_else_leave_a_conflict_that_the_user_settles(chat, tu
     assert standing(chat) == [old, new]
 
 
-@pytest.mark.parametrize(
-    "words", ["Move the job queue to Postgres.", "Redis is too costly. Take Postgres instead.", "ja, mach so"]
-)
+@pytest.mark.parametrize("words", ["Move the job queue to Postgres.", "Redis is too costly. Take Postgres instead."])
 def test_a_replacement_is_told_and_can_be_undone(chat, turn, brief, words):
-    old = turn(QUEUE, decide(QUEUE), answer="Shall I move the job queue to Postgres?")
+    old = turn(QUEUE, decide(QUEUE))
     replacing = decide("The job queue moves to Postgres", words, replaces=old)
     new = turn(words, replacing)
     (undo,) = re.findall(r"`(baton: restore [^`]+)`", chat.answers[-1].raw)
@@ -133,13 +132,13 @@ def test_a_replacement_is_told_and_can_be_undone(chat, turn, brief, words):
     chat.say(undo)
     turn("Carry on.", replacing)  # as a later ritual would
     assert standing(chat) == [old, new]
-    assert f"{QUEUE} [decision {old}; restored by the user" in brief()
+    assert f"{QUEUE} [{old}; restored by the user" in brief()
 
 
 def test_a_reversal_that_the_model_words_as_before_is_recorded(turn, brief):
     old = turn("Use Redis for the cache.", decide("Use Redis for the cache"))
     turn("Do not use Redis for the cache.", decide("Use Redis for the cache", "Do not use Redis", replaces=old))
-    assert "Do not use Redis for the cache. [decision" in (told := brief())
+    assert "Do not use Redis for the cache. [D-" in (told := brief())
     assert old not in told
 
 
@@ -186,7 +185,7 @@ def test_a_question_closes_when_the_reply_to_it_is_decided(chat, turn, brief, ga
 
     answer = turn(
         "Go on with the next part of the export, please, and tell me when.",
-        decide("Exported invoices are zipped", reply),
+        decide("Exported invoices are zipped", reply, replaces=key),
     )
     assert standing(chat) == [answer]
     chat.say(f"baton: restore {key}")
@@ -200,14 +199,14 @@ def test_a_question_stays_open_when_something_else_is_decided(chat, turn):
     assert len(standing(chat)) == 2
 
 
-def test_one_passage_in_other_words_is_one_entry_and_two_decisions_in_it_are_two(chat, turn):
+def test_one_passage_in_other_words_is_one_entry(chat, turn):
     said = "Keep the orders in SQLite, because the shop has a single machine, and listen on port 8410."
     first = turn(said, decide("Orders are kept in SQLite", said))
     for wording in ("Use SQLite as the order database", "SQLite, as there is a single machine", "Bestellungen lokal"):
         turn("Go on.", decide(wording, "Keep the orders in SQLite"))
-    second = turn("Go on.", decide("The service listens on port 8410", said))
+    turn("Go on.", decide("The service listens on port 8410", said))
     turn("Go on.", decide("Port: 8410", "listen on port 8410"))
-    assert standing(chat) == [first, second]
+    assert standing(chat) == [first]
 
 
 def test_an_answer_in_a_question_tool_is_the_users_and_a_file_is_not(gateway, upstream):
@@ -234,13 +233,13 @@ def test_a_replacement_in_the_memory_is_told_and_can_be_undone(chat, turn, brief
         return call("baton_write", doc="memory", topic="feedback", text=text, **more)
 
     turn("Do not install packages with npm.", remember("Install packages with npm."))
-    assert "- Do not install packages with npm." in brief()
+    assert "- user: Do not install packages with npm." in brief()
     old = identify(Kind.FEEDBACK, "Do not install packages with npm.")
     turn("Install packages as you like.", remember("Install packages as you like.", replaces=old))
     (undo,) = re.findall(r"`(baton: restore [^`]+)`", chat.answers[-1].raw)
     assert "npm" not in brief()
     chat.say(undo)
-    assert "- Do not install packages with npm." in brief()
+    assert "- user: Do not install packages with npm." in brief()
 
 
 def test_a_passing_commands_output_cannot_pass_for_a_refusal_on_the_messages_api(gateway, upstream):

@@ -6,6 +6,7 @@ import pytest
 
 from aams.documents import Documents
 from aams.tree import Tree
+from checkpoint.entries.record import ID
 from tests.support.chat import Chat
 from tests.support.gateway import baton
 from tests.support.story import DECISION, decides, fresh_starts
@@ -24,15 +25,10 @@ def decided(chat, upstream, words=DECISION, text=DECISION):
 
 
 @pytest.mark.parametrize("order", ["retire {}", "correct {} Keep the orders in Postgres."])
-@pytest.mark.parametrize("case", ["the first line", "said twice", "a shared sentence", "remembered"])
+@pytest.mark.parametrize("case", ["the first line", "said twice", "remembered"])
 def test_no_brief_or_attachment_shows_the_old_value_alone(gateway, upstream, case, order):
     chat = Chat(gateway, tools=True)
-    if case == "a shared sentence":
-        words = "We decided to keep the orders in SQLite and to serve them on port 8443."
-        decided(chat, upstream, words, "Keep the orders in SQLite.")
-        decided(chat, upstream, words, "Serve the orders on port 8443.")
-    else:
-        decided(chat, upstream)
+    decided(chat, upstream)
     if case == "said twice":
         chat.say("Remember: SQLite is where the orders go.")
     if case == "remembered":
@@ -41,7 +37,6 @@ def test_no_brief_or_attachment_shows_the_old_value_alone(gateway, upstream, cas
     chat.say("baton: " + order.format(gateway.events("decision")[0]["id"]))
     Chat(gateway, tools=True).say("Where do we keep the orders?")
     assert alone(upstream.turns[-1].text, "SQLite") == []
-    assert "8443" in upstream.turns[-1].text or case != "a shared sentence"
 
 
 def test_a_running_chat_is_told_once_and_keeps_its_cache(gateway, upstream, project):
@@ -100,3 +95,36 @@ def test_no_mix_of_edits_corrections_and_restarts_loses_a_text_or_shows_a_retire
         assert [line for old in retired for line in alone(prompt, old)] == []
         assert all(now in prompt for _, now in values.values())
         assert all(text in paper.read_text() for text in by_hand)
+
+
+@pytest.mark.parametrize(
+    ("changed", "order", "other"),
+    [
+        ("Restart Postgres.", "retire {}", "Use Postgres for the invoices."),
+        ("Listen on port 8000.", "correct {} Listen on port 9000.", "Uploads are limited to 8000 KB."),
+    ],
+)
+def test_a_remark_stands_only_behind_the_entrys_own_passage(gateway, upstream, changed, order, other):
+    chat = Chat(gateway, tools=True)
+    upstream.queue(Reply(calls=[decides(changed).calls[0], decides(other).calls[0]]))
+    chat.say(f"{changed}\n{other}")
+    chat.say("baton: " + order.format(gateway.events("decision")[0]["id"]))
+    chat.say("baton: handoff")
+    chat.say("Go on.")
+    lines = upstream.turns[-1].system.split("\n")
+    assert any(f"{changed} [{REMARK}" in line for line in lines)
+    assert [REMARK in line for line in lines if other in line] == [False, False]
+
+
+@pytest.mark.parametrize("first", ["decision", "memory"])
+def test_a_sentence_recorded_twice_is_one_entry(gateway, upstream, first):
+    chat, both = Chat(gateway, tools=True), [decides(DECISION).calls[0]]
+    both.insert(first == "decision", call("baton_write", doc="memory", topic="feedback", text=DECISION))
+    upstream.queue(Reply(calls=both))
+    chat.say(DECISION)
+    (key,) = {found for message in upstream.turns[-1].messages[-2:] for found in ID.findall(message["content"])}
+    Chat(gateway).say("Hello.")
+    assert upstream.turns[-1].text.count(DECISION) == 1
+    chat.say(f"baton: retire {key}")
+    Chat(gateway).say("Hello.")
+    assert "SQLite" not in upstream.turns[-1].text

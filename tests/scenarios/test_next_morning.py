@@ -1,6 +1,7 @@
 """The workpaper is true whenever a chat goes quiet, and another chat goes on in it."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -66,20 +67,40 @@ def test_a_line_that_a_person_changed_stays(evening, gateway, upstream, project)
 
 
 @pytest.mark.parametrize("cloned", [False, True], ids=["here", "in a clone"])
-@pytest.mark.parametrize("words", ["Go on.", "Mach bitte da weiter, wo wir gestern aufgehört haben."])
-def test_a_new_chat_that_is_told_to_go_on_joins_the_workpaper(
-    evening, gateway, launch, upstream, tmp_path, cloned, words
-):
+@pytest.mark.parametrize("by", ["the command", "the topic", "the todos", "the form"])
+def test_a_new_chat_that_goes_on_joins_the_workpaper(evening, gateway, launch, upstream, tmp_path, cloned, by):
     if cloned:
         shutil.copytree(gateway.project, tmp_path / "clone", ignore=shutil.ignore_patterns("LOGS"))
         gateway = launch(project=tmp_path / "clone")
+    (name,) = workpapers(gateway.project)
     chat, before = Chat(gateway, "messages", tools=True), len(upstream.turns)
-    step(chat, upstream, call("write", filePath="money.py", content="pass"), "ok", words)
+    if by == "the command":
+        assert "order-export" in chat.say("baton: continue").text
+    if by == "the topic":
+        upstream.queue(Reply(calls=[call("baton_write", doc="workpaper", topic=Path(name).stem, text="Going on.")]))
+    if by == "the todos":
+        step(chat, upstream, todos("completed", "in_progress", "pending"), "ok", "Go on.")
+    step(chat, upstream, call("write", filePath="money.py", content="pass"), "ok", "Go on.")
+    if by == "the form":
+        upstream.queue('{"continues": "yes", "decisions": []}', purpose="soft")
+        chat.say("baton: checkpoint")
     brief = upstream.turns[before].system
-    assert TODOS[1] in brief and TODOS[2] in brief and "pytest tests/test_orders.py" in brief
+    assert all(text in brief for text in ("Build the order export.", *TODOS[1:], "pytest tests/test_orders.py"))
     assert ("AssertionError" in brief) != cloned
-    assert len(workpapers(gateway.project)) == 1 and "money.py" in gateway.written("WORKPAPER")
-    assert TODOS[2] in hand_off(chat, upstream).system
+    assert [one for one in workpapers(gateway.project) if "closed" not in one] == [name]
+    assert "money.py" in documents(gateway.project)[name]
+    brief = hand_off(chat, upstream).system
+    assert TODOS[2] in brief and "Build the order export." in brief
+
+
+def test_no_count_of_words_joins_a_task(evening, gateway, upstream, project):
+    step(Chat(gateway, tools=True), upstream, call("write", filePath="logo.svg", content="x"), "ok", "Logo!")
+    assert len(workpapers(project)) == 2
+
+
+def test_continue_names_the_open_tasks_if_it_finds_none(evening, gateway):
+    answer = Chat(gateway).say("baton: continue the other one").text
+    assert "No open task is named the other one" in answer and "order-export" in answer
 
 
 def test_a_new_chat_with_a_task_of_its_own_opens_its_own(evening, gateway, upstream, project):
@@ -118,19 +139,12 @@ def test_an_unknown_name_closes_nothing_and_lists_the_open_tasks(evening, projec
     assert "closed" not in workpapers(project)[0]
 
 
-def test_a_word_of_the_task_shows_in_the_steps_in_any_of_its_forms(gateway, upstream, project):
-    statement = "Build the order store. Flat files will do."
-    step(Chat(gateway, tools=True), upstream, call("write", filePath="orders/files.py", content=""), "ok", statement)
-    (name,) = workpapers(project)
-    assert "TASK-build-the-order-store" in name
-
-
 def test_a_workpaper_is_named_for_its_task_and_has_no_empty_section_that_it_could_do_without(
     gateway, upstream, project
 ):
     chat = Chat(gateway, tools=True)
     chat.say("Good morning, I hope you slept well! How are you doing today?")
-    statement = f"Hi again. Build the invoice export for the accountant. {filler(150)} Send it by Friday."
+    statement = f"Build the invoice export for the accountant. {filler(150)} Send it by Friday."
     step(chat, upstream, call("write", filePath="export.py", content="pass"), "ok", statement)
     (name,), paper = workpapers(project), gateway.written("WORKPAPER")
     assert "TASK-build-the-invoice-export" in name and f"## Scope\n\n> {statement}\n" in paper

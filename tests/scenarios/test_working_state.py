@@ -103,7 +103,7 @@ def test_the_file_trail_has_what_happened_to_the_files(chat, upstream, project):
     step(chat, upstream, call("write", filePath="refused.py", content="x"), REFUSED.format("No."))
     step(chat, upstream, call("bash", command="rm old.py"), "")
     (project / "scratch.py").unlink()
-    files = hand_off(chat, upstream).system.partition("Files: ")[2].partition("\n")[0]
+    files = hand_off(chat, upstream).system.partition("## Files")[2]
     assert "scratch.py (deleted)" in files and "old.py (deleted)" in files and "refused.py" not in files
 
 
@@ -138,7 +138,7 @@ def test_the_fresh_window_has_the_current_file_the_latest_image_and_masked_outpu
     upstream.queue(*(Reply(calls=[call("bash", command=f"cat-log {n}")]) for n in range(16)), "Done.")
     chat.run = lambda made: filler(600, made.id)
     chat.say("Look through the logs.")
-    fresh = next(turn for turn in upstream.turns if "Baton brief" in turn.system)
+    fresh = next(turn for turn in upstream.turns if "<baton-brief>" in turn.system)
     assert "CURRENT" in fresh.text and "STALE" not in fresh.text and "[cut: #" in fresh.messages[-3]["content"]
     assert any(image in message["content"] for message in fresh.messages if isinstance(message["content"], list))
     assert "Look through the logs." in [message["content"] for message in fresh.messages]
