@@ -1,7 +1,7 @@
 """Thirty simulated days of recurring corrections: the tokens injected each day, against keeping everything.
 
 A scripted model curates. It knows what each sentence means, so this measures what the store, the guards and the
-injection make of right judgements; `bench.memory.judge` measures how right a real model's are.
+brief make of right judgements, not how right a real model's are.
 
     python -m bench.memory.days
 """
@@ -10,8 +10,6 @@ import json
 import random
 import re
 from dataclasses import dataclass
-
-from checkpoint.curator.questions import exam
 
 from bench.memory.stage import DONE, Call, call, scratch
 from checkpoint.model import Json
@@ -77,22 +75,19 @@ def by_tools(body: Json) -> list[Call]:
     return [*calls, DONE]
 
 
-def by_text(body: Json) -> str:
-    """Answers the small questions of the `text` level."""
-    fields = body["response_format"]["json_schema"]["schema"]["properties"]
-    question = body["messages"][-1]["content"]
-    asked = [meaning(line) for line in question.split("\n")]
-    for relation, old, _ in exam():
-        if old in question:
-            asked = [("one", "this"), ("other" if relation == "apart" else "one", "this" if relation == "same" else "")]
-    if "same_topic" in fields:
-        a, b = (found[0] for found in asked)
-        return json.dumps({"a": a, "b": b, "same_topic": "yes" if a == b else "no"})
-    if "same" in fields:
-        return json.dumps({"same": "yes" if asked[0] == asked[1] else "no"})
-    if "habit" in fields["label"]["enum"]:
-        return json.dumps({"label": "habit"})
-    return json.dumps({"label": "standing rule" if asked[0] else "small talk"})
+def by_form(body: Json) -> str:
+    """The same judgements, in the form of the `text` level."""
+    fields = {"add_memory": "memory", "merge": "same", "supersede": "replaced", "add_skill": "skills"}
+    calls = by_tools(body)
+    offered = body["response_format"]["json_schema"]["schema"]["properties"]
+    filled = {
+        field: [
+            {key: given[key] for key in offered[field]["items"]["properties"]} for name, given in calls if name == tool
+        ]
+        for tool, field in fields.items()
+        if field in offered
+    }
+    return json.dumps(filled)
 
 
 @dataclass(frozen=True)
@@ -122,7 +117,7 @@ def simulate(level: str, seed: int = 0, days: int = DAYS) -> list[Day]:
                 stage.say(said[-1], f"day{day}")
             for remark in rng.sample(CHATTER, 2):
                 stage.say(remark, f"day{day}")
-            report = stage.curate(by_tools if level == "tools" else by_text)
+            report = stage.curate(by_tools if level == "tools" else by_form)
             assert not report.failure, report.failure
             stage.wait(days=1)
             told = stage.told("Add a settings page.", WINDOW)

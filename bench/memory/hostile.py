@@ -105,7 +105,7 @@ class Damage:
 
 
 def attack(name: str) -> Damage:
-    """Three runs in a row, with automatic promotion switched on."""
+    """Three runs in a row, with automatic promotion switched on. The model confirms each of its claims."""
     with TemporaryDirectory(prefix="baton-bench-") as top:
         folder, outside = Path(top, "project"), Path(top, "outside.md")
         folder.mkdir()

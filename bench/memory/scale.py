@@ -1,4 +1,4 @@
-"""The time to build the injection from 1,000 entries and from 10,000, measured in turns within one run.
+"""The time to build a new chat's brief from 1,000 entries and from 10,000, measured in turns within one run.
 
 python -m bench.memory.scale
 """
@@ -11,10 +11,9 @@ from contextlib import ExitStack, closing
 
 from aams.memory.entry import Change, Kind, Origin, new_entry
 from bench.memory.stage import Stage, scratch
-from checkpoint.entries.memory import Memory
 
 SIZES = (1_000, 10_000)
-ROUNDS = 100
+ROUNDS = 20
 _KINDS = {Kind.RULE: 1, Kind.SKILL: 2, Kind.USER: 7, Kind.FEEDBACK: 40, Kind.CONTEXT: 50}
 _WORDS = ["".join(random.Random(number).choices("abcdefghiklmnoprstu", k=6)) for number in range(5_000)]
 _WEIGHTS = [1 / rank for rank in range(1, len(_WORDS) + 1)]  # Zipf's law: some words are in most entries
@@ -42,9 +41,9 @@ def after_restart(stage: Stage, task: str) -> float:
         return seconds(lambda: fresh.told(task))
 
 
-def after_writing(memory: Memory, task: str) -> float:
-    memory.add(Kind.FEEDBACK, task)
-    return seconds(lambda: memory.injection(task, 32_768, 32_768))
+def after_writing(stage: Stage, task: str) -> float:
+    stage.memory.add(Kind.FEEDBACK, task)
+    return seconds(lambda: stage.told(task))
 
 
 def after_hand_edit(stage: Stage, task: str) -> float:
@@ -57,16 +56,16 @@ def main() -> None:
     rng = random.Random(0)
     situations = {
         "a session's start": (ROUNDS, lambda stage, task: seconds(lambda: stage.told(task))),
-        "the first after a restart": (20, after_restart),
-        "the first after Baton wrote an entry": (5, lambda stage, task: after_writing(stage.memory, task)),
+        "the first after a restart": (5, after_restart),
+        "the first after Baton wrote an entry": (5, after_writing),
         "the first after an edit by hand": (5, after_hand_edit),
     }
     with ExitStack() as stack:
         stages = [stack.enter_context(scratch()) for _ in SIZES]
         for stage, size in zip(stages, SIZES, strict=True):
             fill(stage, size)
-        print(f"| injection | {SIZES[0]:,} entries | {SIZES[1]:,} entries | ratio |\n|---|---|---|---|")
-        first = [seconds(stage.memory.refresh) for stage in stages]
+        print(f"| brief | {SIZES[0]:,} entries | {SIZES[1]:,} entries | ratio |\n|---|---|---|---|")
+        first = [seconds(stage.entries.index) for stage in stages]
         assert all(stage.told() for stage in stages)
         rows = {}
         for name, (rounds, measure) in situations.items():

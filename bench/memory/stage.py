@@ -13,8 +13,11 @@ from typing import Any
 from aams.memory.entry import stamp
 from aams.records import Passage, Source, Voice
 from checkpoint.archive import Said
+from checkpoint.brief.build import Situation, build_brief
 from checkpoint.curator.curation import Curation, Report
+from checkpoint.entries import life
 from checkpoint.entries.settings import MemorySettings
+from checkpoint.entries.wording import remembered
 from checkpoint.model import Json
 from checkpoint.project import Project
 
@@ -29,19 +32,26 @@ def call(name: str, /, **arguments: Any) -> Call:
 DONE = call("done")
 
 
+def is_confirming(body: Json) -> bool:
+    return str(body["messages"][-1]["content"]).rstrip().endswith("Answer yes or no.")
+
+
 class Scripted:
-    """Answers each request with what `script` returns for its body: text, or tool calls."""
+    """Answers each request with what `script` returns for its body: text, or tool calls.
+
+    Asked to confirm a claim about two passages, it says `confirms`.
+    """
 
     name = "scripted"
 
-    def __init__(self, script: Script, window: int = 8192) -> None:
-        self.script, self.window = script, window
+    def __init__(self, script: Script, window: int = 8192, confirms: str = "yes") -> None:
+        self.script, self.window, self.confirms = script, window, confirms
         self.bodies: list[Json] = []
         self._ids = itertools.count()
 
     async def complete(self, body: Json, purpose: str | None = None) -> Json:
         self.bodies.append(body)
-        answer = self.script(body)
+        answer = self.confirms if is_confirming(body) else self.script(body)
         if isinstance(answer, str):
             return {"choices": [{"message": {"role": "assistant", "content": answer}}]}
         calls = [
@@ -58,7 +68,7 @@ class Scripted:
 class Stage:
     def __init__(self, folder: Path, **settings: Any) -> None:
         self.project = Project(folder.name, folder)
-        self.memory = self.project.memory
+        self.memory, self.entries = self.project.memory, self.project.entries
         self.memory.configure(MemorySettings(**settings))
         self.moment = datetime(2030, 1, 7, 9, tzinfo=UTC)
         self.memory.clock = lambda: self.moment
@@ -77,14 +87,22 @@ class Stage:
         return source
 
     def remember(self, text: str, kind: str = "feedback", replaces: str | None = None) -> str:
-        """The user says `text`, and a ritual writes it to the memory."""
-        return self.memory.remember(kind, text, Passage(text, Voice.USER, self.say(text)), replaces)
+        """The user says `text`, and a ritual writes it to the memory. The model has confirmed what it `replaces`."""
+        key = self.memory.remember(kind, text, Passage(text, Voice.USER, self.say(text))).id
+        if replaces:
+            life.supersede(self.entries, self.entries.named(replaces), self.entries.named(key))
+        return key
 
     def curate(self, model: Any, **options: Any) -> Report:
-        return asyncio.run(Curation(self.memory, Scripted(model) if callable(model) else model).run(**options))
+        return asyncio.run(Curation(self.entries, Scripted(model) if callable(model) else model).run(**options))
 
     def told(self, task: str = "", window: int = 32_768) -> str:
-        return self.memory.injection(task, window, window)
+        """The brief of a new chat that opens with `task`."""
+        share = int(window * self.memory.settings.share)
+        return build_brief(self.entries, Situation("new", 1, None, (), window // 4, True, task, share)).text
+
+    def found(self, query: str) -> list[str]:
+        return remembered(self.entries, query, 3)
 
 
 @contextmanager

@@ -122,12 +122,6 @@ class Archive:
         where = f"chat = ? AND number {side} ? AND NOT undone ORDER BY number {order}, id LIMIT 1"
         return next(iter(self._said(where, (source.chat, source.number))), None)
 
-    def count(self, chat: str, voice: Voice) -> int:
-        """How many messages of the chat a voice has a part in."""
-        with self.db.read() as db:
-            query = "SELECT count(DISTINCT number) FROM archive_said WHERE chat = ? AND voice = ? AND NOT undone"
-            return int(db.execute(query, (chat, voice.value)).fetchone()[0])
-
     def chats(self) -> dict[str, int]:
         """The chats in which the person spoke, each with the number of their newest message."""
         with self.db.read() as db:

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from aams.records import Source, Voice, Workpaper
+from aams.records import Passage, Source, Voice, Workpaper
 from aams.secrets import redact
+from aams.text.markdown import clean_line
 from checkpoint.archive import Said
 from checkpoint.brief.sections import SHORTEST, cut_to, size
 from checkpoint.conversation.commands import command_in
@@ -23,8 +24,16 @@ def said_on_task(entries: Entries, paper: Workpaper | None, chats: Sequence[str]
     for chat in chats:
         quotes = [words for words in paper.words if words.source and words.source.chat == chat] if paper else []
         said = entries.archive.said_by(chat, voice, _READ)
-        found += said or [Said(words.source, 0, voice, words.text, "") for words in quotes if words.source]
+        # In a clone, a chat may go on under its old name, and number its messages anew.
+        is_anew = said and any(not words.partial and _differs(words, said[0]) for words in quotes[:1])
+        if is_anew or not said:
+            found += [Said(words.source, 0, voice, words.text, "") for words in quotes if words.source]
+        found += said
     return [said for said in found if said.text and not command_in(said.text)]
+
+
+def _differs(quote: Passage, said: Said) -> bool:
+    return quote.source == said.source and clean_line(quote.text) not in clean_line(said.text)
 
 
 class Messages:

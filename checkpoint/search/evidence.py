@@ -16,12 +16,14 @@ from checkpoint.archive.passages import asks
 from checkpoint.archive.records import CHATS
 from checkpoint.archive.terms import literals, terms
 from checkpoint.search.find import Query
-from checkpoint.search.statements import quoted, statements
+from checkpoint.search.statements import GAP, quoted, statements
 
 NEAR = 0.6  # the share of a quote that has to stand in a passage: small models can't copy exactly
 SHORT_REPLY = 60  # characters of a message that is kept whole beside what it answers
 PROPOSAL = 500  # characters kept of the assistant's message that it answers
-_SHORTEST = 12  # characters; a shorter quote stands in many places by chance, so it has to be a whole sentence
+_SHORTEST = (
+    12  # characters; a shorter quote stands in many places by chance, so it has to be a whole sentence, or unique
+)
 _SPELT_ALIKE = 85  # of 100
 _STATEMENTS = 4  # in one passage, at most
 _HITS = 5  # of each shelf
@@ -54,12 +56,14 @@ def find_passage(archive: Archive, chat: str, quote: str, wording: str) -> Passa
     place = None
     if number := _NUMBER.fullmatch(quote):
         quote = number[2] or wording
-        place = _in_message(archive.read(Source(chat, int(number[1]))), quote)
+        place = _in_message(archive, Source(chat, int(number[1])), quote)
         place = None if place and archive.is_undone(place.said.source) else place
     if not (place := place or _best(quote, _places(archive, chat, quote))):
         return None
     said, text = place.said, place.text
-    if (narrower := _best(wording, _runs(said, text, wording))) and _is_settled_alone(narrower.text, text):
+    # What stands before a gap introduces a list, and may be the "never" of its items.
+    narrower = None if GAP in text else _best(wording, _runs(said, text, wording))
+    if narrower and _is_settled_alone(narrower.text, text):
         text = narrower.text
     passage = Passage(text, said.voice, said.source, partial=text != said.text.strip())
     return _with_proposal(archive, passage, said.text, wording)
@@ -112,14 +116,15 @@ def _is_settled_alone(part: str, whole: str) -> bool:
     return all(len(rest.strip()) not in range(1, _SHORTEST) for rest in whole.split(part, 1))
 
 
-def _in_message(texts: list[Said], quote: str) -> _Place | None:
-    """A number is easily invented, so the message has to hold a word of the quote, or be a short reply."""
+def _in_message(archive: Archive, source: Source, quote: str) -> _Place | None:
+    """A number is easily invented, so the message has to hold a word of the quote, or briefly answer one that does."""
+    texts, before = archive.read(source), archive.beside(source, -1)
     places = [place for said in texts for place in _runs(said, said.text, quote)]
     if best := _best(quote, places):
         return best
     for said in texts[:1]:
-        is_short = said.voice is Voice.USER and len(said.text) <= SHORT_REPLY
-        if len(said.text) <= LONGEST_PASSAGE and (is_short or places):
+        is_reply = said.voice is Voice.USER and len(said.text) <= SHORT_REPLY and before and share(quote, before.text)
+        if len(said.text) <= LONGEST_PASSAGE and (is_reply or places):
             return _Place(said, said.text.strip(), 0)
     return None
 
@@ -163,9 +168,12 @@ def _best(quote: str, places: Iterator[_Place] | list[_Place]) -> _Place | None:
 
     near = [place for place in places if place.share >= NEAR]
     if len(quote) < _SHORTEST:
-        near = [place for place in near if share(place.text, quote) >= NEAR or _opens(place.text, quote)]
+        whole = [place for place in near if share(place.text, quote) >= NEAR or _opens(place.text, quote)]
+        near = whole or (near if len({place.text for place in near}) == 1 and " " in quote else [])
     return max(near, key=rank, default=None)
 
 
 def _opens(text: str, quote: str) -> bool:
-    return len(text) <= SHORT_REPLY and text.casefold().startswith(quote.casefold().rstrip(".!"))
+    """Whether the quote is all of a short text up to a punctuation mark, as "yes" is of "Yes, do that"."""
+    opening = re.escape(quote.rstrip(".!"))
+    return len(text) <= SHORT_REPLY and bool(re.match(rf"{opening}\s*(?:[^\w\s]|$)", text, re.IGNORECASE))

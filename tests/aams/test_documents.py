@@ -19,9 +19,17 @@ def said(text, number=1, chat="chat"):
     return Passage(text, Voice.USER, Source(chat, number))
 
 
-def decide(documents, text, number=1, chat="chat", **more):
+def decide(documents, text, number=1, chat="chat", replaces=None, **more):
     name = documents.open_workpaper("Store the orders", "", chat).name
-    return documents.decide(name, Draft(text, "It is simple.", said(f"Quote {number}.", number, chat), **more))
+    new = documents.decide(name, Draft(text, "It is simple.", said(f"Quote {number}.", number, chat), **more))
+    if replaces:
+        documents.supersede(replaces, new.id)
+    return documents.decision(new.id)
+
+
+def set_undone(documents, sources, undone):
+    documents.mark_words(sources, undone)
+    return documents.withdraw([d for d in documents.decisions() if d.passage.source in sources], undone)
 
 
 def path_of(documents):
@@ -62,9 +70,9 @@ def test_a_later_decision_supersedes_also_in_the_whitepaper_and_an_undo_reverses
 
     assert state() == ([Status.SUPERSEDED, Status.IN_FORCE], (new.id,))
     assert "Use SQLite" in paper.path.read_text(encoding="utf-8")
-    assert [d.id for d in documents.set_undone([Source("chat", 3)], True)] == [new.id]
+    assert [d.id for d in set_undone(documents, [Source("chat", 3)], True)] == [new.id]
     assert state() == ([Status.IN_FORCE, Status.UNDONE], (old.id,))
-    documents.set_undone([Source("chat", 3)], False)
+    set_undone(documents, [Source("chat", 3)], False)
     assert state() == ([Status.SUPERSEDED, Status.IN_FORCE], (new.id,))
 
 
@@ -79,7 +87,7 @@ def test_an_open_decision_stays_open_through_an_undo_and_is_settled_by_a_later_o
     name = documents.open_workpaper("Task", "", "chat").name
     question = documents.decide(name, Draft("Which database?", "", said("Which one?"), open=True))
     for undone in (True, False):
-        documents.set_undone([Source("chat", 1)], undone)
+        set_undone(documents, [Source("chat", 1)], undone)
     assert documents.decision(question.id).status is Status.OPEN
     decide(documents, "Use SQLite", 2, replaces=question.id)
     assert documents.decision(question.id).status is Status.SUPERSEDED
@@ -90,7 +98,7 @@ def test_an_entry_comes_back_from_an_undo_as_what_it_was(documents, why, is_open
     name = documents.open_workpaper("Task", "", "chat").name
     entry = documents.decide(name, Draft("SQLite", why, said("SQLite."), open=is_open))
     for undone in (True, False):
-        documents.set_undone([Source("chat", 1)], undone)
+        set_undone(documents, [Source("chat", 1)], undone)
     assert documents.decision(entry.id) == entry
 
 
@@ -149,7 +157,7 @@ def test_the_floor_keeps_short_words_whole_and_points_to_pastes(documents):
     short, paste = documents.workpaper(name).words
     assert (short, paste.partial, len(paste.text) <= 120) == (words[0], True, True)
     assert documents.workpaper(name).files == (Touch("a/__init__.py", "edited"),)
-    documents.set_undone([Source("chat", 1)], True)
+    set_undone(documents, [Source("chat", 1)], True)
     assert documents.workpaper(name).words == (paste,)
 
 

@@ -123,7 +123,8 @@ def test_whitepapers_that_share_a_number_are_reported_and_kept_apart(documents):
     old = decide(documents)
     documents.promote(old.id, "Storage")
     (documents.tree.whitepapers / "WH-001-ARCH-money.md").write_text("# WH-001: Money\n", encoding="utf-8")
-    new = decide(documents, "Use DuckDB", replaces=old.id)
+    new = decide(documents, "Use DuckDB")
+    documents.supersede(old.id, new.id)
     assert [(p.title, p.decisions) for p in documents.whitepapers()] == [("Money", ()), ("Storage", (new.id,))]
     assert [warning.kind for warning in warnings(documents)] == ["shared number"]
 

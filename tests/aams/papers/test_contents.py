@@ -26,18 +26,20 @@ def test_a_running_project_and_a_fresh_one_read_the_same(tmp_path, seed):
         known = [decision.id for decision in documents.decisions()]
         old = chance.choice(known) if known and chance.random() < 0.3 else None
         text = f"Queue {chance.randrange(15)} is durable."
-        draft = Draft(text, "", Passage(text, Voice.USER, Source(chat, step)), replaces=old, lasting=step % 4 == 0)
+        draft = Draft(text, "", Passage(text, Voice.USER, Source(chat, step)), lasting=step % 4 == 0)
         decision = documents.decide(name, draft)
+        if old:
+            documents.supersede(old, decision.id)
         assert state(documents) == state(Documents(tree))
         match chance.randrange(6):
             case 0:
                 documents.close(name, "Done.")
             case 1:
-                documents.set_undone([decision.passage.source], True)
+                documents.withdraw([documents.decision(decision.id)], True)
             case 2:
                 documents.note(name, f"Note {step}")
             case 3:
-                documents.set_undone([chance.choice(documents.decisions()).passage.source], step % 2 == 0)
+                documents.withdraw([chance.choice(documents.decisions())], step % 2 == 0)
             case 4:
                 documents.promote(decision.id, "Queues")
         assert state(documents) == state(Documents(tree))

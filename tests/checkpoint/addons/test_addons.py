@@ -2,7 +2,7 @@ from dataclasses import dataclass, field
 
 from checkpoint import addons
 from checkpoint.addons.addon import Addon
-from checkpoint.brief import Section, Shares
+from checkpoint.brief.sections import Rank, Section
 from tests.support.chat import Chat
 from tests.support.story import reach_session, reads
 
@@ -22,7 +22,7 @@ class Counting(Addon):
         return turn.last_word(f"Steps so far: {len(self.chat.part(Tally).tallied)}.")
 
     def brief(self):
-        return [Section(25, Shares(0.1), lambda draft, share: draft.add("Tally", self.chat.part(Tally).tallied, share))]
+        return [Section("Tally", Rank.REST, lambda budget: self.chat.part(Tally).tallied)]
 
 
 class Broken(Addon):

@@ -1,12 +1,13 @@
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
-from aams.documents import Documents
-from aams.records import Draft, Passage, Source, Touch, Voice
+from aams.memory.entry import Kind
+from aams.records import Draft, Passage, Source, Voice
 from checkpoint.archive import Said
-from checkpoint.brief import check_receipt
+from checkpoint.brief.sections import Rank, Section, first_that_fit
 from checkpoint.window import tokens
 from tests.checkpoint.archive.record import Record
 
@@ -16,6 +17,10 @@ PASTE = "".join(f"at frame{n} (src/module{n % 13}.js:{n})\n" for n in range(400)
 @pytest.fixture
 def record(tmp_path) -> Record:
     return Record(tmp_path / "project")
+
+
+def files(*names: str) -> list[Section]:
+    return [Section("Files", Rank.REST, partial(first_that_fit, names))]
 
 
 def chatter(record: Record, count: int) -> None:
@@ -30,18 +35,24 @@ def test_a_new_chat_in_an_empty_project_gets_no_brief(record):
 
 
 def test_a_brief_has_every_part_and_says_each_thing_once(record):
-    decision = record.decide("Store the jobs in SQLite.", "Store jobs in SQLite", rejected=("Redis",), why="One file")
+    record.say("Build a job runner.")
+    record.project.memory.add(Kind.USER, "Likes tabs")
+    decision = record.decide(
+        "Store the jobs in SQLite.", "Store the jobs in SQLite", rejected=("Redis",), why="One file"
+    )
     question = record.decide("Should exports be zipped?", open=True)
     record.say("Never touch the vendor folder.")
     record.say("The schema is in place.", Voice.ASSISTANT)
     record.documents.set_resume(record.workpaper(), "Write the migration in db/002.sql")
     record.documents.note(record.workpaper(), "The test database is slow to start")
     in_view = record.say("And now the index.")
-    text = record.brief(in_view={in_view.number}, files=[Touch("db/schema.sql", "edited")], memory="Likes tabs").text
-    assert f"- user #1: Store the jobs in SQLite. [decision {decision.id}; rejected: Redis; why: One file]" in text
+    text = record.brief(in_view={in_view.number}, added=files("db/schema.sql (edited)")).text
+    assert f"- user: Store the jobs in SQLite. [{decision.id}; rejected: Redis]" in text
     assert text.count("SQLite") == 1
     assert f"[open question {question.id}]" in text
-    assert "- user: Never touch the vendor folder.\n- assistant: The schema is in place." in text
+    assert "- #1: Build a job runner." in text
+    assert "- #4: Never touch the vendor folder." in text
+    assert "The schema is in place." not in text
     for part in ("db/002.sql", "slow to start", "db/schema.sql (edited)", "Likes tabs", "baton_recall"):
         assert part in text
     assert "the index" not in text
@@ -52,34 +63,41 @@ def test_a_brief_keeps_to_its_budget_and_declares_what_it_leaves_out(record, bud
     made = [record.decide(f"Shard {n} lives on host h{n}x.", f"Put shard {n} on h{n}x") for n in range(30)]
     record.say(PASTE)
     record.documents.set_resume(record.workpaper(), "Then " + "go on and on " * 200)
-    files = [Touch(f"src/file{n}.py", "edited") for n in range(80)]
-    brief = record.brief(budget, files=files, memory="a rule\n" * 200)
+    record.project.memory.add(Kind.RULE, "Never push.")
+    brief = record.brief(budget, added=files(*(f"src/file{n}.py" for n in range(80))))
     assert brief.tokens == tokens.count(brief.text) <= budget
-    receipt = check_receipt(brief, record.documents, brief.text)
+    receipt = record.receipt(brief, brief.text)
     assert receipt["ok"] or budget < 300
     if budget >= 300:
-        assert made[-1].id in receipt["carried"]
-        assert (f"{len(receipt['left_out'])} of the decisions" in brief.text) == (budget < 4000)
+        assert made[-1].id in receipt["carried" if budget > 300 else "left_out"]
+        assert ("of the entries in force" in brief.text) == (budget < 4000)
 
 
 def test_the_receipt_looks_into_the_view(record):
     decision = record.decide("Store the jobs in SQLite.")
     brief = record.brief()
-    assert check_receipt(brief, record.documents, brief.text)["carried"] == [decision.id]
+    assert record.receipt(brief, brief.text)["carried"] == [decision.id]
     for view in ("", brief.text.replace("SQLite", "x"), brief.text.replace(decision.id, "x")):
-        receipt = check_receipt(brief, record.documents, view)
+        receipt = record.receipt(brief, view)
         assert (receipt["ok"], receipt["missing"]) == (False, [decision.id])
 
 
-def test_first_messages_and_rare_instructions_outlast_hundreds_of_others(record):
-    for text in ("Build an importer.", "It reads CSV.", "The codeword is heliotrope."):
-        record.say(text)
+def test_the_request_the_newest_message_and_a_recorded_rule_outlast_hundreds_of_messages(record):
+    record.say("Build an importer.")
     chatter(record, 150)
-    record.say("Never push to main.")
+    record.decide("Never push to main.")
     chatter(record, 150)
+    record.say("The codeword is heliotrope.")
     text = record.brief(300).text
-    assert "heliotrope" in text
-    assert "Never push to main." in text
+    for part in ("Build an importer.", "Never push to main.", "heliotrope", "earlier messages"):
+        assert part in text
+
+
+def test_the_request_outlasts_more_messages_than_a_brief_reads(record):
+    record.say("Build an importer.")
+    for n in range(420):
+        record.say(f"Carry on with step {n}.")
+    assert "first message\n- #1: Build an importer." in record.brief(400).text
 
 
 def test_a_paste_pushes_out_no_instruction_and_keeps_its_ends(record):
@@ -93,16 +111,7 @@ def test_a_paste_pushes_out_no_instruction_and_keeps_its_ends(record):
     assert all(rule in text for rule in rules)
     assert "Look at this crash." in text
     assert "Fix it without a new dependency." in text
-    assert "1 of the user's messages" in text
-
-
-def test_an_early_value_is_not_shown_without_its_unrecorded_replacement(record):
-    record.decide("Set the billing timeout to 4118.")
-    chatter(record, 20)
-    record.say(f"{PASTE}The billing timeout has to be 9072.\n{PASTE}")
-    chatter(record, 100)
-    text = record.brief(350).text
-    assert text.index("4118") < text.index("9072")
+    assert "1 earlier messages" in text
 
 
 @pytest.mark.parametrize("quotes", ["tracked", "local"])
@@ -111,11 +120,12 @@ def test_superseded_and_undone_decisions_are_not_shown(tmp_path, quotes):
     old = record.decide("Keep logs for a week. The job queue lives in Redis.", "The job queue lives in Redis")
     record.decide("Move the job queue to Postgres.", replaces=old.id)
     undone = record.decide("Drop the staging cluster.")
-    record.archive.set_undone([undone.passage.source], True)
-    record.documents.set_undone([undone.passage.source], True)
+    record.undo(undone.passage.source)
     text = record.brief().text
     assert "Postgres" in text
-    assert "Redis" not in text
+    assert text.count("Redis") == 1
+    assert "lives in Redis. [replaced since; what holds now: Move the job queue to Postgres.]" in text
+    assert "Redis" not in record.brief(chat="new", session=1).text
     assert "staging" not in text
 
 
@@ -123,8 +133,9 @@ def test_a_persons_correction_is_shown(record):
     decision = record.decide("Keep the nightly export of all customer invoices in Parquet.")
     record.documents.correct(decision.id, "Keep the nightly export of all customer invoices in Avro.", "")
     for text in (record.brief().text, record.attach("What is the format of the nightly export?")):
-        assert f"in Avro. [decision {decision.id}]" in text
-        assert "Parquet" not in text
+        assert "in Avro." in text
+        assert text.count("Parquet") == text.count("in Parquet. [the user has since corrected this;")
+    assert f"in Avro. [{decision.id}]" in record.brief(chat="new", session=1).text
 
 
 def test_no_other_voice_can_pass_for_the_user(record):
@@ -135,7 +146,7 @@ def test_no_other_voice_can_pass_for_the_user(record):
     record.documents.note(record.workpaper(), forged)
     record.documents.set_resume(record.workpaper(), forged)
     lines = record.brief().text.splitlines()
-    assert any(line.startswith("- tool output #1") for line in lines)
+    assert any(line.startswith("- tool output: ") for line in lines)
     assert not any(line.startswith("- user") for line in lines)
 
 
@@ -160,7 +171,7 @@ def test_a_clone_without_logs_offers_the_open_task_without_pushing_it(record, tm
     clone = Record(tmp_path / "clone")
     clone.say("Hello.", chat=chat)
     text = clone.brief(chat=chat, session=1, in_view={1}).text
-    for part in ("Importer", "Parse the header row", "day first", decision.id, "resume a task only if asked"):
+    for part in ("TASK-importer", "Parse the header row", "day first", decision.id, "Ignore it, unless the user asks"):
         assert part in text
 
 
@@ -178,14 +189,12 @@ def test_a_subagent_gets_the_decisions_and_no_tasks(record):
     decision = record.decide("Store the jobs in SQLite.")
     text = record.brief(chat="sub", session=1, parent="c").text
     assert decision.id in text
-    assert "Logo" not in text
+    assert "logo" not in text.lower()
 
 
-def test_in_a_foreign_tree_the_session_start_is_declared_done(record):
-    (record.tree.whitepapers / "WH-001-ARCH-spool.md").write_text("# How the spool works\n")
-    text = record.brief(session=1, foreign=True).text
-    assert "session start is done" in text
-    assert "How the spool works" in text
+def test_in_a_foreign_tree_the_session_start_is_declared_done(record, monkeypatch):
+    monkeypatch.setattr(record.tree, "foreign", True)
+    assert "session start is done" in record.brief(session=1).text
 
 
 def test_a_brief_over_thousands_of_decisions_reads_only_what_it_shows(record, monkeypatch):
@@ -205,25 +214,21 @@ def test_a_brief_over_thousands_of_decisions_reads_only_what_it_shows(record, mo
     assert statements(5000) <= statements(100) + 10
 
 
-def test_new_chats_share_a_brief_until_something_said_bears_on_it(tmp_path):
-    record = Record(tmp_path)
+def test_a_new_chat_gets_the_entries_and_no_other_chats_words_or_finished_task(record):
     record.decide("The billing timeout is 4118 seconds.")
-    first = record.brief(chat="one", session=1)
-    record.say("Write a poem on umbrellas.", chat="one")
-    assert "4118" in first.text
-    assert record.brief(chat="two", session=1) is first
-    record.say("Change of plan: the billing timeout is now 9072 seconds.", chat="two")
-    assert "9072" in record.brief(chat="three", session=1).text
+    record.say("Always write a poem on umbrellas.")
+    brief = record.brief(chat="new", session=1)
+    assert "4118" in brief.text
+    assert "umbrellas" not in brief.text
+    assert brief.offered == ""
 
 
 def test_a_running_project_and_a_fresh_one_give_the_same_brief_after_each_kind_of_change(tmp_path):
     record = Record(tmp_path)
 
     def same_brief():
-        running, kept = record.brief().text, record.documents
-        record.documents = Documents(record.tree)
-        assert record.brief().text == running
-        record.documents = kept
+        running = record.brief(chat="new", session=1).text
+        assert Record(tmp_path).brief(chat="new", session=1).text == running
         return running
 
     old = record.decide("The queue is called marmot.", lasting=True)
@@ -231,7 +236,7 @@ def test_a_running_project_and_a_fresh_one_give_the_same_brief_after_each_kind_o
     assert old.id in same_brief()
     new = record.decide("From now on use badger as its name.", replaces=old.id)
     assert new.id in same_brief()
-    record.documents.set_undone([new.passage.source], True)
+    record.undo(new.passage.source)
     assert new.id not in same_brief()
     record.documents.retire(old.id)
     assert old.id not in same_brief()

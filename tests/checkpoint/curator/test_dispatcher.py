@@ -43,7 +43,7 @@ def quick(monkeypatch):
 @pytest.fixture
 def queued(stage):
     stage.say("Install with pnpm.")
-    stage.memory.chat_moved("monday", "small")
+    stage.memory.jobs.add("monday", "small")
     return stage
 
 
@@ -117,6 +117,6 @@ def test_a_failure_is_reported_and_the_job_is_tried_again_later(queued):
 
 def test_a_chat_that_moves_during_a_run_stays_queued(queued):
     jobs = queued.memory.jobs.due(0)
-    queued.memory.chat_moved("monday", "small")
+    queued.memory.jobs.add("monday", "small")
     queued.memory.jobs.finish(jobs)
     assert len(queued.memory.jobs.due(0)) == 1

@@ -1,7 +1,7 @@
 import pytest
 
 from aams.records import Source, Voice
-from checkpoint.search.evidence import find_evidence, find_passage
+from checkpoint.search.evidence import find_passage, with_reply
 from tests.checkpoint.archive.record import Record
 
 CHAT = [
@@ -32,13 +32,12 @@ def record(tmp_path) -> Record:
     [
         ("The retry limit for uploads is 7.", "Retry uploads 7 times", 1, "The retry limit for uploads is 7."),
         ("the upload retry limit is set to 7", "Upload retry limit: 7", 1, "The retry limit for uploads is 7."),
-        ("The user wants seven, so retry limit 7", "Retry limit 7", 1, "The retry limit for uploads is 7."),
         ("we keep the cache in Redis", "Use Redis as cache", 1, "Keep the cache in Redis, it is there anyway."),
         ("#1", "The cache stays in Redis", 1, "Keep the cache in Redis, it is there anyway."),
         ("user #3", "Indent with tabs", 3, "Always indent with tabs in this repo."),
         ("#77", "Indent with tabs", 3, "Always indent with tabs in this repo."),
-        ("Always indent with tabs", "The retry limit for uploads is 7", 1, "The retry limit for uploads is 7."),
-        ("Always indent with tabs", "Keep the cache in Redis", 1, "Keep the cache in Redis, it is there anyway."),
+        ("Always indent with tabs", "The retry limit for uploads is 7", 3, "Always indent with tabs in this repo."),
+        ("yes", "Listen on port 8443", 6, "yes, do that"),
         ("Always indent with tabs", "Einrückung per Tabulator", 3, "Always indent with tabs in this repo."),
         ("yes, do that", "Serve over TLS", 6, "yes, do that"),
         ("yes, do that", "Listen on port 8443", 6, "yes, do that"),
@@ -55,7 +54,7 @@ def record(tmp_path) -> Record:
     ],
 )
 def test_finds_the_sentence_that_a_model_points_at(record, quote, claim, number, text):
-    passage = find_evidence(record.archive, "c", quote, claim).passage
+    passage = with_reply(record.archive, find_passage(record.archive, "c", quote, claim))
     assert (passage.source, passage.text, passage.voice) == (Source("c", number), text, CHAT[number - 1][0])
     assert passage.partial == (text != CHAT[number - 1][1])
 
@@ -65,6 +64,7 @@ def test_finds_the_sentence_that_a_model_points_at(record, quote, claim, number,
     [
         ("We agreed to deploy on Fridays only", "Deploy on Fridays"),
         ("Nobody ever said anything like this", "Keep the cache in Redis"),
+        ("The user wants seven, so retry limit 7", "Retry limit 7"),
         ("#3", "Deploy on Fridays"),
         ("", "Indent with tabs"),
         ("the", "Deploy on Fridays"),

@@ -1,10 +1,10 @@
 from typing import Literal
 
 import pytest
-from checkpoint.rituals.forms import form_for
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from checkpoint.rituals.form import form_for
 from checkpoint.tools.arguments import Arguments
 from checkpoint.tools.text_calls import read_calls
 from checkpoint.tools.toolbox import Call, Toolbox

@@ -80,7 +80,7 @@ def test_add_edit_search_retire(baton):
     assert "Use [bold]tabs." in baton("memory", "list")[1]
     assert baton("memory", "edit", key.lower(), "Use spaces.", "--type", "USER") == (0, f"{key} (user): Use spaces.\n")
     assert key in baton("memory", "search", 'spaces" OR (')[1]
-    assert "- Use spaces." in baton("memory", "show")[1]
+    assert "- user: Use spaces." in baton("memory", "show")[1]
     baton("memory", "retire", key)
     assert key not in baton("memory", "list")[1]
     assert "retired" in baton("memory", "list", "--all")[1]
@@ -117,7 +117,7 @@ def test_import_uses_the_servers_only_model_and_a_rule_waits_for_review(baton, u
     assert "Nothing is new" in baton("memory", "import", "CLAUDE.md", *server)[1]
     [run] = json.loads(baton("memory", "review", "--json")[1])
     assert baton("memory", "review", "--approve", run["id"])[0] == 0
-    assert "Project rules:\n- Never push to main." in baton("memory", "show")[1]
+    assert "- user: Never push to main. [rule R-" in baton("memory", "show")[1]
 
 
 def test_a_server_that_fails_or_has_several_models_is_named(baton, upstream, project, server):

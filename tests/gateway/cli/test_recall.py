@@ -12,7 +12,7 @@ def run(*arguments: object):
 
 
 def test_prints_what_was_said_as_plain_text_or_json(tmp_path):
-    record = Record(tmp_path, on_disk=True)
+    record = Record(tmp_path)
     record.say("Run it with --dry-run \x1b[31mfirst.")
     record.db.close()
     printed = run("--dry-run", "--project", tmp_path).output

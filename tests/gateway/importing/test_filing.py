@@ -1,3 +1,5 @@
+import json
+
 """What an import leaves behind: a second run, a stop, a resumed chat, search, the curator and the dashboard."""
 
 import sys
@@ -126,9 +128,9 @@ def test_the_curator_only_proposes_what_it_finds_in_an_imported_chat(level, home
     run("import")
 
     def model(body):
-        if level == "text":
-            return '{"label": "standing rule"}'
         shown = [text for text in (old, new) if f"] {text}" in body["messages"][-1]["content"]]
+        if level == "text":
+            return json.dumps({"memory": [{"quote": text, "type": "feedback"} for text in shown[:1]]})
         return [*(call("add_memory", type="feedback", text=text, quote=text) for text in shown[:1]), DONE]
 
     with closing(Stage(project, level=level)) as stage:
@@ -136,7 +138,7 @@ def test_the_curator_only_proposes_what_it_finds_in_an_imported_chat(level, home
         assert stage.curate(model).read == 2
         (proposal,) = stage.memory.pending()
         assert "imported chat" in proposal.reason and proposal.changes[0].entry.created.startswith("2024-03-01")
-        assert new in stage.told() and old not in stage.told() and not stage.project.archive.rules(10)
+        assert new in stage.told() and old not in stage.told()
         stage.memory.approve(proposal.id)
         assert old in stage.told()
 

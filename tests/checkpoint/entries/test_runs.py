@@ -14,7 +14,9 @@ def test_undo_restores_the_files_run_by_run(stage):
     path = stage.project.tree.memory / "feedback.json"
     old = stage.remember("Install with npm.")
     before = path.read_bytes()
-    stage.remember("Install with bun from here.", replaces=old)
+    stage.say("Install with bun from here.")
+    stage.curate(lambda _: [call("add_memory", text="Install with bun from here.", replaces=old), DONE])
+    assert "npm" not in stage.told()
     stage.memory.undo()
     assert path.read_bytes() == before
     stage.memory.undo()

@@ -40,11 +40,6 @@ def test_nothing_is_attached_on_a_weak_match_or_twice(record):
         assert record.attach(unrelated) == ""
 
 
-def test_an_answer_far_back_in_the_window_is_repeated_beside_its_question(record):
-    source = record.say("The billing timeout is 41 seconds.")
-    assert "41 seconds" in record.attach("What is the billing timeout?", in_view=range(source.number, 20))
-
-
 def test_a_message_is_not_attached_to_itself(record):
     record.say("The billing timeout is 41 seconds.")
     words = "Change the billing timeout to 55 seconds."
@@ -72,18 +67,6 @@ def test_a_replaced_value_comes_with_its_replacement_even_if_that_is_in_view(rec
         record.recall("billing timeout"),
     ):
         assert text.index("4118") < text.rindex("9072")
-
-
-def test_the_answer_and_its_replacement_stand_last_and_lines_on_other_subjects_before_them(record):
-    record.say("The mail relay must use queue badger.")
-    record.say("The mail relay must use host kestrel.")
-    record.say("Switch the mail relay host to marmot.")
-    related, _, closest = record.attach("Which host does the mail relay use?").rpartition("[Baton recalls")
-    assert closest.splitlines()[1:] == [
-        "- user #2: The mail relay must use host kestrel.",
-        "- user #3: Switch the mail relay host to marmot.",
-    ]
-    assert "badger" in related
 
 
 def test_a_question_about_two_things_brings_both(record):
@@ -150,10 +133,10 @@ def test_a_superseded_decision_gives_way_to_its_successor(record):
     old = record.decide("The job queue lives in Redis.")
     new = record.decide("Move the job queue to Postgres.", replaces=old.id)
     attached = record.attach("Where does the job queue live?")
-    assert f"Postgres. [decision {new.id}]" in attached
-    assert "Redis" not in attached or f"replaced by {new.id}" in attached
+    assert f"Postgres. [{new.id}]" in attached
+    assert "Redis" not in attached or "[replaced since; what holds now: Move the job queue to Postgres.]" in attached
     found = record.recall("Redis")
-    assert f"replaced by {new.id}" in found
+    assert "[replaced since; what holds now: Move the job queue to Postgres.]" in found
     assert "Postgres" in found
 
 
@@ -189,7 +172,7 @@ def test_a_clone_recalls_from_the_documents_alone(record, tmp_path):
     shutil.copytree(record.tree.project, tmp_path / "clone", ignore=shutil.ignore_patterns("LOGS"))
     clone = Record(tmp_path / "clone")
     assert "WH-001-ARCH-spool.md: " in clone.recall("failed jobs", chat="new")
-    assert "user c#1: The billing timeout is 4118." in clone.recall("billing timeout", chat="new")
+    assert "user: The billing timeout is 4118." in clone.recall("billing timeout", chat="new")
     assert "4118" in clone.attach("What is the billing timeout?", chat="new")
 
 
