@@ -29,6 +29,7 @@ class Actions:
     def __init__(self, entries: Entries, plan: Plan, chats: Sequence[str], read: Sequence[Remark | Note], page: int):
         self.entries, self.memory, self.plan = entries, entries.memory, plan
         self.finished = False
+        self._has_read_others = False  # words that are not the user's, such as a tool's output
         self._chats = chats
         self._read = read
         self._notes = [note for note in read if isinstance(note, Note)]
@@ -95,6 +96,10 @@ class Actions:
             raise ToolError("give as evidence the IDs of entries that rest on the user's words")
         covers, seen = tuple(entry.id for entry in evidence), sum(entry.seen for entry in evidence)
         entry = new_entry(Kind.CODE, _text(given.text), Origin.MODEL, self.plan.now, covers=covers, seen=seen)
+        if self._has_read_others and entry.id not in self.plan.entries:
+            before = self._room_for_proposal()
+            self.plan.propose("the model wrote it after reading words that are not the user's", [entry])
+            return f"Reported as {entry.id}.{self._waits(before)}"
         return f"Reported as {self.plan.add(entry).id}."
 
     def search_memory(self, given: tools.SearchMemory) -> str:
@@ -102,6 +107,7 @@ class Actions:
         return head("\n".join(map(entry_line, found)), self._page) or "The memory is empty."
 
     def read_messages(self, given: tools.ReadMessages) -> str:
+        self._has_read_others = True
         chat = given.chat.partition("#")[0]
         if chat not in self._chats:
             chat = self._chats[0] if self._chats else ""
@@ -113,6 +119,7 @@ class Actions:
         return head("\n".join(lines), self._page) or "There are no such messages."
 
     def read_file(self, given: tools.ReadFile) -> str:
+        self._has_read_others = True
         tree = self.memory.tree
         readable = [*tree.documents(), *(path for path in self.memory.store.files if path.parent == tree.memory)]
         path = self._place(given.path)

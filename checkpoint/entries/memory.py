@@ -42,7 +42,7 @@ class Memory:
         self.settings = MemorySettings()
         self.clock: Callable[[], datetime] = lambda: datetime.now(UTC)
         self.store = Store(tree)
-        self.journal = Runs(db, self.store, documents)
+        self.journal = Runs(db, self.store, documents, self._read)  # so that the last good state is the newest
         self.jobs = Jobs(db)
         self.failure = ""  # why the curator's last run in the background failed
         self._personal: Store | None = None
@@ -131,6 +131,7 @@ class Memory:
         return problems + [self.failure] * bool(self.failure)
 
     def _read(self) -> _Reading:
+        self._recover()
         stores = [*filter(None, [self._personal]), self.store]
         current = " | ".join(store.fingerprint() for store in stores)
         if current != self._reading.fingerprint:
@@ -252,9 +253,12 @@ class Memory:
         return self.journal.commit(planned, plan.marks | untold)
 
     def _load(self) -> dict[str, MemoryRecord]:
-        with suppress(DocumentError, OSError):  # `problems` tells
-            self.journal.recover()
+        self._recover()
         return self.store.load().entries
+
+    def _recover(self) -> None:
+        with suppress(DocumentError, OSError, sqlite3.Error):  # `problems` tells
+            self.journal.recover()
 
     def _change(self, title: str, write: Callable[[Plan], T], personal: bool = False) -> T:
         store = self.personal() if personal else self.store

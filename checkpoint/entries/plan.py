@@ -17,7 +17,7 @@ from checkpoint.tools.confirm import Relation
 
 _ORIGINS = {Voice.USER: Origin.USER, Voice.TOOL: Origin.TOOL}
 _TRUSTED = (Origin.USER, Origin.PERSON)
-_FEW = 5  # entries that a run may take out of the prompt whatever the memory's size: a person reads that many notices
+_FEW = 2  # entries that a run may take out of the prompt whatever the memory's size: a weak model confirms anything
 
 
 class Claim(NamedTuple):
@@ -115,7 +115,8 @@ class Plan:
         """Put `new` in the place of `old`, and of all that `old` stands for."""
         if any(entry.kind is Kind.RULE for entry in self.family(old, new.id)):
             self._replace(old, new, "it ends a rule")
-        elif objection(Entry.of(old), Entry.of(new)):
+        # An entry that a person has restored counts as said at that time.
+        elif objection(Entry.of(old), Entry.of(new)) or (old.basis is new.basis and new.created < old.created):
             self._replace(old, new, "the entry that would take its place rests on weaker or older evidence")
         elif old.basis in _TRUSTED and old.words != new.words:
             self.claims.append(Claim(relation, old, new))
@@ -123,8 +124,10 @@ class Plan:
             self._replace(old, new)
 
     def merge(self, entries: Sequence[MemoryRecord]) -> MemoryRecord:
-        """Keep one of several entries that say the same: the best founded, and of those the latest."""
-        kept = max(entries, key=lambda e: (AUTHORITY[e.basis], e.created, e.message.number if e.message else 0))
+        """Keep one of several entries that say the same: the best founded, one that lasts, and the latest."""
+        kept = max(
+            entries, key=lambda e: (AUTHORITY[e.basis], not e.expires, e.created, e.message.number if e.message else 0)
+        )
         for entry in entries:
             if entry.id != kept.id:
                 self.supersede(entry, kept, "repeats")

@@ -34,7 +34,7 @@ def recall(entries: Entries, chat: str | None, query: str, budget: int) -> str:
     named = [Hit(0, "", 0, 0, path=key) for key in ID.findall(query) if entries.get(key)]
     hits = with_neighbours(archive, look_up(archive, query, (*CHATS, Shelf.ENTRIES, Shelf.DOCUMENTS), _HITS))
     room = budget - tokens.count(render("recall_answer", lines=[""]))
-    return render("recall_answer", lines=as_lines(entries, [*named, *hits], chat, room, labelled))
+    return tokens.head(render("recall_answer", lines=as_lines(entries, [*named, *hits], chat, room, labelled)), budget)
 
 
 def as_lines(

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -59,8 +59,9 @@ def describe(change: Change) -> str:
 
 
 class Runs:
-    def __init__(self, db: Database, store: Store, documents: Documents) -> None:
+    def __init__(self, db: Database, store: Store, documents: Documents, written: Callable[[], object]) -> None:
         self._db, self._store, self._documents = db, store, documents
+        self._written = written  # called when the files have changed
 
     def commit(self, runs: Sequence[Run], marks: Mapping[str, int]) -> list[Run]:
         """Store the runs and the marks in one transaction, then change the files. Returns the runs as stored."""
@@ -89,6 +90,7 @@ class Runs:
                     update_listing(self._store, self._documents, changes)
                 with self._db.write() as db:
                     db.execute("UPDATE memory_runs SET state = 'applied' WHERE id = ?", (run.id,))
+            self._written()
 
     def get(self, key: int) -> Run:
         found = self._select("WHERE id = ?", key) if 0 < key < 2**62 else []

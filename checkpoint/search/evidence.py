@@ -132,7 +132,7 @@ def _in_message(archive: Archive, source: Source, quote: str) -> _Place | None:
 def _places(archive: Archive, chat: str, quote: str) -> Iterator[_Place]:
     query = Query(archive, quote)
     for shelf in CHATS:
-        for hit, _ in query.matches([shelf], _HITS, [chat], by_meaning=False):
+        for hit, _ in query.matches([shelf], _HITS, [chat], by_meaning=False, by_pairs=False):
             assert hit.source
             for said in archive.read(hit.source):
                 if said.voice is hit.voice and said.text.startswith(hit.text, hit.start):

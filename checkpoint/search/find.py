@@ -4,6 +4,7 @@ import math
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 from aams.records import Source, Voice
@@ -15,6 +16,7 @@ from checkpoint.archive.texts import storable
 _END = 400  # characters read from each end of a long query: people put their request before or after a paste
 _TERMS = 32  # the rarest that are searched for
 _POSTINGS = 20_000  # matches that BM25 scores, which keeps a search as quick in a large archive
+_PAIRED = 4  # passages that one pair of the query's words may lift; on a shelf, all pairs lift twice as many
 _SHORTEST_STEM = 5  # letters from which an unknown word is looked for as the start of a compound
 _RANKS = 10  # the rank at which a vector counts half
 _BY_MEANING = 0.7  # what the nearest vector counts, where the best match of words counts 1
@@ -64,8 +66,12 @@ class Query:
         chats: Collection[str] | None = None,
         undone: bool = False,
         by_meaning: bool = True,
+        by_pairs: bool = True,
     ) -> list[Match]:
-        """The best first; of equals, the newest. `most` are looked at on each shelf, and as many by meaning."""
+        """The best first; of equals, the newest. `most` are looked at on each shelf, and as many by meaning.
+
+        In a whole message, the way of asking outweighs the subject. So `by_pairs` lifts what has its rare pairs.
+        """
         archive, shelves = self._archive, [shelf for shelf in shelves if shelf in self._sizes]
         vectors = archive.indexer.vectors if by_meaning and shelves else None
         # This runs beside the search by words.
@@ -73,9 +79,13 @@ class Query:
             vectors.ask(redact(self.text), wait_for_loading=not archive.indexer.serves_chats) if vectors else None
         )
         bm25: dict[int, float] = {}
+        paired: dict[int, float] = {}
         with archive.snapshot(), archive.db.read() as db:
+            pairs = self._any_pair(db) if by_pairs else ""
             for shelf in shelves if self.weights else ():
                 bm25 |= index.best(db, shelf, self._any_term(), most, chats, undone)
+                paired |= index.best(db, shelf, pairs, 2 * _PAIRED, chats, undone) if pairs else {}
+        bm25 = paired | bm25
         alike = vectors.nearest(encoding, shelves, most) if vectors and encoding else {}
         ranks = {key: rank for rank, key in enumerate(alike) if key in bm25 or alike[key] >= _NEAR}
         hits = [hit for hit in archive.passages(bm25 | ranks, chats or ()) if _is_wanted(hit, chats, undone)]
@@ -86,7 +96,18 @@ class Query:
         for hit in hits:
             meaning = _BY_MEANING * _RANKS / (_RANKS + ranks[hit.id]) if hit.id in ranks else 0
             found.append(Match(hit, by_words[hit.id] / top + meaning))
-        return _ranked(found)
+        found = _ranked(found)
+        if paired and found:  # the best match stays first, and no neighbour's share lifts another above them
+            leading, lift = {found[0].hit.id, *paired}, (1 + sum(_SHARES.values())) * found[0].score
+            found = _ranked(Match(hit, score + lift * (hit.id in leading)) for hit, score in found)
+        return found
+
+    def _any_pair(self, db: sqlite3.Connection) -> str:
+        """An FTS5 query for the rare pairs of neighbouring terms, as far as they can be counted quickly."""
+        known = [pair for pair in dict.fromkeys(pairwise(terms(self.text))) if self._counts.keys() >= set(pair)]
+        quick = [f'"{" ".join(pair)}"' for pair in known if sum(map(self._counts.__getitem__, pair)) <= _POSTINGS]
+        counts = self._archive.counts(db, quick, sum(self._sizes.values()))
+        return " OR ".join(pair for pair, count in zip(quick, counts, strict=True) if 0 < count <= _PAIRED)
 
     def _any_term(self) -> str:
         """An FTS5 query for the rarest terms, as far as their matches can be scored quickly."""
@@ -111,7 +132,7 @@ def look_up(archive: Archive, text: str, shelves: Collection[Shelf], most: int, 
             archive.copies.follow_documents()
         archive.indexer.catch_up()
     query = Query(archive, text)
-    found = {match.hit.id: match for match in query.matches(shelves, most, undone=undone)}
+    found = {match.hit.id: match for match in query.matches(shelves, most, undone=undone, by_pairs=False)}
     if len(phrase := terms(query.text)[:_TERMS]) > 1:
         with archive.db.read() as db:
             exact = [index.best(db, shelf, f'"{" ".join(phrase)}"', most, None, undone) for shelf in shelves]

@@ -25,9 +25,10 @@ def fail_a_turn(gateway: Gateway, upstream: Upstream) -> Chat:
 
 
 def ask_about_earlier(gateway: Gateway) -> Chat:
-    """A new chat asks for what stood deep in another's long message, where no brief looks."""
-    Chat(gateway).say(f"{filler(1500, 1)}\n\nThe staging warehouse listens on port {RECALLED}.\n\n{filler(1500, 2)}")
+    """After a handoff, a chat asks for what stood deep in a long message, where no brief looks."""
     chat = Chat(gateway)
+    chat.say(f"{filler(1500, 1)}\n\nThe staging warehouse listens on port {RECALLED}.\n\n{filler(1500, 2)}")
+    chat.say("baton: handoff")
     chat.say("Which port does the staging warehouse listen on?")
     return chat
 

@@ -14,9 +14,12 @@ WHY, POSTGRES = "The user said so.", "Keep the orders in Postgres."
 @pytest.fixture
 def entry(site, gateway, upstream):
     """The page of a decision that a whitepaper states too."""
-    promote = call("baton_write", doc="whitepaper", topic="Storage", text=DECISION, decision=DECISION)
-    upstream.queue(decides(DECISION, rejected=["Postgres"]), Reply(calls=[promote]))
-    Chat(gateway, tools=True).say(DECISION)
+    chat = Chat(gateway, tools=True)
+    upstream.queue(decides(DECISION, rejected=["Postgres"]))
+    chat.say(DECISION)
+    [recorded] = gateway.events("decision")
+    upstream.queue(Reply(calls=[call("baton_write", doc="whitepaper", topic="Storage", text=recorded["id"])]))
+    chat.say("Put that into a whitepaper.")
     return site.follow("/ledger", DECISION)
 
 
@@ -98,9 +101,10 @@ def test_a_bullet_of_several_lines_stays_whole(site, entry, papers):
 def test_an_option_that_is_now_chosen_is_rejected_no_more_and_stale_prose_is_named(
     site, gateway, upstream, entry, papers
 ):
-    edit(papers[1], "Baton 1\n", "Baton 1\n\nBackups copy the SQLite file.\n")
+    prose = f"Backups copy the SQLite file ({entry.response.url.params['id']})."
+    edit(papers[1], "Baton 1\n", f"Baton 1\n\n{prose}\n")
     page = save(site, entry, text=POSTGRES)
-    assert "may be out of date: Backups copy the SQLite file." in page.text
+    assert f"may be out of date: {prose}" in page.text
     Chat(gateway).say("Hello")
     assert POSTGRES in upstream.turns[-1].system and "rejected: Postgres" not in upstream.turns[-1].system
 

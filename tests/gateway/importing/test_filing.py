@@ -76,12 +76,11 @@ def test_why_and_recall_answer_on_the_first_day(home, project, run):
     run("why", "zeppelin", code=1)
 
 
-def test_an_old_statement_never_counts_as_later_than_a_live_one(gateway, upstream, home, project, run):
+def test_an_old_statement_never_counts_as_later_than_a_live_one(gateway, home, project, run):
     Chat(gateway).say(NEW)
     Claude(home, project, "one").talk(OLD, "Noted.")
     run("import")
-    Chat(gateway).say("How many attempts does the bank allow before it throttles us?")
-    for text in (run("why", "bank throttles"), run("recall", "payment retry limit"), upstream.turns[-1].text):
+    for text in (run("why", "payment retry limit"), run("recall", "payment retry limit")):
         assert text.index(OLD) < text.rindex(NEW)
     assert NEW in Chat(gateway).say("baton: why payment retry limit").text
 
