@@ -45,7 +45,7 @@ def test_references_are_links_on_every_page_if_what_they_name_exists(site, gatew
         assert list(links) == list(targets)
         assert all(expected in site.get(links[name]).text for name, expected in targets.items())
     in_brief = [a.text for a in site.get("/session", chat=chat.id, n=2).all("a", "reference")]
-    assert {decision, paper, "#5"} <= set(in_brief)
+    assert {decision, paper, "#1"} <= set(in_brief)
 
 
 def test_the_address_of_a_workpaper_and_links_to_it_outlast_its_move(site, gateway, upstream, project):

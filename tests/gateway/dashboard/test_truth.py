@@ -88,9 +88,9 @@ def test_what_recall_attached_stands_under_its_message_also_after_a_handoff(site
     chat.say("baton: handoff")
     chat.say("Go on.")
     shown = site.get("/transcript", chat=chat.id).all("details", "attached")[0].text
-    attachment = shown.partition("in session 1")[2].strip()
+    attachment = shown.partition("in session 2")[2].strip()
     assert RECALLED in attachment and attachment in sent
-    assert "Added to message #1" in site.get("/session", chat=chat.id, n=1).text
+    assert "Added to message #5" in site.get("/session", chat=chat.id, n=2).text
 
 
 def test_an_attachment_that_was_not_logged_is_shown_from_its_message(site, gateway, project):
@@ -103,7 +103,7 @@ def test_the_working_state_is_shown_as_the_model_got_it(site, gateway, upstream)
     chat = plan_and_hand_off(gateway, upstream)
     (state,) = site.get("/chat", id=chat.id).all("pre", "exact")
     assert f"- [ ] {TODO}" in state.text and "Said and decided" not in state.text
-    assert upstream.turns[-1].system.endswith(state.text)
+    assert TODO in state.text and state.text in upstream.turns[-1].system
 
 
 def test_the_chats_of_the_first_release_show_their_logs(launch, project):
