@@ -5,7 +5,7 @@ import pytest
 from gateway.dashboard.markdown import Spot, to_html
 from gateway.projects.registry import register, registered
 from tests.gateway.dashboard.reading import Html, Site, section
-from tests.gateway.dashboard.stories import NEEDLE, TODO, bury, plan_and_hand_off
+from tests.gateway.dashboard.stories import NEEDLE, TODO, ask_about_earlier, bury, plan_and_hand_off
 from tests.support.chat import Chat
 from tests.support.story import DECISION
 
@@ -45,7 +45,9 @@ def test_references_are_links_on_every_page_if_what_they_name_exists(site, gatew
         assert list(links) == list(targets)
         assert all(expected in site.get(links[name]).text for name, expected in targets.items())
     in_brief = [a.text for a in site.get("/session", chat=chat.id, n=2).all("a", "reference")]
-    assert {decision, paper, "#1"} <= set(in_brief)
+    assert {decision, paper} <= set(in_brief)
+    quoting = site.get("/session", chat=ask_about_earlier(gateway).id, n=2)
+    assert "#1" in [a.text for a in quoting.all("a", "reference")]
 
 
 def test_the_address_of_a_workpaper_and_links_to_it_outlast_its_move(site, gateway, upstream, project):

@@ -1,7 +1,6 @@
-import json
-
 """What an import leaves behind: a second run, a stop, a resumed chat, search, the curator and the dashboard."""
 
+import json
 import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
