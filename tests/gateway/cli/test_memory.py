@@ -84,7 +84,7 @@ def test_add_edit_search_retire(baton):
     baton("memory", "retire", key)
     assert key not in baton("memory", "list")[1]
     assert "retired" in baton("memory", "list", "--all")[1]
-    assert len(json.loads(baton("memory", "runs", "--json")[1])) == 3
+    assert len(json.loads(baton("memory", "runs", "--json")[1])) == 4  # the text and the type are a run each
 
 
 def test_forget_clears_what_a_real_chat_left_behind(baton, launch, upstream, project):
