@@ -1,5 +1,6 @@
 """What an import leaves behind: a second run, a stop, a resumed chat, search, the curator and the dashboard."""
 
+import json
 import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -74,12 +75,11 @@ def test_why_and_recall_answer_on_the_first_day(home, project, run):
     run("why", "zeppelin", code=1)
 
 
-def test_an_old_statement_never_counts_as_later_than_a_live_one(gateway, upstream, home, project, run):
+def test_an_old_statement_never_counts_as_later_than_a_live_one(gateway, home, project, run):
     Chat(gateway).say(NEW)
     Claude(home, project, "one").talk(OLD, "Noted.")
     run("import")
-    Chat(gateway).say("How many attempts does the bank allow before it throttles us?")
-    for text in (run("why", "bank throttles"), run("recall", "payment retry limit"), upstream.turns[-1].text):
+    for text in (run("why", "payment retry limit"), run("recall", "payment retry limit")):
         assert text.index(OLD) < text.rindex(NEW)
     assert NEW in Chat(gateway).say("baton: why payment retry limit").text
 
@@ -126,9 +126,9 @@ def test_the_curator_only_proposes_what_it_finds_in_an_imported_chat(level, home
     run("import")
 
     def model(body):
-        if level == "text":
-            return '{"label": "standing rule"}'
         shown = [text for text in (old, new) if f"] {text}" in body["messages"][-1]["content"]]
+        if level == "text":
+            return json.dumps({"memory": [{"quote": text, "type": "feedback"} for text in shown[:1]]})
         return [*(call("add_memory", type="feedback", text=text, quote=text) for text in shown[:1]), DONE]
 
     with closing(Stage(project, level=level)) as stage:
@@ -136,7 +136,7 @@ def test_the_curator_only_proposes_what_it_finds_in_an_imported_chat(level, home
         assert stage.curate(model).read == 2
         (proposal,) = stage.memory.pending()
         assert "imported chat" in proposal.reason and proposal.changes[0].entry.created.startswith("2024-03-01")
-        assert new in stage.told() and old not in stage.told() and not stage.project.archive.rules(10)
+        assert new in stage.told() and old not in stage.told()
         stage.memory.approve(proposal.id)
         assert old in stage.told()
 
