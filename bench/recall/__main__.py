@@ -5,18 +5,15 @@ import os
 import sys
 import tempfile
 from collections.abc import Sequence
-from contextlib import closing
 from pathlib import Path
 from statistics import mean
 
-from bench.recall import replay, sets, speed
-from bench.retention import chats
+from bench.recall import replay, sets
 from bench.retention.chats import CannotMeasure
 from bench.retention.report import share, table
-from gateway.config import Config
-from gateway.encoder import Choice, downloaded
+from gateway.encoder import downloaded
 
-_HEAD = ("set", "encoder", "Baton", "BM25, as the attachment", "BM25, as that and the brief", "attached", "brief")
+_HEAD = ("set", "encoder", "Baton", "BM25, on the same tokens", "attached", "brief")
 
 
 def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
@@ -26,16 +23,11 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--conversations", type=int, nargs="+", default=[26, 30, 41, 42, 43], help="default: %(default)s")
     add("--memorycode", type=Path, metavar="DIR", help="a clone of Cohere-Labs-Community/MemoryCode")
     add("--dialogues", type=int, nargs="+", default=[245, 255, 275, 285, 305, 315], help="default: %(default)s")
-    add(
-        "--models", nargs="+", choices=("useless", "recording"), default=["useless", "recording"], help="for MemoryCode"
-    )
     add("--stride", type=int, default=1, metavar="N", help="send only every Nth turn, with the others in its history")
-    add("--speed", type=Path, metavar="CHAT", help="a coding agent's chat, with which to time attachments")
-    add("--passages", type=int, default=100_000, help="stored for --speed; default: %(default)s")
     add("--encoder", nargs="+", choices=("with", "without"), default=["with", "without"], help="default: both")
     options = parser.parse_args(arguments)
-    if not (options.locomo or options.memorycode or options.speed):
-        parser.error("name at least one of --locomo, --memorycode and --speed")
+    if not (options.locomo or options.memorycode):
+        parser.error("name at least one of --locomo and --memorycode")
     if options.stride < 1:
         parser.error("--stride must be at least 1")
     if "with" in options.encoder and not downloaded():
@@ -43,22 +35,20 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     return options
 
 
-def _row(
-    name: str, dialogues: list[sets.Dialogue], encoder: str, stride: int, recording: bool = False
-) -> tuple[object, ...]:
+def _row(name: str, dialogues: list[sets.Dialogue], encoder: str, stride: int) -> tuple[object, ...]:
     outcomes = []
     for dialogue in dialogues:
         # The baseline searches whole turns, or where only the user's rules count, the user's sentences.
         units = [message["content"] for message in dialogue.messages if not dialogue.rules or message["role"] == "user"]
         units = [sentence for unit in units for sentence in sets.sentences(unit)] if dialogue.rules else units
-        run = replay.run(dialogue, units, encoder == "with", recording, stride)
+        run = replay.run(dialogue, units, encoder == "with", stride)
         outcomes += run.outcomes
         print(
             f"{name} {dialogue.name}, {encoder} the encoder: {sum(one.baton for one in run.outcomes)} of "
             f"{len(run.outcomes)}; {run.waited:.1f} s until all was encoded; {run.megabytes:.0f} MB",
             file=sys.stderr,
         )
-    arms = zip(*((one.baton, one.plain, one.plain_with_brief) for one in outcomes), strict=True)
+    arms = zip(*((one.baton, one.plain) for one in outcomes), strict=True)
     sizes = (round(mean(one.attached for one in outcomes)), round(mean(one.brief for one in outcomes)))
     return name, encoder, *(share(sum(met), len(outcomes)) for met in arms), *sizes
 
@@ -72,19 +62,8 @@ def _run(options: argparse.Namespace) -> None:
         dialogues = [sets.memorycode(options.memorycode, number) for number in options.dialogues]
         if not any(dialogue.probes for dialogue in dialogues):
             raise CannotMeasure("These dialogues have no rule that quotes a literal. Name others with --dialogues.")
-        for model in options.models:
-            name = f"MemoryCode, {model} model"
-            rows += [
-                _row(name, dialogues, encoder, options.stride, model == "recording") for encoder in options.encoder
-            ]
-    if rows:
-        print(table(_HEAD, rows), end="\n\n")
-    if options.speed:
-        with closing(Choice(Config())) as choice:
-            encoder = choice.encoder if "with" in options.encoder else None
-            timed = list(speed.measure(chats.load(options.speed), options.passages, encoder))
-        cells = ([round(value, 1) if isinstance(value, float) else value for value in row.values()] for row in timed)
-        print(table(("passages", "encoder", "attached to", "median, ms", "p90, ms"), cells))
+        rows += [_row("MemoryCode", dialogues, encoder, options.stride) for encoder in options.encoder]
+    print(table(_HEAD, rows))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -11,7 +11,7 @@ from bench.recall.sets import Dialogue, Rule
 from bench.retention import arms, chats, coding_agent
 from bench.retention.stage import Stage
 from checkpoint.window import tokens
-from tests.support.models import nonsense
+from tests.support.models import is_confirming, nonsense
 from tests.support.upstream import Reply, Request, call
 
 WINDOW = 16_384
@@ -20,11 +20,10 @@ _TOOLS = [{"role": "assistant", "tool_calls": [chats.tool_call("", name) for nam
 
 @dataclass(frozen=True)
 class Outcome:
-    """Of one question. The baselines get as many tokens as its attachment, and as that and the brief."""
+    """Of one question. The baseline gets as many tokens as its attachment and the brief together."""
 
     baton: bool
     plain: bool
-    plain_with_brief: bool
     attached: int
     brief: int
 
@@ -36,17 +35,17 @@ class Run:
     megabytes: float  # of the gateway and its encoder
 
 
-def run(dialogue: Dialogue, units: Sequence[str], encoder: bool, recording: bool = False, stride: int = 1) -> Run:
-    """`units` are what the baseline searches. With `recording`, the model records each rule as it is given.
+def run(dialogue: Dialogue, units: Sequence[str], encoder: bool, stride: int = 1) -> Run:
+    """`units` are what the baseline searches. The model records each of the dialogue's rules as it is given.
 
     Every `stride`th turn is a request, and so is each with a rule to record. The others come in its history.
     """
     frame = coding_agent.frame(_TOOLS)
     plain, fixed = PlainBm25(units), tokens.count(frame["messages"][0]["content"])
-    with Stage(WINDOW, nonsense) as stage, arms.baton(stage, frame, encoder=encoder) as arm:
+    with Stage(WINDOW, _beside_the_chat) as stage, arms.baton(stage, frame, encoder=encoder) as arm:
         recorded: dict[int, str] = {}
         for turn, (history, reply) in enumerate(chats.turns(dialogue.messages)):
-            rules = [rule for rule in dialogue.rules if recording and rule.place == len(history) - 1]
+            rules = [rule for rule in dialogue.rules if rule.place == len(history) - 1]
             if rules or turn % stride == 0 or len(history) == len(dialogue.messages) - 1:
                 stage.turn = _recorder(rules, recorded, reply["content"])
                 arm.send(history)
@@ -61,10 +60,15 @@ def run(dialogue: Dialogue, units: Sequence[str], encoder: bool, recording: bool
             sent = stage.requests[-1]
             attached = tokens.count(sent.last) - tokens.count(probe.question)
             brief = tokens.count(sent.system) - fixed
-            baselines = (plain.prompt(probe.question, budget) for budget in (attached, attached + brief))
-            outcomes.append(Outcome(*map(probe.is_met, (sent.text, *baselines)), attached, brief))
+            baseline = plain.prompt(probe.question, attached + brief)
+            outcomes.append(Outcome(probe.is_met(sent.text), probe.is_met(baseline), attached, brief))
         gateway = psutil.Process(arm.gateway.child.pid)
         return Run(outcomes, waited, sum(one.memory_info().rss for one in (gateway, *gateway.children())) / 1e6)
+
+
+def _beside_the_chat(request: Request) -> str:
+    """Stands by what it said replaces what, and is useless in every ritual."""
+    return "yes" if is_confirming(request) else nonsense(request)
 
 
 def _recorder(rules: list[Rule], recorded: dict[int, str], answer: str) -> Callable[[Request], Reply | str]:
