@@ -16,6 +16,7 @@ from checkpoint.conversation.request import text_of
 from checkpoint.model import Json
 from checkpoint.settings import Settings
 from checkpoint.window import tokens
+from checkpoint.window.strict import in_strict_order
 from tests.support.gateway import Gateway
 from tests.support.upstream import Request, message_tokens
 
@@ -65,10 +66,11 @@ class Arm:
         return {**self.frame, "model": self.stage.name, "messages": self.frame["messages"] + messages, **limit}
 
     def _tokens(self, messages: list[Json]) -> int:
-        return Request(self._body(messages), {}).tokens
+        return Request(self._body(in_strict_order(messages)), {}).tokens
 
     def _ask(self, messages: list[Json], answer_tokens: int, purpose: str | None = None) -> str:
-        reply = self.stage.answer(Request(self._body(messages, answer_tokens), {"x-baton-purpose": purpose or None}))
+        body = self._body(in_strict_order(messages), answer_tokens)
+        reply = self.stage.answer(Request(body, {"x-baton-purpose": purpose or None}))
         self._check(reply.error)
         return reply.text
 

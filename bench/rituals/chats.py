@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from checkpoint.search.bearing import exchange
-
 from aams.records import Decision, Status
 from checkpoint.model import Json
 
@@ -56,9 +54,8 @@ def score(script: Script, ledger: Sequence[Decision]) -> Counter[str]:
             continue
         counts.update(decisions=1, recorded=at in stated)
         if label.why and at in stated:
-            reasons = (
-                f"{entry.text} {entry.why} {exchange(entry.passage)}" for entry in in_force if _states(entry, label)
-            )
+            stating = (entry for entry in in_force if _states(entry, label))
+            reasons = (f"{one.text} {one.why} {one.passage.text} {one.passage.proposal}" for one in stating)
             counts.update(reasons=1, reasons_kept=any(_holds(reason, label.why) for reason in reasons))
     for words in script.open:
         counts.update(questions=1, questions_kept=any(_holds(entry.text, words) for entry in questions))

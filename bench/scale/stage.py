@@ -8,13 +8,13 @@ from pathlib import Path
 
 import orjson
 import psutil
-from checkpoint.search.decisions import why
 
 from aams.pages import ledger, workpaper
 from aams.pages.page import Page, Part, usual
 from aams.records import Draft, Passage, Source, Voice
 from bench.overhead.loads import TOOLS, VOCABULARY, ZIPF
 from checkpoint.archive.records import CHATS, Shelf
+from checkpoint.entries.why import why
 from checkpoint.project import Project
 from checkpoint.search.find import find
 from checkpoint.settings import Settings
@@ -43,6 +43,8 @@ class Scripted:
     async def complete(self, body, purpose=None):
         self.replies += 1
         message = {"role": "assistant", "content": "{}" if purpose else prose(self.replies, self.words)}
+        if purpose and body["messages"][-1]["content"].endswith("Answer yes or no."):
+            message["content"] = "yes"
         if self.deciding and not purpose:
             said, link = self.deciding, {"replaces": self.replacing} if self.replacing else {}
             decide = call("baton_decide", decision=said, why="The user said so.", quote=said, **link)
@@ -88,7 +90,7 @@ class Stage:
         """The CPU ms of what the dashboard's search page looks up."""
         project, started = self.project, time.process_time()
         find(project.archive, query, (*CHATS, Shelf.DOCUMENTS), MOST_HITS, undone=True)
-        why(project.archive, project.documents, query)
+        why(project.entries, query)
         project.memory.search(query, 5)
         return 1000 * (time.process_time() - started)
 
