@@ -15,6 +15,7 @@ from aams.records import Draft, Passage, Source, Voice
 from bench.overhead.loads import TOOLS, VOCABULARY, ZIPF
 from checkpoint.archive.records import CHATS, Shelf
 from checkpoint.entries.why import why
+from checkpoint.entries.wording import remembered
 from checkpoint.project import Project
 from checkpoint.search.find import find
 from checkpoint.settings import Settings
@@ -91,7 +92,7 @@ class Stage:
         project, started = self.project, time.process_time()
         find(project.archive, query, (*CHATS, Shelf.DOCUMENTS), MOST_HITS, undone=True)
         why(project.entries, query)
-        project.memory.search(query, 5)
+        remembered(project.entries, query, 5)
         return 1000 * (time.process_time() - started)
 
     def disk_per_byte(self):
