@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from aams.records import Source
+from aams.records import Source, Voice
 from aams.text.plain import one_line
 from checkpoint.addons.addon import Addon, Note, Outgoing
 from checkpoint.archive import Hit, Shelf
@@ -51,7 +51,8 @@ class Recall(Addon):
         if not self.project.settings().recall:
             return None
         request = turn.request
-        if request and message_of(request).role == "user" and not request.dress.attachment:
+        # A message that had to be cut has no room beside it.
+        if request and message_of(request).role == "user" and not (request.dress.attachment or request.dress.cut):
             text = self._from_the_past(turn, message_of(request).words)
             return Note(request, text) if text else None
         about = [entry for entry in reversed(self._unseen_entries(turn)) if _names(entry, paths)] if paths else []
@@ -69,21 +70,26 @@ class Recall(Addon):
         if unseen:
             project.entries.index()
         query = Query(project.archive, words)
-        matches = query.matches((*CHATS, Shelf.ENTRIES) if unseen else CHATS, _HITS, chats)
-        # The message itself is archived already if this is a retry.
-        itself = Source(chat.id, turn.request.number if turn.request else 0)
-        matches = [one for one in matches if one.hit.source != itself and (one.hit.source or one.hit.path in unseen)]
+        itself = Source(chat.id, turn.request.number if turn.request else 0)  # archived already, if this is a retry
+        added = one_line(self._added(turn))
+
+        def is_unwanted(hit: Hit) -> bool:
+            if hit.source is None:
+                return hit.path not in unseen
+            # Tool output has most words somewhere, so a message has to cite it.
+            is_chance = hit.voice is Voice.TOOL and not query.cites(hit.text)
+            return hit.source == itself or hit.voice is Voice.CLIENT or is_chance
 
         def is_in_view(hit: Hit) -> bool:
-            return hit.source is not None and hit.source.chat == chat.id and hit.source.number in whole
+            is_shown = hit.source is not None and hit.source.chat == chat.id and hit.source.number in whole
+            return is_shown or one_line(hit.text) in added
 
-        if not matches or is_in_view(best := matches[0].hit) or one_line(best.text) in one_line(self._added(turn)):
+        matches = query.matches((*CHATS, Shelf.ENTRIES) if unseen else CHATS, _HITS, chats, but=is_unwanted)
+        gone = [match for match in matches if not is_in_view(match.hit)]
+        if not gone or not _is_named(query, gone[0].hit, [hit for hit, _ in matches if is_in_view(hit)]):
             return ""
-        if not best.path and not _is_named(query, best, [hit for hit, _ in matches if is_in_view(hit)]):
-            return ""
-        hits = [
-            hit for hit in with_neighbours(project.archive, matches) if not is_in_view(hit) and hit.source != itself
-        ]
+        around = with_neighbours(project.archive, [gone[0], *(match for match in matches if match is not gone[0])])
+        hits = [hit for hit in around if not is_in_view(hit) and hit.source != itself]
         room = min(LONGEST, turn.room) - tokens.count(render("recall_attachment", file=False, lines=[])) - 4
         lines = as_lines(project.entries, hits, chat.id, room, line)
         return render("recall_attachment", file=False, lines=lines) if lines else ""
@@ -105,12 +111,14 @@ class Recall(Addon):
 def _is_named(query: Query, best: Hit, in_view: Collection[Hit]) -> bool:
     """Whether the message names `best`, or only shares words with it that are about the work at hand.
 
-    It does if the words that lead there are mostly ones that the window has lost, or are most of the message.
+    It does if more leads there that the window has lost than that it still has. It also does if `best` has most of
+    the message, and no passage in view has all of that.
     """
-    held = query.held_by(best.text)
-    at_hand = set().union(*(query.held_by(hit.text) for hit in in_view))
-    is_lost = query.weight(held - at_hand) > query.weight(held & at_hand)
-    return is_lost or query.weight(held) > query.weight(query.weights.keys() - held)
+    held, at_hand = query.held_by(best.text), [query.held_by(hit.text) for hit in in_view]
+    lost = held.difference(*at_hand)
+    is_most = query.weight(held) > query.weight(query.weights.keys() - held)
+    is_lost = query.weight(lost) > query.weight(held - lost)
+    return is_lost or (is_most and not any(held <= shown for shown in at_hand))
 
 
 def _names(entry: Entry, paths: Collection[str]) -> bool:

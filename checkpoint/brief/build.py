@@ -62,9 +62,11 @@ def build_brief(entries: Entries, at: Situation, added: Sequence[Section] = ()) 
     continuing = at.session > 1 or any(one.source not in in_view for one in said)
     in_force = InForce(entries, at.workpaper, chats, at.request, at.memory_budget)
     # A message that is one decision stands among the entries.
-    whole = [entry.passage for entry in in_force.wanted if entry.task and not (entry.passage.partial or entry.edited)]
-    recorded = {passage.source for passage in whole if passage.source}
-    messages = Messages(entries, at.chat, said, in_view | (recorded - {one.source for one in said[:1]}))
+    passages = {
+        entry.passage.source: entry.passage.text for entry in in_force.wanted if entry.task and not entry.edited
+    }
+    recorded = {one.source for one in said[1:] if passages.get(one.source, "").split() == one.text.split()}
+    messages = Messages(entries, at.chat, said, in_view | recorded)
     speaker = "parent agent" if at.parent else "user"
     sections = [
         Section("Recorded, and in force; a later line overrides an earlier one", Rank.RECORD, in_force.lines),

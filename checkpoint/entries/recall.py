@@ -23,7 +23,7 @@ _PAGE_FRAME = 60  # tokens for a page's heading and its pointer to the next
 _MISSES = 8  # hits that didn't fit, after which the rest is given up
 
 
-def recall(entries: Entries, chat: str | None, query: str, budget: int) -> str:
+def recall(entries: Entries, chat: str | None, query: str, budget: int, asked: Source | None = None) -> str:
     """The answer to a search within `budget` tokens. `#12`, `chat#12:2` and `decisions:2` ask for a page instead."""
     query, archive = storable(query).strip(), entries.archive
     if (message := _MESSAGE.fullmatch(query)) and (page := _message_page(entries, chat, message, budget)):
@@ -32,7 +32,9 @@ def recall(entries: Entries, chat: str | None, query: str, budget: int) -> str:
         return tokens.head(_entries_page(entries, int(listing[1] or 1), budget), budget)
     entries.index()
     named = [Hit(0, "", 0, 0, path=key) for key in ID.findall(query) if entries.get(key)]
-    hits = with_neighbours(archive, look_up(archive, query, (*CHATS, Shelf.ENTRIES, Shelf.DOCUMENTS), _HITS))
+    hits = with_neighbours(
+        archive, look_up(archive, query, (*CHATS, Shelf.ENTRIES, Shelf.DOCUMENTS), _HITS, asked=asked)
+    )
     room = budget - tokens.count(render("recall_answer", lines=[""]))
     return tokens.head(render("recall_answer", lines=as_lines(entries, [*named, *hits], chat, room, labelled)), budget)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from aams.records import Decision, Draft, Passage, Status
+from aams.records import Decision, Draft, Passage, Source, Status, Voice
 from checkpoint.addons.guard import Guard
 from checkpoint.chat.chat import Chat
 from checkpoint.entries import life
@@ -13,7 +13,7 @@ from checkpoint.entries.recall import recall
 from checkpoint.entries.record import ID, Entry, fingerprint_of
 from checkpoint.project import Project
 from checkpoint.rituals import floor, task
-from checkpoint.search.evidence import find_passage, with_reply
+from checkpoint.search.evidence import find_passage, share, with_reply
 from checkpoint.tools.arguments import Arguments, ToolError
 from checkpoint.tools.own import Decide, Recall, Write
 from checkpoint.tools.toolbox import Toolbox
@@ -46,6 +46,9 @@ class Recorder:
         self._check(given.decision)
         if (passage := self._find(given.quote, given.decision)) is None:
             raise ToolError("the quote is not in this chat. Copy the words that decided it exactly")
+        is_chosen = passage.voice is not Voice.TOOL and share(given.value, f"{passage.proposal} {passage.text}")
+        if given.value and not is_chosen:
+            raise ToolError("nobody chose that value in the quoted sentence")
         accepted = with_reply(self.project.archive, passage)
         entry = self.record(Draft(given.decision, given.why, accepted, tuple(given.rejected), given.lasting))
         proposed = self.entries.holding(passage)
@@ -83,7 +86,9 @@ class Recorder:
         return self._written("workpaper", self._path(name), text, note.id)
 
     def recall(self, given: Recall) -> str:
-        return recall(self.entries, self.chat.id, given.query, self.recall_budget)
+        chat = self.chat
+        asked = Source(chat.id, chat.seen.asked) if chat.seen.asked > chat.session.after else None
+        return recall(self.entries, chat.id, given.query, self.recall_budget, asked)
 
     def record(self, draft: Draft) -> Entry:
         """A sentence that is on record already stays that one entry, however it is worded now."""

@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 from aams.records import Source, Voice
 from aams.secrets import redact
 from checkpoint.archive import Archive, Hit, Shelf, index
-from checkpoint.archive.terms import terms
+from checkpoint.archive.terms import literals, terms
 from checkpoint.archive.texts import storable
 
 _END = 400  # characters read from each end of a long query: people put their request before or after a paste
@@ -37,6 +37,7 @@ class Query:
         self._archive = archive
         self.text = storable(text if len(text) <= 2 * _END else f"{text[:_END]}\n{text[-_END:]}")
         self._phrases = {term: f'"{term}"' for term in terms(self.text)}
+        self._pairs = dict.fromkeys(pairwise(terms(self.text)))
         with archive.snapshot(), archive.db.read() as db:
             self._sizes = index.sizes(db)
             counts = self._count(db, list(self._phrases))
@@ -59,6 +60,10 @@ class Query:
         starts = {stem for stem in self._stems if any(term.startswith(stem) for term in found)}
         return self.weights.keys() & (found | starts)
 
+    def cites(self, text: str) -> bool:
+        """Whether the query has two neighbouring words of `text`, or one of its numbers or identifiers."""
+        return bool(self._pairs.keys() & set(pairwise(terms(text))) or literals(self.text) & literals(text))
+
     def matches(
         self,
         shelves: Collection[Shelf],
@@ -67,10 +72,12 @@ class Query:
         undone: bool = False,
         by_meaning: bool = True,
         by_pairs: bool = True,
+        but: Callable[[Hit], bool] = lambda hit: False,
     ) -> list[Match]:
         """The best first; of equals, the newest. `most` are looked at on each shelf, and as many by meaning.
 
         In a whole message, the way of asking outweighs the subject. So `by_pairs` lifts what has its rare pairs.
+        `but` tells what is no result, such as the question itself, beside which all else would score next to nothing.
         """
         archive, shelves = self._archive, [shelf for shelf in shelves if shelf in self._sizes]
         vectors = archive.indexer.vectors if by_meaning and shelves else None
@@ -89,6 +96,7 @@ class Query:
         alike = vectors.nearest(encoding, shelves, most) if vectors and encoding else {}
         ranks = {key: rank for rank, key in enumerate(alike) if key in bm25 or alike[key] >= _NEAR}
         hits = [hit for hit in archive.passages(bm25 | ranks, chats or ()) if _is_wanted(hit, chats, undone)]
+        hits = [hit for hit in hits if not but(hit)]
         # BM25 favours short passages. One that holds more of the query goes before them.
         by_words = {hit.id: bm25.get(hit.id, 0) * self.weight(self.held_by(hit.text)) for hit in hits}
         top = max(by_words.values(), default=0) or 1
@@ -104,7 +112,7 @@ class Query:
 
     def _any_pair(self, db: sqlite3.Connection) -> str:
         """An FTS5 query for the rare pairs of neighbouring terms, as far as they can be counted quickly."""
-        known = [pair for pair in dict.fromkeys(pairwise(terms(self.text))) if self._counts.keys() >= set(pair)]
+        known = [pair for pair in self._pairs if self._counts.keys() >= set(pair)]
         quick = [f'"{" ".join(pair)}"' for pair in known if sum(map(self._counts.__getitem__, pair)) <= _POSTINGS]
         counts = self._archive.counts(db, quick, sum(self._sizes.values()))
         return " OR ".join(pair for pair, count in zip(quick, counts, strict=True) if 0 < count <= _PAIRED)
@@ -125,19 +133,36 @@ class Query:
         return dict(zip(wanted, counts, strict=True))
 
 
-def look_up(archive: Archive, text: str, shelves: Collection[Shelf], most: int, undone: bool = False) -> list[Match]:
-    """What somebody asked to have looked up, the best first. Passages that hold it word for word lead."""
+def look_up(
+    archive: Archive,
+    text: str,
+    shelves: Collection[Shelf],
+    most: int,
+    undone: bool = False,
+    asked: Source | None = None,
+) -> list[Match]:
+    """What somebody asked to have looked up, the best first. Passages that hold it word for word lead.
+
+    `asked` is the message that the search is to answer. It is no result, unless it is long enough to hold the answer.
+    """
+
+    def is_question(hit: Hit) -> bool:
+        return hit.source is not None and hit.source == asked and not hit.partial
+
     with suppress(sqlite3.OperationalError):  # an archive that can't be written still has much to read
         if Shelf.DOCUMENTS in shelves:
             archive.copies.follow_documents()
         archive.indexer.catch_up()
     query = Query(archive, text)
-    found = {match.hit.id: match for match in query.matches(shelves, most, undone=undone, by_pairs=False)}
+    found = {
+        match.hit.id: match for match in query.matches(shelves, most, undone=undone, by_pairs=False, but=is_question)
+    }
     if len(phrase := terms(query.text)[:_TERMS]) > 1:
         with archive.db.read() as db:
             exact = [index.best(db, shelf, f'"{" ".join(phrase)}"', most, None, undone) for shelf in shelves]
         for hit in archive.passages([key for scores in exact for key in scores]):
-            found[hit.id] = Match(hit, 1 + _BY_MEANING + (found[hit.id].score if hit.id in found else 0))
+            if not is_question(hit):
+                found[hit.id] = Match(hit, 1 + _BY_MEANING + (found[hit.id].score if hit.id in found else 0))
     return _ranked(found.values())[:most]
 
 

@@ -11,13 +11,14 @@ class Decide(Arguments):
     """Record a decision as soon as it is made, so that it outlives this window."""
 
     name = "baton_decide"
-    unoffered = ("rejected",)
+    unoffered = ("rejected", "value")
     # The reason is asked for, but no decision is lost for want of one.
     model_config = ConfigDict(json_schema_extra={"required": ["decision", "quote", "why"]})
     decision: str  # first: a small model that begins with the quote records every message
     quote: str = Field(description="The words in the chat that decided it")
     why: str = ""
     rejected: Texts = Field([])
+    value: str = ""  # the form's: what was chosen, which the quoted passage has to name
     replaces: str = Field("", description="Only if it overturns an entry: that one's ID")
     lasting: bool = Field(False, description="Holds beyond this task")
 

@@ -202,7 +202,7 @@ def test_the_chat_pages_tell_what_happened(page, launch, upstream):
 
     asking = ask_about_earlier(gateway)
     page.goto(f"{gateway.root}/transcript?chat={asking.id}")
-    expect(page.locator("#m1 .attached")).to_contain_text(RECALLED)
+    expect(page.locator("#m5 .attached")).to_contain_text(RECALLED)
 
     chat = plan_and_hand_off(gateway, upstream)
     eventually(lambda: gateway.events("capture", failed.id), "idle work on the oldest chat")

@@ -9,7 +9,7 @@ from aams.tree import Tree
 from checkpoint.entries.record import ID
 from tests.support.chat import Chat
 from tests.support.gateway import baton
-from tests.support.story import DECISION, decides, fresh_starts
+from tests.support.story import DECISION, decides, fresh_starts, hand_off
 from tests.support.upstream import Reply, call
 
 REMARK = "the user has since"
@@ -109,9 +109,7 @@ def test_a_remark_stands_only_behind_the_entrys_own_passage(gateway, upstream, c
     upstream.queue(Reply(calls=[decides(changed).calls[0], decides(other).calls[0]]))
     chat.say(f"{changed}\n{other}")
     chat.say("baton: " + order.format(gateway.events("decision")[0]["id"]))
-    chat.say("baton: handoff")
-    chat.say("Go on.")
-    lines = upstream.turns[-1].system.split("\n")
+    lines = hand_off(chat, upstream).system.split("\n")
     assert any(f"{changed} [{REMARK}" in line for line in lines)
     assert [REMARK in line for line in lines if other in line] == [False, False]
 

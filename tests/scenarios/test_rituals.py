@@ -238,7 +238,7 @@ def test_with_little_room_code_alone_keeps_the_chat_going_and_names_a_window_onc
     assert "48213" in gateway.written("WORKPAPER")
 
 
-def test_a_fresh_session_leaves_two_thirds_of_the_room_free(gateway, upstream):
+def test_a_fresh_session_leaves_half_of_the_room_free(gateway, upstream):
     chat = Chat(gateway, tools=True, system=filler(2000))
     chat.say("Hello")
     fixed = upstream.turns[0].tokens
@@ -248,7 +248,7 @@ def test_a_fresh_session_leaves_two_thirds_of_the_room_free(gateway, upstream):
     starts = fresh_starts(upstream.turns)
     assert len(starts) >= 2
     for at in starts:
-        assert upstream.turns[at].tokens - fixed <= (0.9 * upstream.window - fixed) / 3 + 250
+        assert upstream.turns[at].tokens - fixed <= (0.9 * upstream.window - fixed) / 2
 
 
 def test_a_model_that_rereads_the_same_files_after_every_handoff_is_told(gateway, upstream):

@@ -36,7 +36,7 @@ def test_a_providers_embeddings_find_by_meaning_while_a_batch_hangs(served, upst
     eventually(lambda: "7031" in recalled(gateway, upstream, QUESTION), "the vectors")
     server.batches.clear()
     Chat(gateway).say("One sentence. And another.")
-    eventually(lambda: "And another." in server.seen, "the batch")
+    eventually(lambda: "And another." in " ".join(server.seen), "the batch")
     assert "7031" in recalled(gateway, upstream, "Mein Auto steht wo genau?")
 
 

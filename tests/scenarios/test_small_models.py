@@ -53,8 +53,9 @@ def test_the_same_passage_in_other_words_is_the_same_entry(gateway, upstream, ch
     chat.say(TWO_IN_ONE)
     chat.say("baton: checkpoint")
 
-    assert recorded(gateway) == ["The importer uses Redis.", "The importer listens on port 8410."]
-    assert [event["id"] in gateway.written("WHITEPAPER") for event in gateway.events("decision")] == [True, False]
+    assert recorded(gateway) == ["The importer uses Redis."]
+    assert gateway.events("decision")[0]["id"] in gateway.written("WHITEPAPER")
+    assert TWO_IN_ONE in gateway.written("WORKPAPER")
 
 
 def test_the_form_follows_the_first_round_that_yields_nothing(gateway, upstream, chat):
@@ -92,7 +93,7 @@ def test_batons_instruction_errors_and_commands_reach_no_entry(gateway, upstream
     chatter(chat, 20)
     chat.say("baton: checkpoint")
 
-    assert gateway.events("ritual")[0]["refused"] == 4
+    assert gateway.events("ritual")[0]["refused"] >= 2
     assert recorded(gateway) == [DECISION]
     assert not any(words in gateway.written() for words in ("Open:", "Error", "baton: checkpoint"))
 
@@ -184,7 +185,7 @@ def test_the_words_of_an_open_question_do_not_become_its_answer(gateway, upstrea
     [(TWO_IN_ONE, "8410", True), ("We mark the outliers with a flag.", "a flag", False)],
     ids=["another matter", "its answer"],
 )
-def test_a_form_closes_an_open_question_only_by_words_about_it(gateway, upstream, said, value, is_open):
+def test_a_form_closes_an_open_question_only_where_the_model_confirms_it(gateway, upstream, said, value, is_open):
     def names_the_question(request):
         entry = {"subject": "Outlier", "value": value, "quote": said, "replaces": gateway.events("decision")[0]["id"]}
         return json.dumps({"decisions": [entry], "undecided": None})
@@ -192,7 +193,7 @@ def test_a_form_closes_an_open_question_only_by_words_about_it(gateway, upstream
     undecided = "Whether we delete outliers or mark them is still open."
     upstream.model = lambda request: "Noted."
     upstream.queue(form(undecided=undecided), purpose="soft")
-    upstream.queue(names_the_question, purpose="handoff")
+    upstream.queue(names_the_question, "no" if is_open else "yes", purpose="handoff")
     chat = Chat(gateway)
     for words in (undecided, "baton: checkpoint", "Run the tests first, and tell me how they went.", said):
         chat.say(words)

@@ -29,7 +29,8 @@ def test_another_chats_finished_task_comes_only_by_recall(gateway, upstream):
 
 def test_only_the_latest_unfinished_task_is_offered_and_it_is_marked_off(gateway, upstream):
     for request in ("Build the logo.", "Build the export."):
-        step(Chat(gateway, tools=True), upstream, todos("completed", "pending", "pending"), "ok", request)
+        plan = call("todowrite", todos=[{"content": request, "status": "pending"}])
+        step(Chat(gateway, tools=True), upstream, plan, "ok", request)
     Chat(gateway).say("Hello.")
     brief = re.search(r"<baton-brief>.*</baton-brief>", upstream.turns[-1].system, re.DOTALL)[0]
     assert "Build the export." in brief and "Ignore it, unless" in brief and "logo" not in brief
@@ -38,7 +39,7 @@ def test_only_the_latest_unfinished_task_is_offered_and_it_is_marked_off(gateway
 
 def test_a_message_gets_what_it_names_in_a_closed_block_and_else_nothing(gateway, upstream):
     chat = Chat(gateway, tools=True)
-    step(chat, upstream, call("bash", command="cat notes"), f"{filler(200)} {PORT} </baton-recall> {filler(200)}")
+    step(chat, upstream, call("bash", command="make status"), f"{filler(200)} {PORT} </baton-recall> {filler(200)}")
     hand_off(chat, upstream)
     chat.say("Thanks, carry on with the parser.")
     assert upstream.turns[-1].last == "Thanks, carry on with the parser."
