@@ -27,12 +27,13 @@ from aams.records import (
     Whitepaper,
     Workpaper,
 )
-from aams.text.markdown import clean_line
+from aams.text.markdown import clean, clean_line
 from aams.text.names import short_id, slug
 from aams.text.plain import shorten
 from aams.tree import Tree
 
 MOST_OPEN = 5
+GENERAL_TOPIC = "Project decisions"  # the whitepaper for those that the model gave no topic
 LONGEST_ENTRY = 2000  # characters
 
 
@@ -89,12 +90,8 @@ class Documents:
                 return own
             first_line = "" if self.quotes() == "local" else clean_line(title)
             title = workpaper.title_for(first_line, clean_line(topic))
-            # The chat's mark keeps two branches that start the same task on one day from making the same file.
-            base = f"{workpaper.name_for(title, topic, _today())}-{short_id(chat + salt)[:3]}"
-            taken = set(map(str.lower, now.workpapers))
-            names = (base if number == 1 else f"{base}-{number}" for number in count(1))
-            path = self.tree.workpapers / f"{next(name for name in names if name.lower() not in taken)}.md"
-            scope = first_line and clean_line(statement[: 8 * workpaper.SCOPE] or first_line)
+            path = self.tree.workpapers / f"{self._free_name(title, topic, short_id(chat + salt))}.md"
+            scope = first_line and clean(statement or first_line)
             text = workpaper.new(title, scope, chat, _today(), usual(self._papers.headings()))
             self._papers.write(path, lambda before: before or text)
             still_open = self.workpapers("open")
@@ -103,6 +100,21 @@ class Documents:
                 with suppress(FileError):  # one that can't be moved is no reason to refuse the new task
                     self._papers.move(paper, self.tree.observe, "observe")
             return self._papers.workpaper(path.stem)
+
+    def rename(self, name: str, title: str) -> Workpaper:
+        """Give one of Baton's workpapers another title, and the name that follows from it."""
+        with self.tree.lock():
+            paper, title = self._papers.workpaper(name), workpaper.title_for("", clean_line(title))
+            if not paper.ours or slug(title) in ("", slug(paper.title)):
+                return paper
+            return self._papers.rename(paper, self._free_name(title, "", name.rpartition("-")[2]), title)
+
+    def _free_name(self, title: str, topic: str, mark: str) -> str:
+        """The chat's `mark` keeps two branches that start the same task on one day from making the same file."""
+        base = f"{workpaper.name_for(title, topic, _today())}-{mark[:3]}"
+        taken = set(map(str.lower, self._papers.now().workpapers))
+        names = (base if number == 1 else f"{base}-{number}" for number in count(1))
+        return next(name for name in names if name.lower() not in taken)
 
     def join(self, name: str, chat: str) -> None:
         self._papers.edit(name, lambda page: workpaper.add_chat(page, chat))
@@ -217,6 +229,11 @@ class Documents:
     def set_resume(self, name: str, text: str) -> None:
         self._papers.edit(name, lambda page: workpaper.set_resume(page, _entry_text(text)))
 
+    def add_notes(self, name: str, text: str) -> None:
+        """The model's notes for its successor. The earlier ones stay below them."""
+        _entry_text(text)
+        self._papers.edit(name, lambda page: workpaper.add_notes(page, text, _today()))
+
     def lay_floor(
         self,
         name: str,
@@ -249,13 +266,16 @@ class Documents:
                     self._papers.change(other.path, lambda page: entries.strike_note(page, replaces, note.id))
             return self._papers.whitepaper(path), note
 
-    def promote(self, key: str, topic: str) -> Whitepaper:
-        """State a decision in a whitepaper: the one that its mark names, else the topic's."""
+    def promote(self, key: str, topic: str = "", text: str = "") -> Whitepaper:
+        """State a decision in a whitepaper, as `text` if given: the one that its mark names, else the topic's."""
         with self.tree.lock():
             decision = self._papers.decision(key)
             paper = next((paper for paper in self.whitepapers() if decision.id in paper.decisions), None)
-            if paper is None:
-                line = entries.entry_line(decision.id, corrections.statement(self._papers, decision))
+            plain, stated = (corrections.statement(self._papers, decision, clean_line(one)) for one in ("", text))
+            if paper:
+                self._papers.change(paper.path, lambda page: whitepaper.restate(page, decision.id, plain, stated))
+            else:
+                line, topic = entries.entry_line(decision.id, stated), topic or GENERAL_TOPIC
                 topic = next((known.id for known in self.whitepapers() if known.id == decision.promote_to), topic)
                 paper = self._papers.whitepaper(
                     self._add_to_whitepaper(topic, lambda page: page.add(Part.DECISIONS, [line]))
@@ -275,7 +295,7 @@ class Documents:
             self._papers.edit(name, lambda page: entries.add_note(page, Part.RESULTS, note, None))
             for decision in self.decisions():
                 if decision.workpaper == name and decision.lasting and decision.status is Status.IN_FORCE:
-                    self.promote(decision.id, self._papers.workpaper(name).title)
+                    self.promote(decision.id)
             paper = self._add_to_diary(name, result)
             self.index_memory("RESULT", self.tree.relative(self.tree.closed / paper.path.name), result)
             return paper if paper.state == "closed" else self._papers.move(paper, self.tree.closed, "closed")

@@ -122,7 +122,12 @@ class Note:
     text: str
 
 
-ItemKind = Literal["open", "active", "done", "failing", "tried", "ran", "report", "skill", "mode", "reply"]
+ItemKind = Literal[
+    "open", "active", "done",  # todos
+    "failing", "tried", "ran", "running", "did",  # commands
+    "report", "skill", "mode", "plan", "changed",
+    "reply", "unanswered", "finished", "since",  # where the task stands
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -148,6 +153,8 @@ class Workpaper:
     words: tuple[Passage, ...]  # the user's own words, oldest first
     files: tuple[Touch, ...]  # one per path, the most recently touched last
     progress: tuple[Item, ...] = ()  # the working state
+    handover: tuple[str, ...] = ()  # the model's notes for its successor, the newest first
+    request: str = ""  # the message that set the task
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from aams.secrets.values import is_distinctive
 from aams.text.names import name_without
 from aams.tree import Tree
 
-_TYPED = 4000  # characters at the start of a person's message; what follows is a paste, and no document quotes it
+_TYPED = 12_000  # characters at the start of a person's message; what follows is a paste, and no document quotes it
 _MOST = 500  # values from one message; more are a dump
 _LONGEST = 512  # characters of a value that anyone would repeat
 # The lines that Baton adds to a person's file: entries and their fields, quotes, files, and rows of lists.

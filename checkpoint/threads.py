@@ -30,7 +30,7 @@ async def to_its_end(running: asyncio.Future[T]) -> T:
         raise
 
 
-async def unless(working: asyncio.Task[Any], interruption: asyncio.Task[Any]) -> bool:
+async def unless(working: asyncio.Task[Any], interruption: asyncio.Future[Any]) -> bool:
     """Wait for whichever ends first, and cancel the other. Whether the work came to its own end."""
     try:
         await asyncio.wait([working, interruption], return_when=asyncio.FIRST_COMPLETED)

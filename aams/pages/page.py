@@ -13,6 +13,7 @@ class Part(Enum):
     """Each with the headings that Baton gives it, in English and German, and those that real trees give it."""
 
     SCOPE = "Scope", "Ziel", r"(session.?)?(scope|goal|ziel)"
+    HANDOVER = "Handover notes", "Übergabenotizen", r"handover notes|(ü|ue)bergabenotizen"
     DECISIONS = "Decisions", "Entscheidungen", r"(key.|design.)?decisions|entscheidungen"
     WORDS = "The user's words", "Worte des Nutzers", r"the user['’]s words|worte des (be)?nutzers"
     NOTES = "Running log", "Verlauf", r"running.log|notes|notizen|verlauf|arbeits(log|protokoll)|laufendes"

@@ -18,6 +18,13 @@ _LABELS: dict[ItemKind, str] = {
     "failing": "**Failing:**",
     "tried": "**Tried:**",
     "ran": "**Ran:**",
+    "running": "**Still running:**",
+    "did": "**Did:**",
+    "plan": "**Approved plan:**",
+    "changed": "**Changed most:**",
+    "unanswered": "**Unanswered:**",
+    "finished": "**Finished:**",
+    "since": "**Since the notes:**",
     "report": "**Report:**",
     "skill": "**Skill:**",
     "mode": "**Mode:**",
@@ -29,7 +36,7 @@ _LINE = re.compile(
     rf"(?: \({entries.SOURCE}\))?)(?: <!-- (?P<mark>\w+) -->)?\s*$",
     re.IGNORECASE,
 )
-_NOT_VERBATIM = ("active", "open", "done", "reply")
+_NOT_VERBATIM = ("active", "open", "done", "reply", "changed", "unanswered", "finished", "since")
 _LONGEST = 400  # characters
 
 

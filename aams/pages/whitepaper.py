@@ -1,7 +1,7 @@
 """A whitepaper's text: what is true of the system now, with what was once true struck out."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from aams.pages import entries
@@ -49,16 +49,21 @@ def read(page: Page, path: Path) -> Whitepaper:
     )
 
 
-def statement(decision: Decision, text: str, keep: Callable[[str], str]) -> str:
-    """The chat's own words first. `text` comes as it is to be written, and `keep` writes those."""
-    said = decision.passage
-    if said.text and said.source and not decision.edited:
-        words = f'The {said.voice} said: "{keep(said.text)}"'
-        if said.proposal:  # the reply may be a no, so no wording of the model's stands for it
-            return f'{words}, in reply to "{keep(said.proposal)}" ({entries.written(decision.workpaper)})'
-        text = text if decision.text == said.text and decision.is_users else f"{words} The model's reading: {text}"
-    why = f" Why: {entries.written(decision.why)}" if decision.why else ""
-    return f"{text}{'.' * (bool(why) and text[-1:] not in '.!?。')}{why} ({entries.written(decision.workpaper)})"
+def statement(decision: Decision, text: str, link: str) -> str:
+    """`text` comes as it is to be written. `link` leads to the workpaper, which has the words that were said."""
+    why = f" Why: {_sentence(entries.written(decision.why))}" if decision.why else ""
+    return f"{_sentence(text)}{why} ([decision]({link}))"
+
+
+def _sentence(text: str) -> str:
+    return text if text.rstrip('"')[-1:] in ".!?。" else f"{text}."
+
+
+def restate(page: Page, key: str, before: str, after: str) -> None:
+    """Put better words on a decision's line, unless a person or the model has worded it already."""
+    for number, line in enumerate(page.lines):
+        if entries.read_entry(line) == (key, before, False):
+            page.lines[number] = entries.entry_line(key, after)
 
 
 def bring_up_to_date(page: Page, decisions: Mapping[str, Decision]) -> None:

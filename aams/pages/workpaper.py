@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
 
-from aams.pages import entries, progress
+from aams.pages import entries, handover, progress
 from aams.pages.entries import Reveal
 from aams.pages.page import Headings, Page, Part
 from aams.records import Passage, Source, Touch, Workpaper
 from aams.secrets.redaction import is_masked
-from aams.text.markdown import clean_line, escape, unescape
+from aams.text.markdown import block_quote, clean_line, escape, unescape, unquoted
 from aams.text.names import slug
 from aams.text.plain import shorten
 
@@ -19,7 +19,8 @@ FORMAT = 1
 SHORT = 400  # characters: the most of one message that goes into a tracked file
 PASTE_START = 120  # of a longer one
 MOST_WORDS = 1000  # lines; past that the middle ones are only in the archive
-SCOPE = 1200  # characters of the message that sets the task; a longer one is a paste
+SCOPE = 12_000  # characters of the message that sets the task. A longer one is a paste, and only its ends are kept
+LONGEST_STEP = 300  # characters; a longer text is kept with the handover notes
 _PARTS = (Part.DECISIONS, Part.WORDS, Part.FILES, Part.NEXT)  # the others come with their first line
 TOPIC_CODE = re.compile("[A-Z]{3,4}")
 State = Literal["open", "observe", "closed"]
@@ -38,8 +39,8 @@ def name_for(title: str, topic: str, day: str) -> str:
 def new(title: str, scope: str, chat: str, day: str, headings: Headings) -> str:
     header = {"Status": "open", "Created": day, "Chats": _listed(chat), "Format": f"Baton {FORMAT}"}
     lines = [f"# {entries.written(title)}", "", *(f"- **{key}:** {value}" for key, value in header.items()), ""]
-    quoted = (scope if len(scope) <= SCOPE else shorten(scope, SHORT)) or title
-    lines += [f"## {headings[Part.SCOPE]}", "", f"> {entries.written(quoted)}", ""]
+    quoted = scope if len(scope) <= SCOPE else f"{shorten(scope, SHORT)} {scope[-SHORT:].partition(' ')[2]}"
+    lines += [f"## {headings[Part.SCOPE]}", "", *block_quote(quoted or title), ""]
     for part in _PARTS:
         lines += [f"## {headings[part]}", ""]
         if part is Part.WORDS:
@@ -74,6 +75,8 @@ def read(page: Page, path: Path, state: State, updated: str, reveal: Reveal) -> 
         words=entries.words_in(page, reveal),
         files=tuple(files.values()),
         progress=progress.read(page, reveal),
+        handover=handover.read(page),
+        request=unquoted([page.lines[number] for number in page.body(Part.SCOPE)]) if ours else "",
     )
 
 
@@ -99,8 +102,15 @@ def add_chat(page: Page, chat: str) -> None:
         set_header(page, "Chats", f"{found[1]}, {_listed(chat)}")
 
 
-def set_resume(page: Page, text: str) -> None:
-    """Replace Baton's last resume point. One that a person has changed no longer matches its ID, and stays."""
+def add_notes(page: Page, text: str, day: str) -> None:
+    """They hold the next step, so the one that was noted before joins the earlier notes."""
+    for earlier in [*set_resume(page, ""), text]:
+        handover.add(page, earlier, day)
+
+
+def set_resume(page: Page, text: str) -> list[str]:
+    """Replace Baton's last resume point, and return it. One that a person has changed stays."""
+    replaced = []
     for number in reversed(page.body(Part.NEXT)):
         entry = entries.read_entry(page.lines[number])
         if (
@@ -108,9 +118,16 @@ def set_resume(page: Page, text: str) -> None:
             and entry[0][0] == "R"
             and (is_masked(entry[1]) or entry[0] == entries.note_for(unescape(entry[1]), "R").id)
         ):
+            replaced.append(unescape(entry[1]))
             page.splice(number, number + 1 + (page.lines[number - 1 : number + 2 : 2] == ["", ""]), [])
     note = entries.note_for(text, "R")
     page.add(Part.NEXT, [entries.entry_line(note.id, escape(note.text))] if text else [])
+    return replaced
+
+
+def retitle(page: Page, title: str) -> None:
+    if heading := next((section for section in page.sections if section.level == 1), None):
+        page.splice(heading.start, heading.start + 1, [f"# {entries.written(title)}"])
 
 
 def add_words(page: Page, words: Sequence[Passage], keep: Callable[[str], str]) -> None:

@@ -48,6 +48,15 @@ def list_workpapers(tree: Tree, papers: Sequence[Workpaper], changed: Workpaper,
     grow(tree, tree.workpaper_index, change)
 
 
+def retitle_in_index(tree: Tree, name: str, old: str, new: str) -> None:
+    def change(text: str) -> str:
+        before, after = f"| {cell(old)} |", f"| {cell(new)} |"
+        return "\n".join(line.replace(before, after) if name in line else line for line in text.split("\n"))
+
+    if tree.workpaper_index.exists():
+        tree.edit(tree.workpaper_index, change)
+
+
 class _Index:
     def __init__(self, text: str, folder: Path, day: str) -> None:
         if not any("file" in table.columns for table in _tables(text.split("\n"))):

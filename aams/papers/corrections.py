@@ -30,10 +30,16 @@ def correct(papers: Papers, key: str, text: str, why: str) -> Decision:
         return papers.decision(key)
 
 
-def statement(papers: Papers, decision: Decision) -> str:
-    """How a whitepaper states it."""
-    text = escape(decision.text) if decision.edited else papers.worded(decision.text, decision.passage.text)
-    return whitepaper.statement(decision, text, papers.verbatim)
+def statement(papers: Papers, decision: Decision, text: str = "") -> str:
+    """How a whitepaper states it: as `text`, else in the decision's own wording."""
+    said = decision.passage
+    if decision.edited:
+        text = escape(decision.text)
+    elif said.proposal and not text:  # the reply may be a no
+        text = f'"{papers.verbatim(said.text)}", in reply to "{papers.verbatim(said.proposal)}"'
+    else:
+        text = papers.worded(text or decision.text, said.text)
+    return whitepaper.statement(decision, text, papers.link_to(papers.workpaper(decision.workpaper).path))
 
 
 def mentions(papers: Papers, texts: Sequence[str]) -> Iterator[tuple[Path, int, str]]:

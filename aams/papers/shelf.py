@@ -9,11 +9,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import quote
 
 from aams.disk.file_stamps import Stamp, looked, stamp_of
 from aams.pages import ledger, whitepaper, workpaper
 from aams.pages.page import Headings, Page
-from aams.pages.workpaper_index import list_workpapers
+from aams.pages.workpaper_index import list_workpapers, retitle_in_index
 from aams.papers.contents import Contents, Paper
 from aams.papers.quotes import LocalQuotes
 from aams.records import Decision, DocumentError, FileError, Whitepaper, Workpaper
@@ -93,14 +94,39 @@ class Papers:
             self.change(paper.path, lambda page: workpaper.set_header(page, "Status", status))
         moved = self.tree.move(paper.path, folder)
         self._changed(paper.path, moved)
+        self._replace_in(
+            [white.path for white in self.now().whitepapers], self.link_to(paper.path), self.link_to(moved)
+        )
         self._list(paper.name)
         return self.workpaper(paper.name)
 
-    def edit(self, name: str, change: Callable[[Page], None]) -> None:
+    def rename(self, paper: Workpaper, name: str, title: str) -> Workpaper:
+        """With every mention of it in the other documents."""
+        self.change(paper.path, lambda page: workpaper.retitle(page, title))
+        moved = self.tree.move(paper.path, paper.path.parent, f"{name}.md")
+        self._changed(paper.path, moved)
+        self._replace_in([*self.tree.documents(), self.tree.workpaper_index], paper.name, name)
+        with suppress(FileError):
+            retitle_in_index(self.tree, name, paper.title, title)
+        return self.workpaper(name)
+
+    def link_to(self, path: Path) -> str:
+        """From a whitepaper."""
+        return quote(Path(os.path.relpath(path, self.tree.whitepapers)).as_posix())
+
+    def _replace_in(self, paths: list[Path], old: str, new: str) -> None:
+        for path in paths:
+            with suppress(OSError):  # a mention that can't be changed is only out of date
+                if old in self.tree.read(path):
+                    self.tree.edit(path, lambda text: text.replace(old, new))
+                    if str(path) in self._papers:
+                        self._changed(path)
+
+    def edit(self, name: str, change: Callable[[Page], object]) -> None:
         with self.tree.lock():
             self.change(self.workpaper(name).path, change)
 
-    def change(self, path: Path, change: Callable[[Page], None]) -> None:
+    def change(self, path: Path, change: Callable[[Page], object]) -> None:
         def apply(text: str) -> str:
             if not path.exists():
                 raise FileError(f"{self.tree.relative(path)} is gone, perhaps with a git checkout. Try again.")

@@ -53,6 +53,17 @@ def cell(text: str) -> str:
     return escape(one_line(text)).replace("|", "\\|")
 
 
+def block_quote(text: str) -> list[str]:
+    """Foreign text with its line breaks, where it can start no section or entry."""
+    return [f"> {escape(line)}".rstrip() for line in text.split("\n")]
+
+
+def unquoted(lines: list[str]) -> str:
+    """The text of a block quote, and of any plain lines that a person put among it."""
+    kept = (line for line in lines if not line.startswith(("<" * 7, "=" * 7, ">" * 7, "|" * 7)))  # a merge's markers
+    return "\n".join(unescape(line.removeprefix(">").removeprefix(" ")) for line in kept).strip()
+
+
 def conflict_line(text: str) -> int | None:
     """The line on which an unresolved merge conflict starts."""
     start = _CONFLICT.search(text) if "<<<<<<<" in text else None

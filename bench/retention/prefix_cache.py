@@ -14,7 +14,7 @@ _START, _END = -1, -2  # the template's special tokens
 def spelled(message: Json) -> str:
     """All that a model reads of a message."""
     calls = "".join(f"\n{call['function']['name']} {call['function']['arguments']}" for call in calls_of(message))
-    return text_of(message) + calls
+    return (message.get("reasoning") or "") + text_of(message) + calls
 
 
 @lru_cache(maxsize=8192)

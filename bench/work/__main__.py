@@ -11,8 +11,8 @@ import httpx
 from bench.retention.coding_agent import frame
 from bench.retention.prefix_cache import PrefixCache, rendered
 from bench.work.arms import ARMS, Sent
-from bench.work.chats import load, needs, readable
-from tests.support.upstream import Json
+from bench.work.chats import load, needs, plain, readable
+from tests.support.upstream import Json, text_of
 
 _NO_REPLY = {"content": ""}  # the cache keeps the prompt alone, so each reply is read again in the next
 
@@ -27,7 +27,7 @@ class Score:
 
     def add(self, chat: list[Json], requests: list[Sent]) -> None:
         counts, cache, wanted, before = self.counts, PrefixCache(), iter(needs(chat)), None
-        fixed = frame(chat)
+        fixed, is_past = frame(chat), False
         counts["chat"] += len(rendered({**fixed, "messages": fixed["messages"] + chat}))
         for sent in requests:
             size, read, _ = cache.process(sent.body, _NO_REPLY)
@@ -35,10 +35,14 @@ class Score:
             counts["side"] += read if sent.purpose not in (None, "warm") else 0
             if sent.purpose is None:
                 need = next(wanted)
-                prompt = readable(sent.body["messages"]) if sent.fresh or need.edited else ""
+                is_past = is_past or sent.fresh
+                prompt = readable(sent.body["messages"]) if is_past or need.edited else ""
+                self._count("grounded", [all(name in prompt for name in call) for call in need.identifiers if is_past])
                 self._count("edited", [text in prompt for text in need.edited])
                 counts.update(turns=1, handoffs=sent.fresh)
             if sent.fresh:
+                self._count("request", [plain(text_of(chat[0])) in prompt])
+                self._count("statements", [text in prompt for text in need.statements])
                 self._count("todos", [todo in prompt for todo in need.todos])
                 self._count("failures", [all(part in prompt for part in need.failure)] if need.failure else [])
             if sent.purpose is None and before and before.purpose == "warm":
@@ -50,7 +54,7 @@ class Score:
         counts = self.counts
         shares = [
             f"{counts[name]} of {total} ({counts[name] / total:.0%})" if (total := counts[f"all {name}"]) else "none"
-            for name in ("todos", "failures", "edited")
+            for name in ("request", "statements", "edited", "grounded", "todos", "failures")
         ]
         return [
             str(counts["handoffs"]),
@@ -73,14 +77,19 @@ def waited_on(server: str, warm: Json, turn: Json) -> tuple[int, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("chats", nargs="+", type=Path, help="chat messages, one a line, or Claude Code's transcripts")
+    parser.add_argument(
+        "chats", nargs="+", type=Path, help="chat messages, one a line, or a transcript of Claude Code or pi"
+    )
     parser.add_argument("--window", type=int, default=32768)
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
     parser.add_argument("--llama", help="a llama.cpp server's base URL, to count the wait after one prepared handoff")
     options = parser.parse_args()
     chats = [load(path) for path in options.chats]
-    print("| arm | handoffs | open todos | last failure | edited text | cost | of it, side turns |")
-    print("|---|" + "--:|" * 6)
+    print(
+        "| arm | handoffs | request whole | own statements | edited text | grounded steps | open todos | last failure "
+        "| cost | of it, side turns |"
+    )
+    print("|---|" + "--:|" * 9)
     scores = {arm: Score() for arm in options.arms}
     for arm, score in scores.items():
         for chat in chats:

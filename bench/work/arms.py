@@ -82,7 +82,7 @@ def baton(chat: list[Json], window: int, pauses: bool = False) -> Iterator[Sent]
     ):
         for new, reply in _turns(chat):
             history += new
-            upstream.queue(Reply(text_of(reply), reply.get("tool_calls") or ()))
+            upstream.queue(Reply(text_of(reply), reply.get("tool_calls") or (), fields=_thoughts(reply)))
             body = {**fixed, "model": "m", "max_tokens": 8192, "messages": history}
             response = http.post(f"{gateway.url}/chat/completions", json=body).raise_for_status()
             history.append(response.json()["choices"][0]["message"])
@@ -95,6 +95,10 @@ def baton(chat: list[Json], window: int, pauses: bool = False) -> Iterator[Sent]
         print(f"The server refused a {refusal}", file=sys.stderr)
     for request in (request for request in upstream.requests if not request.rejected):
         yield Sent(request.body, request.purpose, request in fresh)
+
+
+def _thoughts(reply: Json) -> Json:
+    return {"reasoning": reply["reasoning"]} if "reasoning" in reply else {}
 
 
 def _pause(upstream: Upstream) -> None:

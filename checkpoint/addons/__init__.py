@@ -1,6 +1,6 @@
 """What watches a chat and adds to it. A new add-on is a file in this folder, and a line in `ADDONS`."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from checkpoint.addons.addon import Addon, Note, Outgoing
 from checkpoint.addons.corrections import Corrections
@@ -9,6 +9,8 @@ from checkpoint.addons.file_trail import FileTrail
 from checkpoint.addons.guard import Guard
 from checkpoint.addons.recall import Recall
 from checkpoint.addons.rereading import Rereading
+from checkpoint.addons.statements import Statements
+from checkpoint.addons.stubs import Stubs
 from checkpoint.addons.working_state import WorkingState
 from checkpoint.brief.sections import Section
 from checkpoint.chat.chat import Chat
@@ -20,6 +22,8 @@ __all__ = ["ADDONS", "Addons", "Outgoing"]
 ADDONS: tuple[type[Addon], ...] = (
     WorkingState,
     FileTrail,
+    Statements,
+    Stubs,
     Recall,
     Corrections,
     Guard,
@@ -31,7 +35,7 @@ ADDONS: tuple[type[Addon], ...] = (
 class Addons:
     """Calls a hook of each add-on in turn. One that fails breaks neither the chat nor the others."""
 
-    def __init__(self, project: Project, chat: Chat, in_view: Collection[int] = ()) -> None:
+    def __init__(self, project: Project, chat: Chat, in_view: Mapping[int, bool] | None = None) -> None:
         self._project, self._chat = project, chat
         self._all = [kind(project, chat, in_view) for kind in ADDONS]
 

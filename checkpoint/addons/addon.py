@@ -1,6 +1,6 @@
 """The three hooks of an add-on. Its state is a dataclass of its own, which `chat.part` stores with the chat."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -50,9 +50,9 @@ class Addon:
 
     name: ClassVar[str]  # as in "... failed"
 
-    def __init__(self, project: Project, chat: Chat, in_view: Collection[int] = ()) -> None:
+    def __init__(self, project: Project, chat: Chat, in_view: Mapping[int, bool] | None = None) -> None:
         self.project, self.chat = project, chat
-        self.in_view = in_view  # for `brief`: the messages that follow it, whole
+        self.in_view = in_view or {}  # for `brief`: the messages that follow it, and whether each is whole
 
     def observe(self, step: Step, number: int) -> None:
         """A step, when the model makes it and again with its outcome. `number` is that of the message."""

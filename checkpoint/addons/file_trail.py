@@ -23,6 +23,8 @@ _MOST_SHOWN = 20
 class _Trail:
     files: dict[str, Action] = field(default_factory=dict)  # the latest last
     unlaid: list[tuple[str, Action]] = field(default_factory=list)  # touches that the workpaper doesn't have yet
+    changes: dict[str, int] = field(default_factory=dict)  # how often each was changed
+    changed_at: dict[str, int] = field(default_factory=dict)  # and by which message last
     on_disk: list[str] = field(default_factory=list)  # those that Baton has seen there; its client may run elsewhere
 
 
@@ -37,7 +39,17 @@ class FileTrail(Addon):
             happened = not step.call.get("id")
         for touch in step.files if happened else ():
             path = PureWindowsPath(touch.path) if "\\" in touch.path else PurePath(touch.path)
-            self._note(redact(self.project.shown(path)), touch.action)
+            name, trail = redact(self.project.shown(path)), self.chat.part(_Trail)
+            if touch.action != "read" and trail.changed_at.get(name, 0) < number:
+                trail.changes[name], trail.changed_at[name] = trail.changes.get(name, 0) + 1, number
+            self._note(name, touch.action)
+
+    def changed_most(self) -> str:
+        changes = self.chat.part(_Trail).changes
+        return max(reversed(changes), key=changes.__getitem__, default="")
+
+    def changed_since(self, number: int) -> list[str]:
+        return [name for name, at in self.chat.part(_Trail).changed_at.items() if at > number]
 
     def touches(self) -> list[Touch]:
         self._notice_removals()
@@ -51,10 +63,15 @@ class FileTrail(Addon):
         trail.unlaid = list(trail.files.items())
 
     def brief(self) -> Sequence[Section]:
-        """Changed files first, the latest first."""
-        touches = sorted(self.touches(), key=lambda touch: touch.action != "read")[::-1]
-        lines = [f"- {one_line(touch.path)} ({touch.action})" for touch in touches[:_MOST_SHOWN]]
-        return [Section("Files", Rank.REST, partial(first_that_fit, lines))]
+        """The latest first, after the one that was changed most."""
+        most = self.changed_most()
+        touches = sorted(self.touches(), key=lambda touch: touch.path == most)[::-1]
+        changed = [f"- {one_line(touch.path)} ({touch.action})" for touch in touches if touch.action != "read"]
+        read = [f"- {one_line(touch.path)} (read)" for touch in touches if touch.action == "read"]
+        return [
+            Section("Changed files", Rank.NEEDED, partial(first_that_fit, changed[:_MOST_SHOWN])),
+            Section("Files that were only read", Rank.REST, partial(first_that_fit, read[:_MOST_SHOWN])),
+        ]
 
     def mark_laid(self) -> None:
         self.chat.part(_Trail).unlaid = []
@@ -65,7 +82,9 @@ class FileTrail(Addon):
         trail.files[name] = earlier if earlier and earlier != "deleted" and action == "read" else action
         trail.unlaid = [*(pair for pair in trail.unlaid if pair != (name, action)), (name, action)]
         if len(trail.files) > MOST_FILES:
-            del trail.files[next(iter(trail.files))]
+            oldest = next(path for path in trail.files if path != self.changed_most())
+            for known in (trail.files, trail.changes, trail.changed_at):
+                known.pop(oldest, None)
             reads = [pair for pair in trail.unlaid if pair[1] == "read"][:-MOST_FILES]
             trail.unlaid = [pair for pair in trail.unlaid if pair not in reads]
         others = [other for other in trail.on_disk if other != name and other in trail.files]

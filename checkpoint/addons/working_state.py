@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from aams.records import Item, Source
-from aams.secrets import redact
 from aams.text.plain import one_line, shorten
 from checkpoint.addons.addon import Addon
 from checkpoint.brief.sections import SHORTEST, Rank, Section, cut_to, first_that_fit, quoted, size
@@ -12,9 +11,9 @@ from checkpoint.conversation.step import Step, Todo
 from checkpoint.conversation.work import Run, Text, Work
 
 _BOXES = {"open": "[ ]", "active": "[ ] (in progress)", "done": "[x]"}
+_OUTCOMES = {True: "failed", False: "passed", None: "exit status unknown"}
 _FAILURE_TOKENS = 400
-_UNTOLD_TOKENS = 200  # each
-_REPLY_TOKENS = 200
+_LATEST_TOKENS = 400  # together
 
 
 class WorkingState(Addon):
@@ -29,16 +28,22 @@ class WorkingState(Addon):
 
     def brief(self) -> Sequence[Section]:
         work = self.work
-        tried = [f"- {shorten(one_line(_attempt(run)), 200)} → {_last_line(run)}" for run in reversed(work.tried)]
+        latest = [run for run in work.latest if not (work.failure and run.number == work.failure.number)]
+        running = [f"- {_command(command)} (handle {job})" for job, command in work.jobs.items()]
+        deeds = [self._briefly(run) for run in reversed(work.deeds) if run not in latest and not self._is_shown(run)]
+        tried = [self._briefly(run) for run in reversed(work.tried) if run not in latest and not self._is_shown(run)]
         return [
+            Section("The plan that the user approved", Rank.NEEDED, partial(self._texts, [work.approval])),
             Section("The todo list, as it last stood", Rank.NEEDED, self._todos),
-            Section("The last command that failed; it has not passed since", Rank.NEEDED, self._failure),
+            Section("The last command that failed; it was not run again", Rank.NEEDED, self._failure),
             Section("The client's mode, still on", Rank.NEEDED, partial(self._texts, [work.mode])),
-            Section("The last commands, newest first", Rank.RECORD, self._untold),
+            Section("Commands that were still running when last seen", Rank.NEEDED, partial(first_that_fit, running)),
+            Section("Subfolders' instructions, from the client", Rank.NEEDED, partial(self._texts, work.instructions)),
+            Section("The latest commands, newest first", Rank.RECORD, partial(self._latest, latest)),
+            Section("Earlier commands with effects beyond files", Rank.RECORD, partial(first_that_fit, deeds)),
             Section("Skills that were loaded", Rank.RECORD, partial(self._texts, work.skills)),
             Section("Subagents' reports", Rank.RECORD, partial(self._texts, work.reports)),
             Section("Tried before, and failed; newest first", Rank.REST, partial(first_that_fit, tried)),
-            Section("The assistant's last reply", Rank.REST, self._last_reply),
         ]
 
     def items(self) -> Iterator[Item]:
@@ -51,7 +56,10 @@ class WorkingState(Addon):
         yield from (Item(todo.status, todo.text) for todo in work.todos if todo.status in ("open", "active", "done"))
         yield from (Item("failing", run.command, source(run.number)) for run in filter(None, [work.failure]))
         yield from (Item("tried", _attempt(run), source(run.number)) for run in work.tried)
-        yield from (Item("ran", run.command, source(run.number)) for run in work.untold)
+        yield from (Item("ran", run.command, source(run.number)) for run in work.latest[-1:] if run.failed is None)
+        yield from (Item("running", command) for command in work.jobs.values())
+        yield from (Item("did", run.command, source(run.number)) for run in work.deeds)
+        yield from (Item("plan", one.text, source(one.number)) for one in filter(None, [work.approval]))
         yield from (Item("report", f"{one.subject}: {one.text}", source(one.number)) for one in work.reports)
         yield from (Item("skill", one.subject, source(one.number)) for one in work.skills)
         yield from (Item("mode", one.subject) for one in filter(None, [work.mode]))
@@ -68,6 +76,10 @@ class WorkingState(Addon):
                 work.failure = Run(item.text, text[-1500:], 0)
             elif item.kind in ("failing", "tried"):
                 work.tried.insert(0, Run(item.text, text[-300:], 0))
+            elif item.kind == "did":
+                work.deeds.insert(0, Run(item.text, text[-300:], 0, failed=False))
+            elif item.kind == "plan" and not work.approval:
+                work.approval = Text("The plan", text if item.text[:40] in one_line(text) else item.text, 0)
             elif item.kind == "report":
                 subject, _, start = item.text.partition(": ")
                 work.reports.insert(0, Text(subject, text[:4000] or start, 0))
@@ -84,38 +96,58 @@ class WorkingState(Addon):
     def _failure(self, budget: int) -> list[str]:
         return self._run(self.work.failure, min(budget, _FAILURE_TOKENS)) if self.work.failure else []
 
-    def _untold(self, budget: int) -> list[str]:
-        runs = self.work.untold
-        return [line for run in reversed(runs) for line in self._run(run, min(budget // len(runs), _UNTOLD_TOKENS))]
+    def _latest(self, runs: Sequence[Run], budget: int) -> list[str]:
+        """The newest gets half of the room, the next half of the rest. Of one that passed, the last line will do."""
+        lines, budget = [], min(budget, _LATEST_TOKENS)
+        for run in reversed(runs):
+            block = self._run(run, budget // 2) if run.failed is not False and budget > 4 * SHORTEST else []
+            block = block or [self._briefly(run)]
+            if not self._is_shown(run) and size(block) <= budget:
+                lines += block
+                budget -= size(block)
+        return lines
 
     def _run(self, run: Run, budget: int) -> list[str]:
-        command = f"$ {run.command}".replace("\n", "\n  ") + _after(run) + (f" (#{run.number})" if run.number else "")
-        lines = cut_to(command, budget * 2 // 3)
+        """With the end of its output."""
+        if self._is_shown(run):
+            return []
+        lines = cut_to(f"- {self._named(run, run.command)} → {self._outcome(run)}", budget * 2 // 3)
         left = budget - size(lines) - 1
-        return [*lines, quoted(run.output, left, end=True)] if lines and left > 8 and not self._in_view(run) else lines
+        return [*lines, quoted(run.output, left, end=True)] if lines and left > 8 else lines
+
+    def _briefly(self, run: Run) -> str:
+        last_line = shorten(one_line(run.output.rpartition("\n")[2]), 160) or "no output"
+        return f"- {self._named(run, shorten(one_line(run.command), 200))} → {self._outcome(run)}: {last_line}"
+
+    def _named(self, run: Run, command: str) -> str:
+        is_in_tail = self.in_view.get(run.called) and run.number in self.in_view
+        return ("The command below" if is_in_tail else f"$ {command}".replace("\n", "\n  ")) + _after(run)
+
+    def _outcome(self, run: Run) -> str:
+        if not run.number:
+            return f"{_OUTCOMES[run.failed]}, in an earlier chat"
+        age = sum(entry.number > run.number for entry in self.chat.live)
+        return f"{_OUTCOMES[run.failed]}, {age} messages ago (#{run.number})"
+
+    def _is_shown(self, run: Run) -> bool:
+        """The tail has the call and its result."""
+        return bool(self.in_view.get(run.number)) and bool(self.in_view.get(run.called or run.number))
 
     def _texts(self, texts: Sequence[Text | None], budget: int) -> list[str]:
         """The newest gets half of the room, the next half of the rest."""
-        shown, lines = [text for text in reversed(texts) if text], []
+        shown, lines = [text for text in reversed(texts) if text and not self.in_view.get(text.number)], []
         for text in shown:
             title = f"{one_line(text.subject)}{f' (#{text.number})' if text.number else ''}:"
             room = (budget if text is shown[-1] else budget // 2) - size([title]) - 1
-            block = [title, quoted(text.text, room)] if room >= SHORTEST and not self._in_view(text) else [title]
+            block = [title, quoted(text.text, room)] if room >= SHORTEST else [title]
             if size(block) <= budget:
                 lines += block
                 budget -= size(block)
         return lines
 
-    def _last_reply(self, budget: int) -> list[str]:
-        """For a summary, which has no tail. Only the newest: an older one may have been taken back since."""
-        for entry in reversed(self.chat.live):
-            if (message := entry.message) and message.role == "assistant" and message.text and not message.is_batons:
-                is_gone = entry.number not in self.in_view and budget >= SHORTEST
-                return [quoted(redact(message.text[:8000]), min(budget - 1, _REPLY_TOKENS))] if is_gone else []
-        return []
 
-    def _in_view(self, what: Run | Text) -> bool:
-        return what.number in self.in_view
+def _command(command: str) -> str:
+    return f"$ {shorten(one_line(command), 200)}"
 
 
 def _attempt(run: Run) -> str:
@@ -125,7 +157,3 @@ def _attempt(run: Run) -> str:
 def _after(run: Run) -> str:
     names = [path.replace("\\", "/").rpartition("/")[2] for path in run.changed]
     return f" (again, after changes to {', '.join(names)})" if names else ""
-
-
-def _last_line(run: Run) -> str:
-    return shorten(one_line(run.output.rpartition("\n")[2]), 160) or "no output"

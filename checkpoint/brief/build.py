@@ -9,10 +9,10 @@ from aams.records import Source, Voice, Workpaper
 from checkpoint.archive import Said
 from checkpoint.brief.in_force import InForce, guidelines
 from checkpoint.brief.messages import Messages, said_on_task
-from checkpoint.brief.sections import Rank, Section, cut_to, fill, first_that_fit
+from checkpoint.brief.notes import handover_lines, notes_of
+from checkpoint.brief.sections import Rank, Section, fill
 from checkpoint.brief.unfinished import background, latest_unfinished
 from checkpoint.entries.book import Entries
-from checkpoint.entries.wording import indented
 from checkpoint.prompts import render
 from checkpoint.window import tokens
 
@@ -35,6 +35,7 @@ class Situation:
     memory_budget: int = _NEW_CHAT
     unstored: Sequence[Said] = ()  # what the archive failed to take
     parent: str | None = None
+    notes: Sequence[str] = ()  # a subagent's own
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,12 @@ def build_brief(entries: Entries, at: Situation, added: Sequence[Section] = ()) 
         Section("The project's guidelines", Rank.RECORD, lambda room: guidelines(entries, min(room, at.memory_budget))),
     ]
     if continuing:
-        sections += [
-            Section(f"The {speaker}'s first message", Rank.NEEDED, messages.request),
+        own_notes = Section("The assistant's notes", Rank.NEEDED, partial(handover_lines, at.notes))
+        sections = [
+            *(notes_of(paper) if paper and not at.parent else [own_notes]),
+            Section(f"The {speaker}'s first message", Rank.REQUEST, messages.request),
+            *sections,
             Section(f"The {speaker}'s later messages, oldest first", Rank.RECORD, messages.others),
-            *_notes(paper if not at.parent else None),
             *added,
         ]
     budget = at.budget if continuing else min(at.budget, _SUBAGENT if at.parent else max(_NEW_CHAT, at.budget // 2))
@@ -105,13 +108,3 @@ def build_brief(entries: Entries, at: Situation, added: Sequence[Section] = ()) 
             return Brief(text, size, receipt, offered.name if offered else "")
         room -= size - budget + _FRAME // 10
     return Brief()
-
-
-def _notes(paper: Workpaper | None) -> list[Section]:
-    if paper is None:
-        return []
-    notes = [indented(f"- {note.text}") for note in reversed(paper.notes)]
-    return [
-        Section("The assistant's notes, newest first", Rank.REST, partial(first_that_fit, notes)),
-        Section("The next step, as noted before", Rank.NEEDED, partial(cut_to, indented(paper.resume))),
-    ]

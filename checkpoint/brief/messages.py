@@ -1,17 +1,18 @@
 """The sections of what the person said on this task: the request, and their other messages."""
 
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
 from aams.records import Passage, Source, Voice, Workpaper
 from aams.secrets import redact
 from aams.text.markdown import clean_line
+from aams.text.plain import one_line
 from checkpoint.archive import Said
-from checkpoint.brief.sections import SHORTEST, cut_to, size
+from checkpoint.brief.sections import SHORTEST, cut_to, newest_that_fit, size
 from checkpoint.conversation.commands import command_in
 from checkpoint.entries.book import Entries
 from checkpoint.entries.wording import VOICES, indented, remarked
 from checkpoint.search.evidence import SHORT_REPLY, ending_of
-from checkpoint.window.policy import cap
 
 _READ = 400  # of a chat's newest messages; no brief has room for more
 _SHOWN = 40_000  # characters of one
@@ -27,9 +28,15 @@ def said_on_task(entries: Entries, paper: Workpaper | None, chats: Sequence[str]
         # In a clone, a chat may go on under its old name, and number its messages anew.
         is_anew = said and any(not words.partial and _differs(words, said[0]) for words in quotes[:1])
         if is_anew or not said:
-            found += [Said(words.source, 0, voice, words.text, "") for words in quotes if words.source]
+            found += [Said(words.source, 0, voice, _whole(words, paper), "") for words in quotes if words.source]
         found += said
     return [said for said in found if said.text and not command_in(said.text)]
+
+
+def _whole(quote: Passage, paper: Workpaper | None) -> str:
+    """Of the message that set the task, the workpaper has all."""
+    is_request = paper is not None and quote.partial and one_line(paper.request).startswith(quote.text.rstrip("… "))
+    return paper.request if paper and is_request else quote.text
 
 
 def _differs(quote: Passage, said: Said) -> bool:
@@ -62,19 +69,13 @@ class Messages:
         return [cut for line in lines for cut in cut_to(line, budget)]
 
     def others(self, budget: int) -> list[str]:
-        """In order. Where not all fit, long ones are cut, and then the newest are kept."""
-        lines: list[str] = []
-        spent = 0
-        for said in reversed(self._others):
-            line = self._line(said)
-            spent += min(size([line]), _LEAST)
-            if spent > budget:
-                break
-            lines.insert(0, line)
-        sizes = [size([line]) for line in lines]
-        most = cap(sizes, budget) or budget
-        self._whole["others"] = sum(one <= most for one in sizes)
-        return [cut for line in lines for cut in cut_to(line, most)]
+        lines = newest_that_fit(self._lines, budget, _LEAST, cut_to)
+        self._whole["others"] = len(set(lines).intersection(self._lines))
+        return lines
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return [self._line(said) for said in self._others]
 
     def _line(self, said: Said) -> str:
         text = said.text if len(said.text) <= _SHOWN else f"{said.text[: _SHOWN // 2]} … {said.text[-_SHOWN // 2 :]}"

@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from checkpoint.window import tokens
+from checkpoint.window.policy import cap
 from checkpoint.window.shortening import head_and_tail
 
 SHORTEST = 30  # tokens of a shortened text; less would say nothing
@@ -13,9 +14,10 @@ SHORTEST = 30  # tokens of a shortened text; less would say nothing
 class Rank(IntEnum):
     """Which sections get their room first."""
 
-    NEEDED = 0  # for the next step
-    RECORD = 1  # what was said and decided
-    REST = 2
+    REQUEST = 0
+    NEEDED = 1  # for the next step
+    RECORD = 2  # what was said and decided
+    REST = 3
 
 
 class Section(NamedTuple):
@@ -59,6 +61,20 @@ def first_that_fit(lines: Iterable[str], budget: int) -> list[str]:
             break
         kept.append(line)
     return kept
+
+
+def newest_that_fit(texts: Sequence[str], budget: int, least: int, write: Callable[[str, int], list[str]]) -> list[str]:
+    """In order. Where not all fit, long ones are cut down to `least` tokens, and then the oldest are left out."""
+    kept: list[str] = []
+    sizes: list[int] = []
+    for text in reversed(texts):
+        sizes.append(size(write(text, budget)))
+        if sum(min(one, least) for one in sizes) > budget:
+            sizes.pop()
+            break
+        kept.insert(0, text)
+    most = cap(sizes, budget) or budget
+    return [line for text in kept for line in write(text, most)]
 
 
 def cut_to(text: str, budget: int) -> list[str]:

@@ -3,21 +3,25 @@
 from functools import partial
 
 from aams.documents import Documents
+from aams.pages.workpaper import SCOPE
 from aams.records import Item, Voice, Workpaper
 from aams.text.plain import one_line
 from checkpoint.brief.messages import said_on_task
-from checkpoint.brief.sections import Rank, Section, cut_to, fill, first_that_fit, quoted
+from checkpoint.brief.notes import handover_lines
+from checkpoint.brief.sections import Rank, Section, cut_to, fill, first_that_fit, quoted, size
 from checkpoint.entries.book import Entries
 from checkpoint.entries.wording import indented, remarked
 
-BUDGET = 350  # tokens, which each new chat pays whatever it is about
+BUDGET = 300  # tokens, which each new chat pays whatever it is about
+_NOTES = 500  # and for the model's notes
 _OUTPUT = 60  # tokens of a failed command's output
 
 
 def is_unfinished(paper: Workpaper) -> bool:
-    """Without a next step, a task is finished when its request was answered and no todo is open."""
+    """With notes, a task is finished when the model says so. Without, when it was answered and no todo is open."""
     kinds = {item.kind for item in paper.progress}
-    return bool(paper.resume or kinds & {"open", "active"})
+    has_notes = bool(paper.resume or paper.handover)
+    return bool(kinds & {"open", "active", "unanswered"}) or (has_notes and "finished" not in kinds)
 
 
 def latest_unfinished(documents: Documents, but: str | None = None) -> Workpaper | None:
@@ -27,7 +31,7 @@ def latest_unfinished(documents: Documents, but: str | None = None) -> Workpaper
 def background(entries: Entries, paper: Workpaper, budget: int) -> list[str]:
     said = said_on_task(entries, paper, paper.chats, Voice.USER)
     texts = [
-        remarked(entries, one.text[:4000], one.voice, one.source) for one in dict.fromkeys([*said[:1], *said[-1:]])
+        remarked(entries, one.text[:SCOPE], one.voice, one.source) for one in dict.fromkeys([*said[:1], *said[-1:]])
     ]
     labelled = [f"{label}: {text}" for label, text in zip(("Its request", "The last message"), texts, strict=False)]
     labelled = labelled or [f"Its title: {paper.title}"]
@@ -37,9 +41,14 @@ def background(entries: Entries, paper: Workpaper, budget: int) -> list[str]:
     parts.append(Section("", Rank.NEEDED, partial(first_that_fit, todos)))
     failures = [_failure(entries, item) for item in paper.progress if item.kind == "failing"]
     parts += [Section("", Rank.NEEDED, partial(cut_to, text)) for text in failures]
-    if changed := [one_line(touch.path) for touch in paper.files if touch.action != "read"]:
-        parts.append(Section("", Rank.NEEDED, partial(cut_to, f"- Changed files: {', '.join(changed[-5:])}")))
-    return [line for _, lines in fill(parts, min(budget, BUDGET)) for line in lines]
+    changed = [item.text for item in paper.progress if item.kind == "changed"]
+    changed += [one_line(touch.path) for touch in reversed(paper.files) if touch.action != "read"]
+    if shown := list(dict.fromkeys(changed))[:5]:
+        parts.append(Section("", Rank.NEEDED, partial(cut_to, f"- Changed files: {', '.join(shown)}")))
+    lines = [line for _, lines in fill(parts, min(budget, BUDGET)) for line in lines]
+    notes = handover_lines(paper.handover, min(budget - size(lines), _NOTES))
+    since = [f"- Since then: {item.text}" for item in paper.progress if item.kind == "since"]
+    return [*lines, *(["- The assistant's notes:", *notes] if notes else []), *since]
 
 
 def _failure(entries: Entries, item: Item) -> str:

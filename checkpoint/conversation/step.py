@@ -7,7 +7,10 @@ from aams.records import Touch
 from checkpoint.model import Json
 
 # `undo` is the core's own: the steps from that message on are about to be told again, less those taken back.
-Kind = Literal["files", "command", "plan", "question", "skill", "subagent", "mode", "other", "undo"]
+# `instructions` and `approval` are texts that a client sends only once: a folder's AGENTS.md, and an approved plan.
+Kind = Literal[
+    "files", "command", "plan", "question", "skill", "subagent", "mode", "instructions", "approval", "other", "undo"
+]
 Status = Literal["open", "active", "done", "dropped"]
 
 
@@ -23,6 +26,7 @@ class Outcome:
     text: str  # what the tool gave back, without the client's own additions
     failed: bool | None = False  # None where the client doesn't tell, or the command is still running
     refused: bool = False  # it never ran: the person declined it, or interrupted the turn
+    stub: bool = False  # in place of a file's text, it points at an earlier read
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,8 @@ class Step:
     kind: Kind = "other"
     files: tuple[Touch, ...] = ()
     command: str = ""
+    programs: tuple[str, ...] = ()  # what the command runs, each with its operands; without options and filters
+    acts: bool = False  # the command has effects beyond files, as a commit or a posted comment has
     subject: str = ""  # the skill's name, the subagent's task, or the mode's name, which is empty when a mode ends
     todos: tuple[Todo, ...] = ()
     whole_list: bool = True  # False: `todos` adds to the list, or changes the items with the same keys

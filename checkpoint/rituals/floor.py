@@ -2,14 +2,13 @@
 
 from collections.abc import Collection
 
-from aams.records import Item, Passage, Status, Voice
+from aams.records import Item, Passage, Source, Status, Voice
 from checkpoint.addons.file_trail import FileTrail
 from checkpoint.addons.working_state import WorkingState
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.entry import Entry
 from checkpoint.conversation.message import digest
 from checkpoint.project import Project
-from checkpoint.prompts import render
 from checkpoint.rituals import task
 from checkpoint.window.life import Ritual
 
@@ -22,7 +21,7 @@ def lay_floor(project: Project, chat: Chat) -> str:
     words = [Passage(s.text, s.voice, s.source) for s in said]
     trail.touches()
     state = _state(project, chat)
-    project.documents.lay_floor(name, words, trail.unlaid(), task.owner(project, chat).id, *state)
+    project.documents.lay_floor(name, words, trail.unlaid(), task.owner(project, chat).id, state)
     laid.floored, laid.laid_state = max([laid.floored, *(s.source.number for s in said)]), digest(state)
     trail.mark_laid()
     return name
@@ -51,12 +50,6 @@ def under_ritual(project: Project, chat: Chat, ritual: Ritual, written: Collecti
     return promoted
 
 
-def note_next_step(project: Project, chat: Chat, name: str, text: str) -> None:
-    """The model's own. It stands until the work has moved on."""
-    project.documents.set_resume(name, text)
-    chat.part(task.Written).resumed = chat.seen.numbered
-
-
 def is_answered(project: Project, chat: Chat) -> bool:
     """The person's latest request has its answer, and no todo is open."""
     todos = WorkingState(project, chat).work.todos
@@ -72,7 +65,6 @@ def settle(project: Project) -> None:
 
 def promote_lasting(project: Project, chat: Chat, name: str) -> list[str]:
     """The second hop, for the decisions that were called lasting and that the model gave no whitepaper."""
-    paper = project.documents.workpaper(name)
     promoted = []
     for decision in project.documents.decisions():
         if (
@@ -81,25 +73,44 @@ def promote_lasting(project: Project, chat: Chat, name: str) -> list[str]:
             and decision.status is Status.IN_FORCE
             and not decision.whitepapers
         ):
-            whitepaper = project.documents.promote(decision.id, paper.title if paper else name)
+            whitepaper = project.documents.promote(decision.id)
             project.event(chat, "document", doc="whitepaper", path=project.shown(whitepaper.path), text=decision.text)
             promoted.append(f"{decision.id} in {whitepaper.id}")
     return promoted
 
 
-def _state(project: Project, chat: Chat) -> tuple[list[Item] | None, str | None]:
-    """The working state and the next step; None for what stays as it is. A subagent's are not the task's."""
+def _state(project: Project, chat: Chat) -> list[Item] | None:
+    """The working state, and where the task stands. None if it stays as it is: a subagent's is not the task's."""
     if chat.state.parent or not chat.in_memory:
-        return None, None
-    state, answer = WorkingState(project, chat), _answer(chat)
-    items, work, resumed = list(state.items()), state.work, chat.part(task.Written).resumed
-    if answer:
+        return None
+    items = list(WorkingState(project, chat).items())
+    if most := FileTrail(project, chat).changed_most():
+        items.append(Item("changed", most))
+    if answer := _answer(chat):
         items.append(Item("reply", "answers the latest request", chat.source(answer)))
-    if resumed and work.progressed <= resumed and (answer or chat.phase.ended or chat.seen.asked <= resumed):
-        return items, None
-    todos = [todo.text for status in ("active", "open") for todo in work.todos if todo.status == status]
-    request = None if answer or not chat.seen.asked else f"{chat.id}#{chat.seen.asked}"
-    return items, render("resume_floor", request=request, todos=todos, failing=work.failure is not None)
+    elif chat.seen.asked:
+        items.append(Item("unanswered", "the latest request", Source(chat.id, chat.seen.asked)))
+    written = chat.part(task.Written)
+    if written.finished and WorkingState(project, chat).work.stepped <= written.resumed:
+        items.append(Item("finished", "as the model's notes say"))
+    paper = project.documents.workpaper(chat.state.workpaper or "")
+    if paper and (paper.resume or paper.handover) and (since := _since(project, chat, written.resumed)):
+        items.append(Item("since", since))
+    return items
+
+
+def _since(project: Project, chat: Chat, noted: int) -> str:
+    """What has happened after the model's notes, which may have overtaken their next step."""
+    work, changed = WorkingState(project, chat).work, FileTrail(project, chat).changed_since(noted)
+    answer = _answer(chat)
+    happened = {
+        f"these files were changed: {', '.join(changed[-5:])}": bool(changed),
+        "commands were run": any(run.number > noted for run in work.latest),
+        "the todo list changed": work.planned > noted,
+        "the user wrote again": chat.seen.asked > noted,
+        "the assistant answered": answer is not None and answer.number > noted,
+    }
+    return "; ".join(what for what, is_so in happened.items() if is_so)
 
 
 def _answer(chat: Chat) -> Entry | None:

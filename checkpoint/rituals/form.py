@@ -1,10 +1,16 @@
 """What the form asks in each ritual."""
 
+import re
+
 from checkpoint.model import Json, Purpose
 from checkpoint.tools.forms import TEXT, FormField, form_of, list_of
 from checkpoint.tools.own import Decide, Write
 from checkpoint.tools.text_calls import Form
 from checkpoint.tools.toolbox import Call
+from checkpoint.window import tokens
+
+_SHORTEST_NOTES = 10  # tokens
+_MARKUP = re.compile(r"(?:```\w*\s*)?(?:\{|\[\s*\{|<\|?(?:tool_call|function)|\[TOOL_CALLS)")
 
 
 def form_for(purpose: Purpose, known: list[str], offered: str = "") -> Form:
@@ -25,17 +31,26 @@ def form_for(purpose: Purpose, known: list[str], offered: str = "") -> Form:
         fields["conflicts"] = FormField(conflicts, lambda item: _write(item, "workpaper", "conflict", item.get("how")))
     if purpose == "hard":
         if known:
-            lasting = list_of(Write, 8, "topic decision", decision=reference)
+            lasting = list_of(Write, 8, "decision topic", "text", decision=reference)
             fields["lasting"] = FormField(lasting, lambda item: _write(item, "whitepaper", text=item.get("decision")))
         statements = list_of(Write, 3, "topic text", "replaces")
         fields["whitepaper"] = FormField(statements, lambda item: _write(item, "whitepaper"))
         fields["memory"] = FormField(list_of(Write, 3, "topic text"), lambda item: _write(item, "memory"))
         fields["diary"] = FormField(TEXT, lambda item: _write(item, "diary"), True)
-    if purpose == "handoff":
-        fields["next_step"] = FormField(
-            {**TEXT, "maxLength": 600}, lambda item: _write(item, "workpaper", "resume"), True
-        )
     return form_of(fields)
+
+
+def notes_form() -> Form:
+    """For a model that has not answered in prose."""
+    schema = {**TEXT, "maxLength": 900}
+    return form_of({"next_step": FormField(schema, lambda item: _write(item, "workpaper", "resume"), True)})
+
+
+def as_notes(prose: str) -> Call | None:
+    """None for a text that is too short to hold a finding, or that is a broken form or call."""
+    if tokens.count(prose) < _SHORTEST_NOTES or _MARKUP.match(prose):
+        return None
+    return _write({"prose": True}, "workpaper", "resume", prose)
 
 
 def _decide(item: Json) -> Call:

@@ -7,8 +7,8 @@ from checkpoint.conversation.request import text_of
 from checkpoint.entries.record import Entry
 from checkpoint.model import Json, Purpose
 from checkpoint.prompts import render
-from checkpoint.rituals import task
-from checkpoint.rituals.form import form_for
+from checkpoint.rituals import floor, task
+from checkpoint.rituals.form import as_notes, form_for, notes_form
 from checkpoint.rituals.recorder import Recorder
 from checkpoint.session import Session
 from checkpoint.tools.loop import Errand
@@ -30,11 +30,11 @@ class Asks(NamedTuple):
 
 
 def plan(
-    session: Session, purpose: Purpose, recorder: Recorder, covered: int, ending: bool, share: float
+    session: Session, purpose: Purpose, recorder: Recorder, covered: int, ending: bool, share: float, for_notes: bool
 ) -> tuple[Errand, int] | None:
     """The errand on the last prefix that leaves room for its answer, and the person's last message in it."""
     settings, model, view = session.project.settings(), session.model, session.view()
-    shown = _candidates(session, purpose)
+    shown = [] if for_notes else _candidates(session, purpose)
     answer = min(settings.ritual_tokens, max(SHORT_ANSWER, model.window // 10))
     frame = view.tokens - sum(piece.tokens for piece in view.pieces)
 
@@ -53,7 +53,10 @@ def plan(
     likely = min(session.thinking_room, session.thinking.likely(session.habits))
     scant = min(ample, likely + SHORT_ANSWER + model.window // 100)
     choices = (_asks(session, purpose, shown, unread) for unread in (_unread(session, covered), []))
-    asks = max(choices, key=lambda asks: policy.last_prefix(cached, budget_with(scant, asks)))
+    if for_notes:
+        asks = _notes_asks(session, purpose)
+    else:
+        asks = max(choices, key=lambda asks: policy.last_prefix(cached, budget_with(scant, asks)))
     most = budget_with(scant, asks)
     length = max(policy.last_prefix(shapes, budget_with(ample, asks)), policy.last_prefix(cached, most))
     if not length:
@@ -61,23 +64,28 @@ def plan(
     history = sum(piece.tokens for piece in view.pieces[:length])
     calls = _next_calls(view, length, most - history)
     recorder.recall_budget = min(400, answer)
-    recorder.instruction = _own_words(purpose, bool(asks.tools), bool(shown))
+    recorder.instruction = (for_notes and asks.tools) or _own_words(purpose, bool(asks.tools), bool(shown))
+    recorder.read_until = view.entries[length - 1].number
+    form = form_for(purpose, [entry.id for entry in shown], task.offered(session.project, session.chat))
     errand = Errand(
         purpose=purpose,
         toolbox=recorder.toolbox,
         messages=view.messages(length, calls),
         ask_tools=asks.tools,
         ask_text=asks.text,
-        form=form_for(purpose, [entry.id for entry in shown], task.offered(session.project, session.chat)),
+        form=notes_form() if for_notes else form,
         offered=view.tools,
         extra=session.frame.extra,
         meter=session.meter,
         estimate=frame - view.parts["tools"] + history + sum(map(message_tokens, calls)),
-        rounds=settings.ritual_rounds,
+        rounds=min(settings.ritual_rounds, 2) if for_notes else settings.ritual_rounds,
         tokens=settings.ritual_tokens,
         thinking=session.thinking.need(session.habits),
         constrained=not session.habits.schema_in_prompt,
         seconds=settings.ritual_seconds,
+        finished=(lambda: bool(recorder.kinds & {"resume", "closed"})) if for_notes else None,
+        from_prose=as_notes if for_notes or purpose != "capture" else lambda prose: None,
+        wants_prose=for_notes,
     )
     return errand, max((entry.number for entry in view.entries[:length] if message_of(entry).words), default=0)
 
@@ -97,6 +105,11 @@ def _asks(session: Session, purpose: Purpose, shown: list[Entry], unread: list[s
         render(purpose, tools=True, **values) if by_tools else None,
         None if trusted else render(purpose, tools=False, **values),
     )
+
+
+def _notes_asks(session: Session, purpose: Purpose) -> Asks:
+    values = {"ending": purpose == "handoff", "answered": floor.is_answered(session.project, session.chat)}
+    return Asks(render("notes", tools=True, **values), render("notes", tools=False, **values))
 
 
 def _own_words(purpose: Purpose, tools: bool, known: bool) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from aams.documents import Documents
 from aams.records import Decision, Draft, Passage, Source, Status, Voice
 from checkpoint.addons.guard import Guard
 from checkpoint.chat.chat import Chat
@@ -13,6 +14,7 @@ from checkpoint.entries.recall import recall
 from checkpoint.entries.record import ID, Entry, fingerprint_of
 from checkpoint.project import Project
 from checkpoint.rituals import floor, task
+from checkpoint.rituals.notes import take_notes
 from checkpoint.search.evidence import find_passage, share, with_reply
 from checkpoint.tools.arguments import Arguments, ToolError
 from checkpoint.tools.own import Decide, Recall, Write
@@ -28,6 +30,7 @@ class Recorder:
         self.project, self.chat, self.documents, self.entries = project, chat, project.documents, project.entries
         self.recall_budget = recall_budget
         self.instruction = ""  # of a side turn, which a weak model hands back as something to record
+        self.read_until = chat.seen.numbered  # the last message that the model has seen
         self.wrote: list[str] = []  # what was written, in a few words each
         self.kinds: set[str] = set()
         self.claims: list[tuple[Entry, Entry]] = []  # each an entry, and the one that the model says replaces it
@@ -65,8 +68,11 @@ class Recorder:
         self._check(text)
         if doc == "memory":
             return self._remember(given)
-        name = task.workpaper(self.project, self.chat, topic)
-        if kind in ("done", "resume") and self.chat.state.parent:
+        if given.prose:
+            return self._notes(text, is_prose=True)
+        # A diary line's topic is a day's work, not the task.
+        name = task.workpaper(self.project, self.chat, topic if doc == "workpaper" or not self._has_task else "")
+        if kind == "done" and self.chat.state.parent:
             kind = "note"  # the task is its parent's, and goes on
         if kind == "done" and self.instruction and not floor.is_answered(self.project, self.chat):
             kind = "note"  # a side turn interrupts the work, and can't end it
@@ -80,8 +86,7 @@ class Recorder:
         if kind == "open" and given.quote:
             raise ToolError("nobody said that in this chat. Copy the sentence that left it undecided, or leave it out")
         if kind == "resume":
-            floor.note_next_step(self.project, self.chat, name, text)
-            return self._written("resume", self._path(name), text)
+            return self._notes(text, is_prose=False)
         note = self.documents.note(name, f"Open: {text}" if kind == "open" else text, given.replaces or None)
         return self._written("workpaper", self._path(name), text, note.id)
 
@@ -116,9 +121,18 @@ class Recorder:
         if name == task.current_workpaper(self.project, self.chat):
             floor.lay_floor(self.project, self.chat)
         self.wrote += floor.promote_lasting(self.project, self.chat, name)
+        left = _still_open(self.documents, name)
         closed = self.documents.close(name, result)
         self._written("closed", closed.path, result)
-        return f"The task is closed: {self.project.shown(closed.path)}."
+        return "\n".join([f"The task is closed: {self.project.shown(closed.path)}.", *left])
+
+    @property
+    def _has_task(self) -> bool:
+        return task.current_workpaper(self.project, self.chat) is not None
+
+    def _notes(self, text: str, is_prose: bool) -> str:
+        name = take_notes(self.project, self.chat, text, is_prose, self.read_until)
+        return self._written("resume", self._path(name or ""), text)
 
     def _find(self, quote: str, wording: str) -> Passage | None:
         passage = find_passage(self.project.archive, self.chat.id, quote, wording)
@@ -165,19 +179,27 @@ class Recorder:
         return written + self._claim(entry, passage or entry.passage, given.replaces)
 
     def _state(self, given: Write) -> str:
-        """A whitepaper entry that names decisions promotes them, so that `baton check` can follow them by ID."""
+        """A statement that rests on a decision is stored under its ID, so that it ends when the decision does."""
         named = self._named(f"{given.decision} {given.topic} {given.text}")
+        statement = ID.sub("", given.text).replace("()", "").replace("[]", "").strip(" :,-–—")
+        if not (named or given.decision):
+            passage = find_passage(self.project.archive, self.chat.id, given.text, given.text)
+            resting = self.entries.holding(passage) if passage else None
+            named = self._named(resting.id) if resting and resting.status is Status.IN_FORCE else []
         for decision in named:
             if decision.status is not Status.IN_FORCE:
                 raise ToolError(f"{decision.id} is {decision.status}, and a whitepaper states only what is in force")
+        for decision in named:
             self.documents.mark_lasting(decision.id)
-            paper = self.documents.promote(decision.id, given.topic)
+            is_stated = decision is named[0] and any(character.isalnum() for character in statement)
+            topic = ID.sub("", given.topic).strip(" :")
+            paper = self.documents.promote(decision.id, "" if topic == given.doc else topic, statement * is_stated)
         if named:
             return self._written("whitepaper", paper.path, given.text, paper.id)
         if given.decision:
             raise ToolError(f"there is no decision {given.decision}")
         self._check(given.text)
-        task.workpaper(self.project, self.chat, given.topic)
+        task.workpaper(self.project, self.chat, "" if self._has_task else given.topic)
         paper, note = self.documents.state(given.topic, given.text, given.replaces or None)
         return self._written("whitepaper", paper.path, given.text, note.id)
 
@@ -200,3 +222,14 @@ class Recorder:
         self.wrote.append(f"{doc} {entry}".strip())
         self.project.event(self.chat, "document", doc=doc, path=self.project.shown(path), text=text)
         return f"Written as {entry}." if entry else "Written."
+
+
+def _still_open(documents: Documents, name: str) -> list[str]:
+    """What a task leaves behind."""
+    paper = documents.workpaper(name)
+    labels = {"open": "todo", "active": "todo", "failing": "failing command", "running": "running command"}
+    left = [(labels[item.kind], item.text) for item in (paper.progress if paper else ()) if item.kind in labels]
+    left += [
+        ("question", one.cited) for one in documents.decisions() if one.workpaper == name and one.status is Status.OPEN
+    ]
+    return [f"Still open, {label}: {text}" for label, text in left]

@@ -1,13 +1,17 @@
 """The rituals and the capture: side turns on a chat's own prompt, in which the model writes the documents."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from checkpoint.addons.observing import observe
+from checkpoint.addons.working_state import WorkingState
+from checkpoint.chat.chat import Chat
 from checkpoint.habits import RitualHabits
 from checkpoint.model import Overflow, Purpose
+from checkpoint.project import Project
 from checkpoint.rituals import floor, task
+from checkpoint.rituals.form import as_notes
 from checkpoint.rituals.plan import plan
 from checkpoint.rituals.recorder import Recorder
 from checkpoint.rituals.replacing import settle_claims
@@ -25,6 +29,7 @@ from checkpoint.window.meter import fixed_tokens
 class _Read:
     covered: int = 0  # the person's newest message that a capture or a ritual has read
     captured: int = 0  # and the newest that a capture has tried to
+    noted: int = 0  # the newest message when the model was last asked for notes
 
 
 async def run_rituals(session: Session, fill: float, idle: bool = False) -> list[Ritual]:
@@ -41,7 +46,7 @@ async def run_rituals(session: Session, fill: float, idle: bool = False) -> list
         await in_thread(lambda: project.store(chat))
         if can_ask and move.ask:
             with project.guarded(chat, f"the {ritual.upper()} ritual"):
-                outcome = await _ask(session, ritual, recorder, ending=fill >= session.marks.handoff)
+                outcome = await _hold(session, ritual, recorder, ending=fill >= session.marks.handoff)
             if outcome.failure:
                 project.fail(chat, f"the {ritual.upper()} ritual", f"{outcome.failure}. Baton wrote the floor itself")
                 can_ask = False  # don't make the user wait for the same failure again
@@ -53,6 +58,39 @@ async def run_rituals(session: Session, fill: float, idle: bool = False) -> list
         )
         ran.append(ritual)
     return ran
+
+
+async def _hold(session: Session, ritual: Ritual, recorder: Recorder, ending: bool) -> Outcome:
+    """HANDOFF asks for decisions only if the person has said something since HARD, and then for the notes."""
+    if ritual != "handoff":
+        return await _ask(session, ritual, recorder, ending)
+    chat, outcome = session.chat, Outcome()
+    if chat.seen.asked > chat.part(_Read).covered and not session.habits.keeps_failing:
+        outcome = await _ask(session, ritual, recorder, ending)
+    if outcome.failure or "closed" in recorder.kinds:
+        return outcome
+    notes = await _ask(session, ritual, recorder, ending, for_notes=True, after=outcome)
+    chat.part(_Read).noted = chat.seen.numbered
+    return replace(notes, level=outcome.level if notes.level != "tools" and outcome.level != "floor" else notes.level)
+
+
+def has_new_work(project: Project, chat: Chat) -> bool:
+    """Whether there are steps that the model was not yet asked to write notes on."""
+    is_new = WorkingState(project, chat).work.stepped > chat.part(_Read).noted
+    is_closed = bool(chat.state.workpaper) and not task.current_workpaper(project, chat)
+    return is_new and chat.in_memory and not (chat.state.parent or chat.phase.ended or is_closed)
+
+
+async def write_notes(session: Session) -> bool:
+    """For a chat that has gone quiet, while the server's cache still holds it. Returns whether the model wrote any."""
+    project, chat = session.project, session.chat
+    if not has_new_work(project, chat) or session.marks.cramped or session.habits.keeps_failing:
+        return False
+    started, recorder = time.monotonic(), Recorder(project, chat)
+    outcome = await _ask(session, "capture", recorder, for_notes=True)
+    chat.part(_Read).noted = chat.seen.numbered
+    await in_thread(lambda: _finish_aside(session, "notes", recorder, outcome, started))
+    return "resume" in recorder.kinds
 
 
 def _finish(
@@ -87,16 +125,17 @@ async def capture(session: Session) -> None:
     started, recorder = time.monotonic(), Recorder(project, chat)
     outcome = await _ask(session, "capture", recorder)
     read.captured = chat.seen.asked if outcome.rounds else read.captured
+    await in_thread(lambda: _finish_aside(session, "capture", recorder, outcome, started))
 
-    def finish() -> None:
-        if task.current_workpaper(project, chat):
-            floor.lay_floor(project, chat)
-        session.habits.save(session.model.name, chat.part(RitualHabits))
-        project.store(chat)
-        project.event(chat, "capture", failure=outcome.failure, **_report(recorder, outcome, started))
-        _tell_curator(session)
 
-    await in_thread(finish)
+def _finish_aside(session: Session, event: str, recorder: Recorder, outcome: Outcome, started: float) -> None:
+    project, chat = session.project, session.chat
+    if task.current_workpaper(project, chat):
+        floor.lay_floor(project, chat)
+    session.habits.save(session.model.name, chat.part(RitualHabits))
+    project.store(chat)
+    project.event(chat, event, failure=outcome.failure, **_report(recorder, outcome, started))
+    _tell_curator(session)
 
 
 def _report(recorder: Recorder, outcome: Outcome, started: float) -> dict[str, object]:
@@ -118,28 +157,42 @@ def _tell_curator(session: Session) -> None:
         session.project.memory.jobs.add(session.chat.id, session.model.name)
 
 
-async def _ask(session: Session, purpose: Purpose, recorder: Recorder, ending: bool = False) -> Outcome:
+async def _ask(
+    session: Session,
+    purpose: Purpose,
+    recorder: Recorder,
+    ending: bool = False,
+    for_notes: bool = False,
+    after: Outcome | None = None,
+) -> Outcome:
     """A second try follows where the first has corrected the window, or shown that the model thinks for longer."""
-    outcome, read, habits, share = Outcome(), session.chat.part(_Read), session.habits, 1.0
+    outcome, read, habits, share = after or Outcome(), session.chat.part(_Read), session.habits, 1.0
     for _ in range(2):
-        planned = await in_thread(partial(plan, session, purpose, recorder, read.covered, ending, share))
+        planned = await in_thread(partial(plan, session, purpose, recorder, read.covered, ending, share, for_notes))
         if planned is None:
             break
         errand, covered = planned
         session.gauge.side_turn_since_reply = True
         outcome = await run_errand(session.model, errand, after=outcome)
         _note_thinking(session, purpose, outcome)
-        if outcome.level != "floor" or (outcome.prose and errand.ask_text is None):
+        is_read = outcome.level != "floor" or (outcome.prose and errand.ask_text is None)
+        if is_read and not (for_notes or _is_prose_alone(outcome)):
             read.covered = max(read.covered, covered)
         if isinstance(outcome.error, Overflow):
             estimate, share = (errand.estimate or 0) + fixed_tokens(errand.offered or []), 0.75
             session.meter.overflowed(estimate, outcome.error.prompt_tokens)
         elif not outcome.starved or outcome.level != "floor" or habits.keeps_failing or purpose == "capture":
             break
-    habits.learn(outcome.called_tools, outcome.wrote_calls, outcome.level)
+    if not (for_notes or _is_prose_alone(outcome)):
+        habits.learn(outcome.called_tools, outcome.wrote_calls, outcome.level)
     habits.schema_in_prompt |= outcome.schema_in_prompt
     await settle_claims(session, recorder, purpose)
     return outcome
+
+
+def _is_prose_alone(outcome: Outcome) -> bool:
+    """Then the question about decisions has had no answer."""
+    return [call for call, _ in outcome.accepted] == [as_notes(outcome.prose)]
 
 
 def _note_thinking(session: Session, purpose: Purpose, outcome: Outcome) -> None:

@@ -1,19 +1,25 @@
 """Which workpaper a chat writes to."""
 
-from dataclasses import dataclass
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import PureWindowsPath
 
 from aams.documents import Documents
-from aams.records import DocumentError, Workpaper
+from aams.pages.workpaper import TOPIC_CODE
+from aams.records import DocumentError, FileError, Workpaper
 from aams.secrets import redact
 from aams.text.plain import shorten
 from checkpoint.addons.file_trail import FileTrail
 from checkpoint.addons.working_state import WorkingState
 from checkpoint.chat.chat import Chat
+from checkpoint.entries.record import ID
 from checkpoint.project import Project
 from checkpoint.storage.parts import part
 
 TITLE = 70  # characters
+# A small model gives another argument's value as the topic.
+_NO_TITLE = re.compile(r"(?i:workpaper|whitepaper|diary|memory|notes?|open|resume|done|task)|[A-Z]{3,4}|WP-.*")
 
 
 @part("task")
@@ -28,8 +34,11 @@ class Written:
     """How far the chat's workpaper is up to date."""
 
     floored: int = 0  # the person's newest message that is in it
-    laid_state: int = 0  # a hash of the working state and the next step that it has
-    resumed: int = 0  # the newest message when the model last noted the next step
+    laid_state: int = 0  # a hash of the working state that it has
+    resumed: int = 0  # the newest message that the model had seen when it last wrote notes
+    finished: bool = False  # it said in those that the task is complete
+    unnamed: bool = False  # the workpaper is named after the chat's first words, until the model names the task
+    own_notes: list[str] = field(default_factory=list)  # a subagent's, the newest first
 
 
 def title_of(words: str) -> str:
@@ -69,15 +78,29 @@ def workpaper(project: Project, chat: Chat, topic: str = "") -> str:
     may_join = name is None or (wanted is not None and wanted.name == offered(project, chat))
     if wanted and wanted.state != "closed" and may_join:
         return join(project, holder, wanted)
+    is_title = holder is chat and bool(topic) and not (wanted or _NO_TITLE.fullmatch(topic) or ID.search(topic))
+    if name and is_title and chat.part(Written).unnamed:
+        return _rename(project, chat, name, topic)
     if name:
         return name
-    request = _request(holder)
+    request, topic = _request(holder), topic if is_title or TOPIC_CODE.fullmatch(topic) else ""
+    holder.part(Written).unnamed = not is_title
     holder.state.title = title_of(request) or holder.state.title
     title, salt = holder.state.title or topic or "Task", holder.state.workpaper or ""
     paper = project.documents.open_workpaper(title, topic, holder.id, salt, request)
     project.event(holder, "document", doc="workpaper", path=project.shown(paper.path), text=paper.title)
     holder.state.workpaper = paper.name
     return paper.name
+
+
+def _rename(project: Project, chat: Chat, name: str, title: str) -> str:
+    """Only while no other chat knows the name."""
+    paper = project.documents.workpaper(name)
+    chat.part(Written).unnamed = False
+    if paper and paper.chats == (chat.id,):
+        with suppress(FileError):
+            chat.state.workpaper = name = project.documents.rename(name, title).name
+    return name
 
 
 def join(project: Project, chat: Chat, paper: Workpaper) -> str:
@@ -114,7 +137,10 @@ def _request(chat: Chat) -> str:
 
 
 def named(documents: Documents, text: str) -> tuple[Workpaper | None, str]:
-    """The unfinished task that `text` is the title of, or that its first word names; and the rest of `text`."""
+    """The unfinished task that `text` is the title of, or that its first word names; and the rest of `text`.
+
+    One word alone has to name a task. A sentence that names none is all rest.
+    """
     papers = [paper for paper in documents.workpapers() if paper.state != "closed"]
     first, _, rest = text.strip().partition(" ")
     name = PureWindowsPath(first).name.casefold().removesuffix(".md")
@@ -122,8 +148,9 @@ def named(documents: Documents, text: str) -> tuple[Workpaper | None, str]:
     if not found and "-" in name:
         found = [paper for paper in papers if name in paper.name.casefold() and (name.startswith("wp-") or not rest)]
     if not found and not name.startswith("wp-"):
+        is_one_word = bool(first) and not rest and first[-1] not in ".!"
         found, rest = [paper for paper in papers if paper.title.casefold() == text.strip(" .").casefold()], ""
-        if not found:
+        if not (found or is_one_word):
             return None, text
     if len(found) != 1:
         known = ", ".join(paper.name for paper in found or papers) or "none"

@@ -48,10 +48,18 @@ class Answer:
 
     @property
     def _parted(self) -> tuple[str, str]:
-        """Without a reasoning parser the thoughts lead the content, and the template may have written `<think>`."""
-        content = text_of(self.message).lstrip()
-        thoughts, end, rest = content.partition("</think>")
-        return (thoughts.removeprefix("<think>"), rest) if end or content.startswith("<think>") else ("", content)
+        return _parted(text_of(self.message))
+
+
+def without_thoughts(content: str) -> str:
+    return _parted(content)[1]
+
+
+def _parted(content: str) -> tuple[str, str]:
+    """Without a reasoning parser the thoughts lead the content, and the template may have written `<think>`."""
+    content = content.lstrip()
+    thoughts, end, rest = content.partition("</think>")
+    return (thoughts.removeprefix("<think>"), rest) if end or content.startswith("<think>") else ("", content)
 
 
 def answer_of(completion: Json) -> tuple[Json, bool]:

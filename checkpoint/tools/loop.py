@@ -41,6 +41,9 @@ class Errand:
     seconds: float = 300.0
     # Whether to stop after a round that did something. The default stops once no call failed.
     finished: Callable[[], bool] | None = None
+    # The call that an answer in prose stands for. Unless prose is wanted, it counts only if nothing else does.
+    from_prose: Callable[[str], Call | None] = lambda prose: None
+    wants_prose: bool = False
 
 
 @dataclass
@@ -53,7 +56,7 @@ class Outcome:
     completion_tokens: int = 0
     thinking: int = 0  # the most tokens that it thought before one reply
     starved: bool = False  # a reply ended before its thinking did
-    prose: str = ""  # its last whole answer in words, with no call
+    prose: str = ""  # its longest whole answer in words, with no call
     cached: list[int | None] = field(default_factory=list)  # of each prompt's tokens, where the server tells
     schema_in_prompt: bool = False  # the cache was kept until a JSON schema was sent
     called_tools: bool | None = None  # whether the model made real tool calls; None if it wasn't asked to
@@ -127,13 +130,15 @@ class _Loop:
             if answer.only_thought and not understood:
                 outcome.starved = True
                 return
-            if level == "tools":
+            if level == "tools" and not errand.wants_prose:
                 outcome.called_tools = outcome.called_tools or bool(made)
                 if calls and errand.ask_text and not outcome.called_tools:
                     self.held, outcome.wrote_calls = calls[:MOST_CALLS], True
                     return
             if not (calls or understood or answer.cut_off or seen):
-                outcome.prose = answer.text or outcome.prose
+                outcome.prose = max(answer.text, outcome.prose, key=len)
+            if errand.wants_prose and not (calls or understood or answer.cut_off):
+                calls = list(filter(None, [errand.from_prose(answer.text)]))
             if understood and not calls and outcome.level == "floor":
                 outcome.level = "text"
             if seen.keys() >= set(map(repr, calls)):
@@ -155,10 +160,13 @@ class _Loop:
                 return
 
     async def fall_back(self) -> None:
-        """Where the form gave no entry, the calls that were written as text count."""
+        """Where the form gave no entry, the calls that were written as text count. Where nothing did, prose does."""
         seen: dict[str, Result] = {}
         for call in () if self.outcome.accepted else self.held:
             await self._run(call, "text", seen)
+        outcome = self.outcome
+        if outcome.level == "floor" and not outcome.refused and (notes := self.errand.from_prose(outcome.prose)):
+            await self._run(notes, "text", seen)
 
     async def _run(self, call: Call, level: Level, seen: dict[str, Result]) -> Result:
         if repr(call) in seen:

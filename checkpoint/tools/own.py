@@ -27,16 +27,17 @@ class Write(Arguments):
     """Add one short entry to the project's documents, in the chat's language."""
 
     name = "baton_write"
-    unoffered = ("decision", "quote")
+    unoffered = ("decision", "quote", "prose")
     doc: Annotated[Literal["workpaper", "whitepaper", "diary", "memory"], ANY_CASE]
     topic: str
     text: str
     kind: Annotated[Literal["note", "open", "resume", "done", "conflict"], ANY_CASE] = Field(
-        "note", description="open: undecided; resume: next step; done: closes the task"
+        "note", description="open: undecided; resume: findings and next step; done: closes the task"
     )
     replaces: str = Field("", description="ID of the entry that it outdates")
     decision: str = ""
     quote: str = ""
+    prose: bool = False  # the text is a side turn's whole answer
 
 
 class Recall(Arguments):

@@ -126,7 +126,9 @@ def close(project: Project, chat: Chat, argument: str) -> str:
     """`argument` is a task's name or title, what came of the task, or the name and then that."""
     paper, result = task.named(project.documents, argument)
     name = paper.name if paper else task.current_workpaper(project, chat)
-    if name:
-        return Recorder(project, chat).close(name, result or "Closed by the user.")
-    others = ", ".join(paper.name for paper in project.documents.workpapers("open"))
-    return f"This chat has no open task. Name the one to close: {others}." if others else "No task is open."
+    others = ", ".join(paper.name for paper in project.documents.workpapers("open") if paper.name != name)
+    if not name:
+        cause = f"This chat has no open task. Name the one to close: {others}." if others else "No task is open."
+        raise DocumentError(cause)
+    closed = Recorder(project, chat).close(name, result or "Closed by the user.")
+    return f"{closed}\nOther open tasks: {others}." if others else closed

@@ -76,7 +76,8 @@ def _stop_answer(session: Session) -> str:
         if paper := project.documents.workpaper(floor.lay_floor(project, chat)):
             lines += [
                 f"The task is documented in {project.shown(paper.path)}.",
-                f"Next step: {paper.resume}",
+                *paper.handover[:1],
+                *([f"Next step: {paper.resume}"] if paper.resume else []),
             ]
     if chat.part(Notices).add(f"Session {chat.session.number} ended with a handoff.", once=True):
         project.event(chat, "handoff", mode="stop", fill=session.fill(session.view()))

@@ -6,7 +6,7 @@ from typing import Any
 
 from checkpoint.chat.chat import Chat
 from checkpoint.model import Model
-from checkpoint.rituals.run import capture, run_rituals
+from checkpoint.rituals.run import capture, run_rituals, write_notes
 from checkpoint.session import Session
 from checkpoint.threads import in_thread, to_its_end, unless
 from checkpoint.turn import handoff
@@ -117,6 +117,7 @@ async def _tend(session: Session, in_cache: bool) -> None:
             if session.next_step(fill).ritual != "soft" and not _is_in_a_tool(chat):  # SOFT asks the same
                 await capture(session)
             await run_rituals(session, fill, idle=True)
+            await write_notes(session)
         if may_hand_off:
             await handoff.move_on(session)
             if _is_unused(chat):

@@ -1,5 +1,7 @@
 """Opening a session: its brief, and the cuts that make it fit."""
 
+from collections.abc import Mapping
+
 from aams.records import Voice
 from aams.secrets import redact
 from checkpoint.addons import Addons
@@ -14,7 +16,7 @@ from checkpoint.tools.own import Recall
 from checkpoint.turn.tail import carry_over
 from checkpoint.window import policy, tokens
 from checkpoint.window.life import Move, SessionState
-from checkpoint.window.view import message_of
+from checkpoint.window.view import View, message_of
 
 FRESH = 0.42  # of the room below HANDOFF: the most that the brief and the carried messages take together
 LONGEST_BRIEF = 12_000  # tokens; a very large window gains nothing from a longer one
@@ -33,7 +35,7 @@ def open_session(session: Session, move: Move) -> None:
         budget = min(budget, int(FRESH * session.room()) - carry_over(session))
     brief = None
     with project.guarded(chat, "building the brief"):
-        brief = brief_for(session, budget, session.view().whole)
+        brief = brief_for(session, budget, session.view().shown)
     chat.update_session(brief=brief.text if brief else _words_alone(session, budget))
     chat.part(task.Offer).name = brief.offered if brief else ""
     if number > 1:
@@ -48,10 +50,10 @@ def open_session(session: Session, move: Move) -> None:
 
 def build_brief_anew(session: Session) -> None:
     """For a session that has sent nothing upstream yet."""
-    session.chat.update_session(brief=brief_for(session, session.share(), session.view().whole).text)
+    session.chat.update_session(brief=brief_for(session, session.share(), session.view().shown).text)
 
 
-def brief_for(session: Session, budget: int, in_view: set[int]) -> Brief:
+def brief_for(session: Session, budget: int, in_view: Mapping[int, bool]) -> Brief:
     project, chat = session.project, session.chat
     budget = min(budget - 8, LONGEST_BRIEF)
     request = next((message.words for message in reversed(chat.history) if message.words), "")
@@ -59,15 +61,35 @@ def brief_for(session: Session, budget: int, in_view: set[int]) -> Brief:
         chat=chat.id,
         session=chat.session.number,
         workpaper=task.current_workpaper(project, chat),
-        in_view=in_view,
+        in_view={number for number, is_whole in in_view.items() if is_whole},
         budget=budget,
         can_recall=Recall.offer() in session.own_tools,
         request=request,
         memory_budget=int(session.model.window * project.memory.settings.share),
-        unstored=chat.unstored if len(in_view) < len(chat.live) else (),
+        unstored=chat.unstored if sum(in_view.values()) < len(chat.live) else (),
         parent=chat.state.parent,
+        notes=chat.part(task.Written).own_notes,
     )
     return build_brief(project.entries, situation, Addons(project, chat, in_view).sections())
+
+
+def cut_if_too_large(session: Session) -> View:
+    """Tool results that a fresh window would have to cut as well are cut now, if that spares the handoff."""
+    chat, view, marks = session.chat, session.view(), session.marks
+    pending = list(zip(view.entries, view.pieces, strict=True))[policy.pending(view.shapes()) :]
+    new = [(e, piece) for e, piece in pending if message_of(e).role == "tool" and e.number > session.gauge.sent]
+    size, share = sum(piece.tokens for _, piece in new), session.share()
+    request = next((shape.tokens for shape in reversed(view.shapes()) if shape.request), 0)
+    # All that a fresh window would hold beside them, at the least.
+    fresh = view.tokens - view.parts["history"] + min(request, share) + share // 3
+    fits_there = session.meter.predict(fresh + sum(piece.tokens for _, piece in pending) + session.extra) < marks.hard
+    fits_here = session.meter.predict(view.tokens - size + share + session.extra) < marks.hard
+    if new and fits_here and not fits_there and session.project.store(chat):
+        most = policy.cap([piece.tokens for _, piece in new], share) or share
+        for entry, piece in new:
+            if piece.tokens > most:
+                chat.redress(entry, cut=most)
+    return session.view()
 
 
 def _trim(session: Session) -> None:

@@ -77,5 +77,5 @@ def _summary(session: Session, conversation: Conversation) -> str:
     project.store(chat)
     text = ""
     with project.guarded(chat, "building the brief"):
-        text = brief_for(session, session.share(), set()).text
+        text = brief_for(session, session.share(), {}).text
     return conversation.reader.summary(as_summary(chat.id, text or render("go_on")))

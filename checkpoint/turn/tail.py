@@ -44,7 +44,7 @@ def _parts(session: Session, entries: Sequence[Entry]) -> list[Part]:
     for number, step in steps_in(session.chat.live, entries, session.frame.reader):
         steps[number].append(step)
     every = (step for found in steps.values() for step in found)
-    futile = {id(step.call) for step in every if step.outcome and (step.outcome.refused or step.outcome.failed)}
+    futile = {id(step.call) for step in every if (end := step.outcome) and (end.refused or end.failed or end.stub)}
     return [_part(entry, steps[entry.number], futile) for entry in entries]
 
 

@@ -9,11 +9,13 @@ from checkpoint.model import Model, ModelError
 from checkpoint.project import Project
 from checkpoint.rituals.run import run_rituals
 from checkpoint.session import Session
+from checkpoint.threads import in_thread
 from checkpoint.turn import handoff, intake
 from checkpoint.turn.annotate import annotate
 from checkpoint.turn.commands import answer_command
 from checkpoint.turn.forward import Chunks, Forward, OwnAnswer
 from checkpoint.turn.idle import Idle
+from checkpoint.turn.opening import cut_if_too_large
 from checkpoint.turn.record import note_error, record
 from checkpoint.turn.reply import Reply
 from checkpoint.turn.side_requests import SideRequest, answer_compaction, pass_aside
@@ -62,6 +64,8 @@ class Turn(Reply):
         while not self.chat.phase.ended:  # a ritual may reveal that the prompt is larger than it seemed
             view = await session.counting(session.view)  # 3. Build the view
             handoff.check_room(session)
+            if not overflowed and session.pressure(view) >= session.marks.handoff:
+                view = await in_thread(lambda: cut_if_too_large(session))
             fill = FULL if overflowed else session.pressure(view)  # 4. Meter
             if not session.next_step(fill).ritual:
                 break

@@ -58,7 +58,7 @@ def carry(parts: Sequence[Part], budget: Budget) -> Carry:
     total = int(min(budget.total, max(0, budget.with_pending - sum(parts[at].tokens for at in needed))))
     for answer in answers[-1:]:
         if not choice.take([answer], total):
-            choice.take([answer], total, cut=max(SMALLEST_CUT, total // 2))
+            choice.take([answer], total, cut=max(SMALLEST_CUT, total * 3 // 4))
     for image in [at for at, part in enumerate(parts) if part.image][-1:]:
         choice.take([image], total)
     _take_files(choice, min(total, choice.spent + budget.files))

@@ -8,9 +8,11 @@ from checkpoint.model import Json
 from checkpoint.prompts import render
 from checkpoint.window import tokens
 from checkpoint.window.meter import PER_ATTACHMENT, PER_CALL, PER_MESSAGE, message_tokens, reasoning_tokens
-from checkpoint.window.policy import SMALLEST_CUT
+from checkpoint.window.policy import SMALLEST_CUT, cap
 
 _LONGEST_TOKEN = 32  # characters, on average over any text that is worth showing whole
+_SHORT_VALUE = 200  # characters of an argument that is never cut, such as a path
+_MOST_FIELDS = 32
 
 
 def shortened(message: Json, size: int, number: int | None, can_recall: bool) -> Json:
@@ -35,13 +37,17 @@ def shortened(message: Json, size: int, number: int | None, can_recall: bool) ->
     others = [p for p in content if not (isinstance(p, dict) and "text" in p)] if isinstance(content, list) else []
     kept = others[: size // 2 // PER_ATTACHMENT]
     text = text_of(message) + (gap if len(kept) < len(others) else "")
-    share = (size - PER_MESSAGE - PER_ATTACHMENT * len(kept)) // (len(calls) + bool(text) or 1)
+    size -= PER_MESSAGE + PER_ATTACHMENT * len(kept)
+    # What the assistant says comes before the text of its calls.
+    for_text = size if text else 0
+    if calls and text:
+        for_text = max(size // (len(calls) + 1), min(tokens.count(text), size * 3 // 4))
     cut = dict(message)
     if text:
-        text = head_and_tail(text, share, gap)
+        text = head_and_tail(text, for_text, gap)
         cut["content"] = [{"type": "text", "text": text}, *kept] if kept else text
     if calls:
-        cut["tool_calls"] = [_shortened_call(call, share - PER_CALL, gap) for call in calls]
+        cut["tool_calls"] = [_shortened_call(call, (size - for_text) // len(calls) - PER_CALL) for call in calls]
     return cut
 
 
@@ -52,19 +58,38 @@ def head_and_tail(text: str, size: int, gap: str) -> str:
     return tokens.head(text, size * 2 // 3) + gap + tokens.tail(text, size // 3)
 
 
-def _shortened_call(call: Json, size: int, gap: str) -> Json:
-    """The arguments stay a JSON object, since servers parse them to fill the chat template."""
+def _shortened_call(call: Json, size: int) -> Json:
+    """The arguments keep their shape, and get no remark of Baton's: a model imitates its earlier calls."""
     raw = str(call["function"].get("arguments"))
     if tokens.count(raw) <= size:
         return call
     try:
         arguments = orjson.loads(raw)
     except orjson.JSONDecodeError:
-        arguments = None
-    if not isinstance(arguments, dict) or len(arguments) > 16:
-        arguments = {"arguments": raw}
-    texts = {name: v if isinstance(v, str) else orjson.dumps(v).decode() for name, v in arguments.items()}
-    long = [name for name, text in texts.items() if len(text) > 200]
-    for name in long:  # JSON's escapes make a string about a quarter longer
-        arguments[name] = head_and_tail(texts[name], size * 3 // 4 // len(long), gap)
+        arguments = {}
+    # JSON's escapes make a string about a quarter longer.
+    arguments = _shortened_value(arguments, size * 3 // 4)
     return {**call, "function": {**call["function"], "arguments": orjson.dumps(arguments).decode()}}
+
+
+def _shortened_value(value: object, size: int) -> object:
+    """A long string loses its middle, and a list its last items."""
+    if isinstance(value, str):
+        return head_and_tail(value, size, " … ") if len(value) > _SHORT_VALUE else value
+    if isinstance(value, dict):
+        fields = dict(list(value.items())[:_MOST_FIELDS])
+        most = cap([_size(item) for item in fields.values()], size) or size
+        return {name: _shortened_value(item, most) for name, item in fields.items()}
+    if isinstance(value, list):
+        kept = [_shortened_value(item, size) for item in value[:1]]
+        size -= _size(kept)
+        for item in value[1:]:
+            if (size := size - _size(item) - 1) < 0:
+                break
+            kept.append(item)
+        return kept
+    return value
+
+
+def _size(value: object) -> int:
+    return tokens.count(orjson.dumps(value).decode())

@@ -40,6 +40,11 @@ class View:
         """The numbers of the messages that the model sees uncut."""
         return {entry.number for entry in self.entries if entry.dress.cut is None}
 
+    @property
+    def shown(self) -> dict[int, bool]:
+        """The numbers of all its messages, and whether each is uncut."""
+        return {entry.number: entry.dress.cut is None for entry in self.entries}
+
     def messages(self, length: int | None = None, trailer: Sequence[Json] = ()) -> list[Json]:
         """The prompt, or its prefix with the first `length` entries."""
         history: list[Json] = []

@@ -20,6 +20,11 @@ _PLANNED = (
 )
 _MODE_LINE = re.compile(f"^(?:{'|'.join(map(re.escape, _PLANNING + _PLANNED))})", re.MULTILINE)
 _FRAMED = re.compile(r"^<(system-reminder|collaboration_mode)>(.*?)(?:</\1>|\Z)", re.MULTILINE | re.DOTALL)
+_INSTRUCTIONS = re.compile(
+    r"^(?:Instructions from:|Contents of) "
+    r"(.*?(?:AGENTS|CLAUDE|CONTEXT|\.claude[/\\]rules[/\\].*?)(?:\.local)?\.md)\b.*\n",
+    re.MULTILINE,
+)
 _SKILL = re.compile(r"Base directory for this skill: .*?([^/\\\n]+)[/\\]?\n|<skill>\n<name>(.*)</name>")
 _NOTIFICATION = re.compile(r"^<task-notification>\n(.*?)(?:\n</task-notification>|\Z)", re.MULTILINE | re.DOTALL)
 _AGENT = re.compile(r'Agent "(.*)" ', re.DOTALL)
@@ -41,6 +46,14 @@ def modes_in(text: str, bare: bool = False) -> Iterator[Step]:
     for announcement in announcements:
         if announcement.startswith(_PLANNING + _PLANNED):
             yield mode("plan" if announcement.startswith(_PLANNING) else "", announcement)
+
+
+def instructions_in(text: str) -> Iterator[Step]:
+    """The AGENTS.md or CLAUDE.md of a subfolder, which comes with the first read there."""
+    for frame in _FRAMED.finditer(text):
+        _, *found = _INSTRUCTIONS.split(frame[2])
+        for path, body in zip(found[::2], found[1::2], strict=True):
+            yield Step({}, "instructions", subject=path, outcome=Outcome(body.strip()))
 
 
 def mode(name: str, announcement: str) -> Step:

@@ -10,6 +10,7 @@ from checkpoint.conversation.step import Step
 from checkpoint.model import Json
 from gateway.clients.patches import patched
 from gateway.clients.paths import is_windows, placed, under
+from gateway.clients.programs import programs_in
 from gateway.clients.shell import run_by
 from gateway.clients.todos import todos_in
 from gateway.codec import dig, dumps, object_in, objects, string
@@ -80,7 +81,9 @@ def step_of(call: Json, folder: str | None) -> Step:
     match purpose:
         case "shell" if command := _command(arguments):
             on_windows = is_windows(folder) or plain(name_of(call)) == "powershell"
-            return Step(call, "command", placed(folder, run_by(command, on_windows)), command)
+            programs = programs_in(command, on_windows)
+            files = placed(folder, run_by(command, on_windows))
+            return Step(call, "command", files, command, programs.run, programs.acts)
         case "poll":
             return Step(call, job=str(arguments.get("session_id", "")))
         case "todos" | "todo" if (todos := todos_in(arguments, single=purpose == "todo")) is not None:

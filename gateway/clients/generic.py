@@ -8,13 +8,13 @@ from urllib.parse import unquote
 from checkpoint.conversation.request import Conversation, Reader, calls_of, text_of
 from checkpoint.conversation.step import Step
 from checkpoint.model import Json
-from gateway.clients.announcements import modes_in, notifications_in, skills_in
+from gateway.clients.announcements import instructions_in, modes_in, notifications_in, skills_in
 from gateway.clients.answers import answer_in
 from gateway.clients.calls import name_of, purpose_of, step_of
 from gateway.clients.layout import Layout, before_instruction
 from gateway.clients.paths import is_absolute
 from gateway.clients.request import Request, parts_of, safe_id
-from gateway.clients.results import codex_report, divided, ends_as_clients, finish
+from gateway.clients.results import approved_plan, codex_report, divided, ends_as_clients, finish
 from gateway.clients.wrappers import typed_in
 from gateway.codec import object_in
 
@@ -125,6 +125,7 @@ class Client(Reader):
         steps: list[Step] = []
         for part in self.own_parts(parts_of(message)):
             steps += [*modes_in(part, bare=role != "user"), *skills_in(part, pending), *notifications_in(part)]
+            steps += instructions_in(part) if pending else ()
         return steps
 
     def own_parts(self, parts: list[str]) -> list[str]:
@@ -137,12 +138,16 @@ class Client(Reader):
             return []
         result = divided(text)
         steps = [done] if (done := finish(step, result, name_of(step.call) in self.tells_failure)) else []
+        steps += approved_plan(step, result)
         if purpose_of(step.call) == "wait":
             for agent, status in object_in(object_in(text).get("status")).items():
                 steps += codex_report(agent, status)
         for reminder in result.reminders:
             steps += notifications_in(reminder)
             steps += modes_in(reminder) if ends_as_clients(step, result) else ()
+            # OpenCode closes a file's text, so that nothing in the file can stand after it.
+            is_after_file = step.kind == "files" and result.text.rstrip().endswith(("</content>", "</file>"))
+            steps += instructions_in(reminder) if is_after_file or ends_as_clients(step, result) else ()
         return steps
 
     def answer(self, call: Json, result: Json) -> str:

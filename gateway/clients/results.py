@@ -9,7 +9,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from checkpoint.conversation.step import Outcome, Step
-from gateway.clients.calls import name_of, purpose_of
+from gateway.clients.calls import arguments_of, name_of, purpose_of
+from gateway.clients.programs import programs_in
 from gateway.clients.statuses import command_status
 from gateway.codec import dig, object_in, string
 
@@ -56,6 +57,11 @@ _STARTED = re.compile(
     r'|The subagent is working in the background|\{"(?:agent_id|task_name)":'
 )
 _APPROVED = ("User has approved", "User approved")
+_STUB = re.compile(
+    r"(?:<system-reminder>)?(?:File unchanged since last read|Wasted call . file unchanged since)"  # Claude Code
+    r"|\[File .* unchanged since last read"  # Qwen Code
+)
+_NO_OUTPUT = ("", "(no output)", "(empty)")
 _TASK_CREATED = re.compile(r"Task #(\w+) created")
 _OPENCODE_REPORT = re.compile(r"<task_(result|error)>\n(.*)\n</task_\1>", re.DOTALL)
 _OPENCODE_2_REPORT = re.compile(r'<subagent sessionID="[^"]*" state="(\w+)"[^\n]*>\n(.*)\n</subagent>', re.DOTALL)
@@ -101,6 +107,32 @@ def ends_as_clients(step: Step, result: Result) -> bool:
 def finish(step: Step, result: Result, tells_failure: bool) -> Step | None:
     """The step with its outcome, or None if that is still to come. A result in no known form has passed only if
     this tool `tells_failure`; otherwise its outcome is unknown."""
+    done = _as_told(step, result, tells_failure)
+    if not (done and done.outcome):
+        return done
+    if done.command:
+        return replace(done, outcome=_of_command(done.command, done.outcome))
+    return replace(done, outcome=replace(done.outcome, stub=bool(done.files and _STUB.match(result.text))))
+
+
+def approved_plan(step: Step, result: Result) -> list[Step]:
+    """The plan stands in the call, or in the result if the person may have edited it."""
+    if purpose_of(step.call) != "exit" or not result.text.startswith(_APPROVED):
+        return []
+    shown = result.text.partition("\n## Approved Plan")[2].partition("\n")[2]
+    plan = shown or string(arguments_of(step.call).get("plan")) or result.text
+    return [Step({}, "approval", subject="The plan", outcome=Outcome(plan.strip()))]
+
+
+def _of_command(command: str, outcome: Outcome) -> Outcome:
+    """A search without a hit is no failure, and the status of a filter says nothing of what it filters."""
+    programs, failed = programs_in(command, False), outcome.failed
+    if failed and programs.searches and outcome.text.strip() in _NO_OUTPUT:
+        failed = False
+    return replace(outcome, failed=None if failed is False and programs.hides_status else failed)
+
+
+def _as_told(step: Step, result: Result, tells_failure: bool) -> Step | None:
     text = result.text
     runs = step.kind == "command" or purpose_of(step.call) in ("poll", "patch")  # Codex runs a patch like a command
     if runs and (status := command_status(text)):

@@ -56,10 +56,15 @@ _DEEPEST = 3  # shells started by shells
 
 
 @dataclass
-class _Command:
+class Command:
     words: list[str] = field(default_factory=list)
     redirects: list[Touch] = field(default_factory=list)
     document: str = ""  # its here-document
+    piped: bool = False  # it reads the output of the one before
+
+
+def commands_in(line: str, on_windows: bool = False) -> list[Command]:
+    return [step for step in _commands(line, _WINDOWS if on_windows else _POSIX) if isinstance(step, Command)]
 
 
 def run_by(command: str, on_windows: bool = False, depth: int = 0) -> Iterator[Touch]:
@@ -72,7 +77,7 @@ def run_by(command: str, on_windows: bool = False, depth: int = 0) -> Iterator[T
             folders.append(folders[-1])
         elif step == ")":
             folders = folders[:-1] or folders
-        elif isinstance(step, _Command):
+        elif isinstance(step, Command):
             first, *rest = step.words or [""]
             program, *arguments = as_posix(ntpath.basename(first).lower().removesuffix(".exe"), rest, on_windows)
             for touch in (*_effects(program, arguments, step.document, depth), *step.redirects):
@@ -90,11 +95,11 @@ def _within(folder: str | None, path: str) -> str | None:
     return None if folder is None else posixpath.normpath(posixpath.join(folder, path))
 
 
-def _commands(line: str, syntax: _Syntax) -> list[_Command | str]:
+def _commands(line: str, syntax: _Syntax) -> list[Command | str]:
     """The simple commands of a line, and the brackets between them. Reading stops at a quote that is left open."""
-    command, redirect, position = _Command(), "", 0
-    steps: list[_Command | str] = [command]
-    awaited: list[tuple[_Command, str]] = []
+    command, redirect, position = Command(), "", 0
+    steps: list[Command | str] = [command]
+    awaited: list[tuple[Command, str]] = []
     while token := syntax.token.match(line, position):
         position = token.end()
         if token["redirect"]:
@@ -105,7 +110,8 @@ def _commands(line: str, syntax: _Syntax) -> list[_Command | str]:
                 closing = re.compile(rf"^\t*{re.escape(mark)}\r?$", re.MULTILINE).search(line, position)
                 end = closing.end() if closing else len(line)
                 owner.document, position = line[position:end], end
-            command, redirect = _Command(), ""
+            # The second sign of `||` follows an empty command.
+            command, redirect = Command(piped=token[0] == "|" and bool(command.words)), ""
             steps += [token[0], command]
         elif token["text"]:  # PowerShell's here-string
             command.words.append("$text")

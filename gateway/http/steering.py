@@ -8,11 +8,13 @@ from starlette.responses import Response
 
 from aams.records import DocumentError
 from checkpoint.chat.chat import Chat
-from checkpoint.model import AbsentModel, ModelError
+from checkpoint.model import AbsentModel, Json, ModelError
+from checkpoint.rituals.run import has_new_work, write_notes
 from checkpoint.session import Session
-from checkpoint.threads import in_thread
+from checkpoint.threads import in_thread, unless
 from checkpoint.turn.commands import carry_out
 from checkpoint.turn.opening import brief_for
+from checkpoint.turn.record import LastTurn
 from gateway.dialects.chat import ChatExchange
 from gateway.errors import refusal
 from gateway.http.api import allowed_projects, hub_of, in_dialect, project_of
@@ -47,7 +49,7 @@ async def _brief(request: Request) -> Response:
     served, chat = _chat(request)
     session = await _session(request, served, chat)
     async with chat.lock:
-        brief = await in_thread(lambda: brief_for(session, session.share(), set()))
+        brief = await in_thread(lambda: brief_for(session, session.share(), {}))
     return json_response({"brief": brief.text})
 
 
@@ -62,12 +64,10 @@ async def _notices(request: Request) -> Response:
 
 
 async def _order(request: Request) -> Response:
-    order, limits = request.path_params["order"], hub_of(request).source.current().limits
+    order = request.path_params["order"]
     if order not in ORDERS:
         raise refusal(404, "unknown_order", f"A chat takes these orders: {', '.join(ORDERS)}.")
-    if not request.headers.get("content-type", "").startswith("application/json"):  # no web form can send this
-        raise refusal(415, "invalid_request", "Send a JSON object, with `content-type: application/json`.")
-    text = str(parse_body(await read_body(request, limits), limits).get("text") or "")
+    text = str((await _json_in(request)).get("text") or "")
     served, chat = _chat(request)
     session = await _session(request, served, chat)
     try:
@@ -76,7 +76,39 @@ async def _order(request: Request) -> Response:
         raise refusal(409, "document_error", str(error)) from error
 
 
+async def _notes(request: Request) -> Response:
+    """The chats with work that no notes cover. A POST has the model write them, for as long as its sender waits."""
+    served = project_of(request)
+    project = served.project
+    chats = [chat for chat in project.chats.in_memory() if not chat.turns_running and has_new_work(project, chat)]
+    chats = sorted(chats, key=lambda chat: chat.part(LastTurn).last_turn, reverse=True) * project.settings().capture
+    if request.method == "GET":
+        return json_response({"chats": [chat.id for chat in chats]})
+    await _json_in(request)
+    written = []
+
+    async def write() -> None:
+        for chat in chats:
+            session = await _session(request, served, chat)
+            with project.guarded(chat, "writing the notes"):
+                async with chat.lock:
+                    if await session.model.wait_idle(0) and await write_notes(session):
+                        written.append(chat.id)
+
+    await unless(asyncio.create_task(write()), asyncio.ensure_future(request.receive()))
+    return json_response({"chats": written})
+
+
+async def _json_in(request: Request) -> Json:
+    if not request.headers.get("content-type", "").startswith("application/json"):  # no web form can send this
+        raise refusal(415, "invalid_request", "Send a JSON object, with `content-type: application/json`.")
+    limits = hub_of(request).source.current().limits
+    return parse_body(await read_body(request, limits), limits)
+
+
 def add_routes(router: APIRouter) -> None:
+    for path in ("/api/notes", "/p/{project}/api/notes"):
+        router.add_route(path, in_dialect(ChatExchange, _notes), ["GET", "POST"])
     for prefix in ("/api/chats/{chat:path}", "/p/{project}/api/chats/{chat:path}"):
         router.add_route(f"{prefix}/brief", in_dialect(ChatExchange, _brief), ["GET"])
         router.add_route(f"{prefix}/notices", in_dialect(ChatExchange, _notices), ["GET"])

@@ -67,7 +67,21 @@ def run(command: Sequence[str], choices: Choices, servers: Sequence[str], tell: 
                 f"baton: No chat request came through Baton, so nothing was recorded. If {Path(program).stem} "
                 f"did talk to a model, {why_bypassed(command[0])}"
             )
+        _write_notes(http, held.gateway.root, tell)
         return status
+
+
+def _write_notes(http: httpx.Client, root: str, tell: Callable[[str], None]) -> None:
+    """Now, since the server's cache still holds the chat."""
+    try:
+        if http.get(f"{root}/api/notes").raise_for_status().json()["chats"]:
+            tell("baton: The model is writing its notes for the next chat. Ctrl-C skips that.")
+            written = http.post(f"{root}/api/notes", json={}, timeout=None).raise_for_status().json()["chats"]
+            tell("baton: The notes are in the workpaper." if written else "baton: The model wrote no notes.")
+    except KeyboardInterrupt:
+        tell("baton: Skipped. The workpaper has your words and the working state.")
+    except httpx.HTTPError as error:
+        tell(f"baton: No notes were written, as the gateway didn't answer ({error}).")
 
 
 def _located(name: str) -> str:

@@ -55,7 +55,8 @@ def test_a_done_that_was_taken_back_is_not_kept_alone(gateway, upstream):
     chat.say("Remove the lock.")
     chat.say("hm, ok")
     hand_off(chat, upstream)
-    assert "lock is removed" not in hand_off(chat, upstream).text
+    prompt = hand_off(chat, upstream).text
+    assert prompt.index("lock is removed") < prompt.index("put the lock back")
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def message_tokens(message: Json) -> int:
     content = message.get("content")
     images = sum("text" not in part for part in content) if isinstance(content, list) else 0
     calls = sum(8 + count(c["function"]["arguments"]) for c in message.get("tool_calls") or [])
-    return 5 + count(text_of(message)) + calls + 256 * images
+    return 5 + count(text_of(message)) + calls + 256 * images + count(message.get("reasoning") or "")
 
 
 def call(name: str, arguments: str | None = None, /, **values: Any) -> Json:

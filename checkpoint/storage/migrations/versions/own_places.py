@@ -15,7 +15,7 @@ _FIELDS = {
     "gauge": "meter sent cut_short side_turn_since_reply cache_was_warm",
     "thinking": "thought_in_turns thought_in_rituals",
     "files": "files unlaid on_disk",
-    "work": "todos failure tried untold changed_since_failure jobs reports skills mode planned progressed",
+    "work": "todos failure tried changed_since_failure jobs reports skills mode planned",
     "cramped": "cramped_in",
     "guard": "warnings",
     "rereading": "calls recent_calls recent_session asked_before",
@@ -45,4 +45,5 @@ def _divided(flat: dict[str, Any]) -> dict[str, dict[str, Any]]:
         parts[name] = {field: flat[field] for field in fields.split() if field in flat}
     # Another part stored names of files in this field.
     parts["notices"]["told"] = [item for item in flat.get("told", []) if isinstance(item, int)]
+    parts["work"]["latest"] = [{**run, "failed": None} for run in flat.get("untold", [])]
     return parts

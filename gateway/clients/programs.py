@@ -1,0 +1,67 @@
+"""What a command line runs, apart from how it is spelt, and what its exit status is worth."""
+
+import ntpath
+import re
+from typing import NamedTuple
+
+from gateway.clients.shell import Command, commands_in
+
+_SETTING_UP = ("cd", "export", "source", ".", "set", "echo", "printf", "true", "sleep", "pushd", "popd")
+_RUNNER = re.compile(r"(?:(?:python[\d.]*|py) -m|(?:uv|poetry|pipenv|pdm) run|npx|bunx|timeout \S+) (?=\S)")
+_SEARCHES = {"grep", "egrep", "fgrep", "rg", "ag", "pgrep", "findstr"}  # they exit with 1 where nothing matches
+# Programs that change something beyond the project's files, unless they are given one of these words.
+_ONLY_LOOKS = "status diff log show list ls view get help version --version --help"
+_ACTING = {
+    "git": "blame grep ls-files ls-tree rev-parse rev-list cat-file describe shortlog reflog merge-base add fetch",
+    "gh": "checks search watch",
+    "glab": "",
+    "docker": "ps images logs inspect exec",
+    "podman": "ps images logs inspect exec",
+    "kubectl": "describe logs top",
+    "helm": "template",
+    "terraform": "plan validate fmt",
+    "systemctl": "is-active",
+    "kill": "",
+    "pkill": "",
+    "nohup": "",
+    "createdb": "",
+    "dropdb": "",
+}
+_ACTING_WORDS = {"install", "uninstall", "publish", "deploy", "migrate"}  # as a program's first operands
+_SENDING = {"-X", "--request", "-d", "--data", "--json", "-F", "-T", "-f", "--field", "--method"}  # curl, `gh api`
+
+
+class Programs(NamedTuple):
+    run: tuple[str, ...]  # the first of each pipeline, with its operands
+    hides_status: bool  # the exit status is that of a filter or of something that follows
+    searches: bool  # the exit status is that of a search
+    acts: bool
+
+
+def programs_in(line: str, on_windows: bool) -> Programs:
+    commands = [command for command in commands_in(line, on_windows) if command.words]
+    main = [command for command in commands if not command.piped and command.words[0] not in _SETTING_UP]
+    if not main:
+        return Programs((), False, False, False)
+    hides_status = main[-1] is not commands[-1] and "pipefail" not in line
+    searches = not _SEARCHES.isdisjoint(commands[-1].words[:3])
+    return Programs(tuple(map(_plainly, main)), hides_status, searches, any(map(_acts, main)))
+
+
+def _plainly(command: Command) -> str:
+    text = " ".join([ntpath.basename(command.words[0]), *command.words[1:]])
+    while runner := _RUNNER.match(text):
+        text = text[runner.end() :]
+    words = [word for word in text.split() if not (word.startswith("-") or word.isdigit())]
+    return " ".join([*words, *command.document.split()])[:600]
+
+
+def _acts(command: Command) -> bool:
+    program, *arguments = command.words
+    if program == "curl" or command.words[:2] == ["gh", "api"]:
+        return not _SENDING.isdisjoint(arguments)
+    if program not in _ACTING:
+        return not _ACTING_WORDS.isdisjoint(arguments[:3]) and program not in _SEARCHES
+    operands = [word for word in arguments if not word.startswith("-")]
+    only_lists = program == "git" and operands in (["branch"], ["remote"], ["tag"])
+    return not only_lists and set(f"{_ONLY_LOOKS} {_ACTING[program]}".split()).isdisjoint(arguments[:3])
