@@ -25,10 +25,10 @@ class Statements(Addon):
         texts: list[str] = []
         for entry in self.chat.live[-_LOOKED_AT:]:
             message = entry.message
-            if message and message.role == "assistant" and not message.is_batons and entry.number not in self.in_view:
+            if message and message.role == "assistant" and not message.is_batons:
                 text = redact(without_thoughts(message.text).strip()[:_READ])
                 if text and not summarised_chat(text):
-                    texts = [*(old for old in texts if old != text), text]
+                    texts = [old for old in texts if old != text] + [text] * (entry.number not in self.in_view)
         return newest_that_fit(texts, min(budget, _BUDGET), _LEAST, _block)
 
 

@@ -17,6 +17,7 @@ from checkpoint.search.evidence import SHORT_REPLY, ending_of
 _READ = 400  # of a chat's newest messages; no brief has room for more
 _SHOWN = 40_000  # characters of one
 _LEAST = 4 * SHORTEST  # tokens to which a long message is cut before any message is left out
+_GAP = "(Messages are left out here. They may have changed what stands above.)"
 
 
 def said_on_task(entries: Entries, paper: Workpaper | None, chats: Sequence[str], voice: Voice) -> list[Said]:
@@ -69,7 +70,12 @@ class Messages:
         return [cut for line in lines for cut in cut_to(line, budget)]
 
     def others(self, budget: int) -> list[str]:
+        """In order. Where not all fit, the first ones get a third of the room, and the newest the rest."""
         lines = newest_that_fit(self._lines, budget, _LEAST, cut_to)
+        if len(lines) < len(self._lines):
+            first = newest_that_fit(self._lines[::-1], budget // 3, _LEAST, cut_to)[::-1]
+            newest = newest_that_fit(self._lines[len(first) :], budget - size([*first, _GAP]), _LEAST, cut_to)
+            lines = [*first, _GAP, *newest] if first or newest else []
         self._whole["others"] = len(set(lines).intersection(self._lines))
         return lines
 

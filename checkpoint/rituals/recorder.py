@@ -9,6 +9,7 @@ from aams.documents import Documents
 from aams.records import Decision, Draft, Passage, Source, Status, Voice
 from checkpoint.addons.guard import Guard
 from checkpoint.chat.chat import Chat
+from checkpoint.conversation.commands import command_in
 from checkpoint.entries import life
 from checkpoint.entries.recall import recall
 from checkpoint.entries.record import ID, Entry, fingerprint_of
@@ -136,7 +137,9 @@ class Recorder:
 
     def _find(self, quote: str, wording: str) -> Passage | None:
         passage = find_passage(self.project.archive, self.chat.id, quote, wording)
-        if passage is None or self.entries.holding(passage):
+        if passage is None or command_in(passage.text):
+            return None
+        if self.entries.holding(passage):
             return passage
         # Of several quoted sentences, those at either end may be entries already.
         text = passage.text

@@ -22,6 +22,7 @@ NEAR = 0.6  # the share of a quote that has to stand in a passage: small models 
 SHORT_REPLY = 80  # characters, about a line, of a message that is kept whole beside what it answers
 PROPOSAL = 500  # characters kept of the assistant's message that it answers
 _SHORTEST = 12  # characters; a shorter quote stands anywhere by chance, so it has to be a whole sentence, or unique
+_ANYWHERE = 4  # and one of so few points nowhere, even if it is unique
 _SPELT_ALIKE = 85  # of 100
 _STATEMENTS = 4  # in one passage, at most
 _HITS = 5  # of each shelf
@@ -167,7 +168,7 @@ def _best(quote: str, places: Iterator[_Place] | list[_Place]) -> _Place | None:
     near = [place for place in places if place.share >= NEAR]
     if len(quote) < _SHORTEST:
         whole = [place for place in near if share(place.text, quote) >= NEAR or _opens(place.text, quote)]
-        near = whole or (near if len({place.text for place in near}) == 1 and " " in quote else [])
+        near = whole or (near if len({place.text for place in near}) == 1 and len(quote) > _ANYWHERE else [])
     return max(near, key=rank, default=None)
 
 

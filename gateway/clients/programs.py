@@ -64,4 +64,5 @@ def _acts(command: Command) -> bool:
         return not _ACTING_WORDS.isdisjoint(arguments[:3]) and program not in _SEARCHES
     operands = [word for word in arguments if not word.startswith("-")]
     only_lists = program == "git" and operands in (["branch"], ["remote"], ["tag"])
-    return not only_lists and set(f"{_ONLY_LOOKS} {_ACTING[program]}".split()).isdisjoint(arguments[:3])
+    only_looks = set(_ONLY_LOOKS.split()) & set(arguments[:3]) or set(_ACTING[program].split()) & set(operands[:1])
+    return not (only_lists or only_looks)

@@ -59,7 +59,7 @@ def test_a_large_text_waits_in_the_backlog_and_can_be_read_and_dropped_meanwhile
     record.archive.drop("dropped")
     while record.archive.indexer.step():
         pass
-    assert "heliotrope" in record.attach("heliotrope?")
+    assert "heliotrope" in record.recall("heliotrope")
     assert record.attach("marmoset?") == ""
 
 
