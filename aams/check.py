@@ -123,6 +123,9 @@ def leaks(documents: Documents) -> Iterator[Finding]:
 def warnings(documents: Documents) -> Iterator[Finding]:
     tree = documents.tree
     yield from (Finding("unreadable", "", "", problem) for problem in documents.problems())
+    for one, other, key in documents.rivals():
+        message = f"{one.id} and {other.id} both take the place of {key}, as after a merge. `baton retire` one of them."
+        yield Finding("conflict", other.id, tree.relative(tree.workpapers), message)
     for key, copies in Counter(white.id for white in documents.whitepapers()).items():
         if copies > 1:
             message = f"{copies} whitepapers are numbered {key}, as after a merge. Give one the next free number."
@@ -143,7 +146,7 @@ def warnings(documents: Documents) -> Iterator[Finding]:
             message = f"The memory index has {rows} rows, too many to load. Search it with `baton recall`."
             yield Finding("long index", "", tree.relative(memory_index(tree)), message)
     try:
-        yield from _uncovered(Log(tree), tree.relative(tree.logs))
+        yield from _uncovered(Log(tree), tree.relative(tree.main.logs))
     except OSError as error:
         yield Finding("unreadable", "", tree.relative(tree.logs), str(error))
 

@@ -14,6 +14,7 @@ from aams.papers import corrections
 from aams.papers.shelf import Papers
 from aams.records import (
     LONGEST_PASSAGE,
+    Check,
     Decision,
     DocumentError,
     Draft,
@@ -61,6 +62,10 @@ class Documents:
     def decision(self, key: str) -> Decision | None:
         return self._papers.now().ledger.by_id.get(ledger.normal_id(key))
 
+    def rivals(self) -> list[tuple[Decision, Decision, str]]:
+        """The pairs in force that replace or answer the same entry, as after a merge. Each comes with that one's ID."""
+        return self._papers.now().rivals
+
     def workpapers(self, state: str | None = None) -> list[Workpaper]:
         """Newest first."""
         now = self._papers.now()
@@ -93,7 +98,8 @@ class Documents:
             path = self.tree.workpapers / f"{self._free_name(title, topic, short_id(chat + salt))}.md"
             scope = first_line and clean(statement or first_line)
             text = workpaper.new(title, scope, chat, _today(), usual(self._papers.headings()))
-            self._papers.write(path, lambda before: before or text)
+            workpaper.set_branch(page := Page(text), self.tree.branch)
+            self._papers.write(path, lambda before: before or page.text)
             still_open = self.workpapers("open")
             movable = [paper for paper in reversed(still_open) if paper.ours and paper.path != path]
             for paper in movable[: max(0, len(still_open) - MOST_OPEN)]:
@@ -143,7 +149,9 @@ class Documents:
                 words and self._papers.verbatim(shorten(words, most))
                 for words, most in ((quote, LONGEST_PASSAGE), (clean_line(passage.proposal), LONGEST_ENTRY))
             )
-            lines = ledger.entry_lines(key, self._papers.worded(text, quote), draft, said, when, proposal)
+            lines = ledger.entry_lines(
+                key, self._papers.worded(text, quote), draft, said, when, proposal, self.tree.author
+            )
             self._papers.edit(name, lambda page: page.add(Part.DECISIONS, lines))
             self._carry_through([key])
             return self._papers.decision(key)
@@ -174,11 +182,21 @@ class Documents:
                         self._papers.set_field(other, field, "")
             if decision.disputes:
                 self._papers.set_field(decision, "Conflicts with", "")
-            if over := decision.superseded_by or next(reversed(decision.conflicts), None):
+            rivals = [one.id for pair in self.rivals() if decision in pair[:2] for one in pair[:2] if one != decision]
+            if over := decision.superseded_by or next(reversed([*rivals, *decision.conflicts]), None):
                 self._papers.set_field(decision, "Restored over", over)
             self._papers.set_field(decision, "Status", ledger.status_line(decision))
             self._carry_through([decision.id])
             return self._papers.decision(key)
+
+    def set_checks(self, key: str, checks: Sequence[Check]) -> None:
+        with self.tree.lock():
+            decision = self._papers.decision(key)
+            self._papers.edit(decision.workpaper, lambda page: ledger.set_checks(page, decision.id, checks))
+
+    def set_author(self, key: str, author: str) -> None:
+        with self.tree.lock():
+            self._papers.set_field(self._papers.decision(key), "Author", entries.written(author))
 
     def mark_lasting(self, key: str) -> None:
         with self.tree.lock():
@@ -209,7 +227,10 @@ class Documents:
 
     def correct(self, key: str, text: str, why: str) -> Decision:
         """A person's own wording of an entry."""
-        return corrections.correct(self._papers, key, text, why)
+        corrected = corrections.correct(self._papers, key, text, why)
+        if corrected.author not in ("", self.tree.author):
+            self.set_author(corrected.id, self.tree.author)
+        return self._papers.decision(key)
 
     def retire(self, key: str) -> Decision:
         with self.tree.lock(), self._papers.all_or_none(decision := self._papers.decision(key)):
@@ -247,10 +268,11 @@ class Documents:
 
         def lay(page: Page) -> None:
             workpaper.add_chat(page, pointer)
+            workpaper.set_branch(page, self.tree.branch)
             workpaper.add_words(page, words, self._papers.verbatim)
             workpaper.add_touches(page, touches)
             if items is not None:
-                progress.write(page, items, self._papers.verbatim)
+                progress.write(page, items, self._papers.verbatim, self._papers.command)
             if resume is not None:
                 workpaper.set_resume(page, resume and _entry_text(resume))
 

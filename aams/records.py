@@ -48,6 +48,23 @@ class Status(StrEnum):
     RETIRED = "retired"  # withdrawn by a person
 
 
+CheckKind = Literal["protects", "forbids", "requires"]
+CHECK_KINDS: tuple[CheckKind, ...] = ("protects", "forbids", "requires")
+AGENT = "the assistant"  # the author of an entry that the agent wrote into a file with its own tools
+
+
+@dataclass(frozen=True)
+class Check:
+    """The part of a rule that code enforces."""
+
+    kind: CheckKind
+    what: str  # a pattern as in .gitignore, or a command's leading words
+    proposed: bool = False  # it waits for a person's approval
+
+    def __str__(self) -> str:
+        return f"{self.kind} `{self.what}`"
+
+
 @dataclass(frozen=True)
 class Draft:
     """A ledger entry before it has an ID."""
@@ -82,6 +99,8 @@ class Decision:
     conflicts: tuple[str, ...] = ()  # the decisions in force that it disputes, or that dispute it
     restored_over: str | None = None  # a person put it back after that entry had replaced or disputed it
     is_question: bool = False  # it is open, or it was
+    checks: tuple[Check, ...] = ()
+    author: str = ""  # git's name for the person whose chat it comes from
 
     @property
     def is_users(self) -> bool:
@@ -155,6 +174,7 @@ class Workpaper:
     progress: tuple[Item, ...] = ()  # the working state
     handover: tuple[str, ...] = ()  # the model's notes for its successor, the newest first
     request: str = ""  # the message that set the task
+    branch: str = ""
 
 
 @dataclass(frozen=True)

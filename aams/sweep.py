@@ -1,5 +1,6 @@
 """Learning secrets from what a chat says, and taking them out of what Baton wrote before it knew them."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,10 +10,10 @@ from pathlib import Path
 
 from aams.pages.page import Page
 from aams.pages.workpaper import format_of
-from aams.records import Voice
+from aams.records import DocumentError, Voice
 from aams.secrets import words
 from aams.secrets.doubt import doubts
-from aams.secrets.known import DOUBT
+from aams.secrets.known import DOUBT, HARMLESS
 from aams.secrets.redaction import find_secrets, known_values, marker, redact
 from aams.secrets.scan import Found, replaced, search
 from aams.secrets.values import is_distinctive
@@ -38,6 +39,44 @@ def take_in(tree: Tree, said: Sequence[tuple[str, Voice]]) -> list[str]:
     The caller may hold the database, for which a writer of documents may be waiting, so this waits for no lock.
     If the documents are busy or the disk refuses, the values count all the same, and the next call tries again.
     """
+    with tree.screen.in_use():
+        return _take_in(tree, said)
+
+
+def unmask(tree: Tree, value: str) -> list[str]:
+    """A person says that `value` is no secret. The lines that lost it get it back. Returns their files."""
+    with tree.lock():
+        rows = [row for row in _masked_lines(tree) if value.lower() in row["before"].lower()]
+        if not rows:
+            raise DocumentError(
+                f"No line was masked for that value. {tree.relative(_record(tree))} lists those that were."
+            )
+        tree.screen.learn([(value, HARMLESS)])
+        tree.screen.save()
+        changed = []
+        for path, _ in list(tree.tracked()):
+            text = old = tree.read(path)
+            for row in rows:
+                text = text.replace(row["after"], row["before"])
+            if text != old:
+                tree.write(path, text)
+                changed.append(tree.relative(path))
+        return changed
+
+
+def _record(tree: Tree) -> Path:
+    return tree.logs / "masked.jsonl"
+
+
+def _masked_lines(tree: Tree) -> list[dict[str, str]]:
+    rows = []
+    for line in tree.read(_record(tree)).splitlines() if tree.exists(_record(tree)) else ():
+        with suppress(ValueError):
+            rows.append(json.loads(line))
+    return rows
+
+
+def _take_in(tree: Tree, said: Sequence[tuple[str, Voice]]) -> list[str]:
     finds = [find_secrets(text) for text, _ in said]
     seen = (islice(_seen(text, voice, found), _MOST) for (text, voice), found in zip(said, finds, strict=True))
     learned = tree.screen.learn(chain.from_iterable(seen))
@@ -75,9 +114,18 @@ def _sweep(tree: Tree) -> None:
     # Names first: once a name is masked where it is cited, it can't be followed.
     for path in [_renamed(tree, path) for path in holding]:
         try:
-            tree.edit(path, partial(_masked, tree, path))
+            _keep_originals(tree, path, tree.read(path), tree.edit(path, partial(_masked, tree, path)))
         except OSError:
             tree.screen.unswept = True  # a merge conflict, say
+
+
+def _keep_originals(tree: Tree, path: Path, before: str, after: str) -> None:
+    """In `LOGS/`, where the archive has those words anyway. The value may turn out to be no secret."""
+    pairs = zip(before.split("\n"), after.split("\n"), strict=False)
+    rows = [json.dumps({"file": tree.relative(path), "before": old, "after": new}) for old, new in pairs if old != new]
+    if rows:
+        tree.edit(_record(tree), lambda text: text + "".join(f"{row}\n" for row in rows))
+        tree.screen.masked.append(tree.relative(path))
 
 
 def _masked(tree: Tree, path: Path, text: str) -> str:

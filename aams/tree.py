@@ -3,18 +3,22 @@
 import errno
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from aams.disk.atomic import bytes_of, patiently, remove_drafts, replace_file
+from aams.disk.atomic import bytes_of, remove_drafts, replace_file
+from aams.disk.file_stamps import fingerprint
+from aams.disk.git import Checkout
 from aams.disk.layout import FOLDERS, STATES, child, find_root, named_folders
 from aams.disk.screen import Screen
+from aams.disk.tracked import Tracked
 from aams.records import FileError
 from aams.text.markdown import conflict_line
 from aams.text.plain import decode, encode
 
 LOCK_SECONDS = 10.0
+DATABASE = "baton.db"
 _LONG_FORM = "\\\\?\\"
 _EDIT_ATTEMPTS = 3
 _ROOT_FILES = (".agent.json", ".aams-version", "READ-AGENT.md")
@@ -64,7 +68,27 @@ class Tree:
         self._writable = [self.root, *(path for path in named.values() if not path.is_relative_to(self.root))]
         self._threads = threading.RLock()
         self._locked = False
-        self.screen = Screen(self.logs, self.read_stored, self.edit)
+        self.files = Tracked(self.project, self.root, self.logs, self.confine)
+        self.main = self._main()
+        self.screen: Screen = Screen(self.logs, self.read_stored, self.edit) if self.main is self else self.main.screen
+
+    def _main(self) -> "Tree":
+        """A worktree has its own documents, and shares all else with the main checkout.
+
+        One that an earlier release gave a database of its own keeps to that.
+        """
+        checkout = Checkout.around(self.project)
+        folder = checkout.in_main(self.project) if checkout else None
+        return Tree(folder) if folder and folder.is_dir() and not (self.logs / DATABASE).exists() else self
+
+    @property
+    def author(self) -> str:
+        """Git's name for the user. Empty without one."""
+        return self.files.git.user if self.files.git else ""
+
+    @property
+    def branch(self) -> str:
+        return self.files.git.branch if self.files.git else ""
 
     @property
     def epoch(self) -> tuple[int, int]:
@@ -81,6 +105,8 @@ class Tree:
                     folder.mkdir(parents=True, exist_ok=True)
                     created.append(folder)
         remove_drafts(self.root)
+        if self.main is not self:
+            self.main.hide_logs()
         return created + self.hide_logs()
 
     def hide_logs(self) -> list[Path]:
@@ -93,7 +119,9 @@ class Tree:
                 return []
             # Without the lock, whose file lies here. Git reads no UTF-16, and two writers would write the same.
             rule = "# Chats, logs and Baton's database stay on this machine.\n*\n"
-            self._replace(ignore, (text + "\n" * bool(text and not text.endswith("\n")) + rule).encode(), before)
+            self.writes += replace_file(
+                ignore, (text + "\n" * bool(text and not text.endswith("\n")) + rule).encode(), before
+            )
         return [ignore] if before is None else []
 
     @contextmanager
@@ -111,6 +139,8 @@ class Tree:
     def _lock_file(self, seconds: float) -> Iterator[None]:
         from filelock import FileLock, Timeout
 
+        if self.main is not self and not self.project.is_dir():
+            raise FileError(f"The worktree {self.project} was removed, so nothing is written there.")
         self.hide_logs()
         path = self.logs / "documents.lock"
         with self.reporting("lock", path):
@@ -124,11 +154,58 @@ class Tree:
                 ) from None
         self._locked = True
         self._locks += 1
+        self.files.has_written = False
         try:
-            yield
+            with self.screen.in_use():
+                yield
+                if self.files.has_written and self.files.waiting():
+                    with suppress(FileError):  # it stays due
+                        self.rest()
         finally:
             self._locked = False
             processes.release()
+
+    @contextmanager
+    def deferred(self, wanted: bool = True) -> Iterator[None]:
+        """In a repository, what is written in here waits in `LOGS/` for the next point of rest."""
+        with self.lock():
+            before, self.files.defers = self.files.defers, self.files.defers or wanted
+            try:
+                yield
+            finally:
+                self.files.defers = before
+
+    def rest(self, last: bool = False) -> list[str]:
+        """A point of rest, at which all that waits is written. Returns the discarded entries that came back."""
+        if not (self.files.waiting() or self.files.is_due or self.files.has_news()):
+            return []
+        with self.changing_files():
+            self.notice_discards()
+            return self.files.rest(last)
+
+    def notice_discards(self, by_git: bool = False) -> None:
+        if self.files.has_news():
+            with self.changing_files():
+                is_cleaned = not (self.observe.is_dir() and self.closed.is_dir())  # `git clean -d` takes empty folders
+                self.files.notice_discards(by_git or is_cleaned)
+                for folder in (self.observe, self.closed):
+                    self.confine(folder).mkdir(parents=True, exist_ok=True)
+
+    @contextmanager
+    def changing_files(self) -> Iterator[None]:
+        """Around a call that changes `files`."""
+        with self.lock(), self.reporting("write", self.root):
+            try:
+                yield
+            finally:
+                self.writes += 1
+
+    def exists(self, path: Path) -> bool:
+        """Also a file that only waits to be written."""
+        return bool(self.fingerprint([path]))
+
+    def fingerprint(self, paths: Iterable[Path]) -> str:
+        return fingerprint(paths, self.files.stamp)
 
     def read(self, path: Path) -> str:
         """A file's text, with `\\n` line ends, and with the values that are withheld from git."""
@@ -138,7 +215,9 @@ class Tree:
         """A file's text as git sees it. A link that leaves the project is not followed into a prompt."""
         if not Path(_real(path)).is_relative_to(self.project):
             raise FileError(f"{self.relative(path)} leads out of the project, so it is not read. Copy the file in.")
-        return decode(path.read_bytes())
+        if (data := self.files.read(path)) is None:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+        return decode(data)
 
     def write(self, path: Path, text: str) -> None:
         """Replace a file's text, atomically. An existing file keeps its encoding, BOM, line ends and mode."""
@@ -150,9 +229,11 @@ class Tree:
         Editors and git don't take our lock, so the change is made anew if the file moved on meanwhile.
         """
         with self.lock(), self.reporting("write", path):
-            target = self.confine(path)
+            self.confine(path)
+            if not path.is_relative_to(self.logs):
+                self.notice_discards()
             for _ in range(_EDIT_ATTEMPTS):
-                before = bytes_of(target)
+                before = self.files.read(path)
                 stored = decode(before or b"")
                 old = self.screen.reveal(stored)
                 new = change(old)
@@ -160,7 +241,8 @@ class Tree:
                     return old
                 self.refuse_conflict(path, old)
                 data = encode(new if path.is_relative_to(self.logs) else self.screen.hide(new, stored), before or b"")
-                if data == before or self._replace(target, data, before):
+                if data == before or self.files.write(path, data, before):
+                    self.writes += data != before
                     return self.screen.reveal(decode(data))
             raise FileError(f"{self.relative(path)} keeps changing, so it was left alone. Try again when it is saved.")
 
@@ -168,11 +250,11 @@ class Tree:
         """Move a file within the tree, never over a file that is there."""
         target = folder / (name or path.name)
         with self.lock(), self.reporting("move", path):
-            self.refuse_conflict(path, self.read(self.confine(path)))
-            if os.path.lexists(self.confine(target)):
+            self.refuse_conflict(path, self.read(path))
+            self.confine(path)
+            if self.confine(target).is_symlink() or self.exists(target):
                 raise FileError(f"{self.relative(target)} exists already. Rename or remove one of the two files.")
-            folder.mkdir(parents=True, exist_ok=True)
-            patiently(lambda: path.rename(target))
+            self.files.move(path, target)
             self.writes += 1
         return target
 
@@ -189,6 +271,8 @@ class Tree:
                 ]
                 if folder != self.logs:
                     found.update(folder / file for file in files if file.lower().endswith(".md") and file[0] != ".")
+        waiting = {path for path in self.files.waiting() if path.suffix == ".md"}
+        found = (found - waiting) | set(filter(self.exists, waiting))
         return sorted(found - {self.workpaper_index}, key=str)
 
     def tracked(self) -> Iterator[tuple[Path, str]]:
@@ -231,8 +315,3 @@ class Tree:
             raise FileError(
                 f"{self.relative(path)} has a merge conflict at line {line}, so it was left alone. Resolve it."
             )
-
-    def _replace(self, path: Path, data: bytes, before: bytes | None) -> bool:
-        replaced = replace_file(path, data, before)
-        self.writes += replaced
-        return replaced

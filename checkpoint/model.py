@@ -19,6 +19,14 @@ class Model(Protocol):
     def window(self) -> int:
         """Its window in tokens, as far as is known now."""
 
+    @property
+    def address(self) -> str:
+        """Tells its provider from all others."""
+
+    @property
+    def is_local(self) -> bool:
+        """Whether that is on this machine."""
+
     async def complete(self, body: Json, purpose: Purpose | None = None) -> Json:
         """Return one whole completion. Cancelling it cancels the work upstream."""
 
@@ -41,6 +49,8 @@ class AbsentModel:
 
     name: str
     window: int
+    address: str = ""
+    is_local: bool = True
 
     async def complete(self, body: Json, purpose: Purpose | None = None) -> Json:
         raise ModelError.saying(503, "no_server", "The model server can't be reached.")

@@ -3,27 +3,28 @@
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from math import inf
 from pathlib import Path, PurePath
 
 from aams.documents import Documents
 from aams.log.events import Log
-from aams.records import DocumentError
-from aams.tree import Tree
+from aams.records import Check, DocumentError
+from aams.tree import DATABASE, Tree
 from checkpoint.archive import Archive
 from checkpoint.chat.chat import Chat
 from checkpoint.chat.notices import Notices
 from checkpoint.chat.registry import Chats
+from checkpoint.entries import checks
 from checkpoint.entries.book import Entries
 from checkpoint.entries.memory import Memory
+from checkpoint.entries.record import Entry
 from checkpoint.habits import Habits
 from checkpoint.model import Json, ModelError
 from checkpoint.settings import Settings
 from checkpoint.storage.database import Database
 
-DATABASE = "baton.db"
 logger = logging.getLogger("baton")
 
 
@@ -41,10 +42,10 @@ class Project:
             self._set_up_problem = f"The project's documents can't be set up: {error}"
         self.documents = Documents(self.tree, lambda: self.settings().quotes)
         self.log = Log(self.tree)
-        confined = self.tree.logs.resolve().is_relative_to(folder.resolve())
-        self.db = Database(self.tree.logs / DATABASE if confined else None)
+        main = self.tree.main  # a worktree shares its archive and its memory
+        self.db = Database(main.logs / DATABASE if main.logs.resolve().is_relative_to(main.project) else None)
         self.archive = Archive(self.db, self.tree)
-        self.memory = Memory(self.tree, self.db, self.documents, self.archive)
+        self.memory = Memory(main, self.db, self.documents, self.archive)
         self.entries = Entries(self.documents, self.memory, self.archive)
         self.chats = Chats(self.db)
         # Turns take these steps one at a time. In threads side by side, they would only wait for the same locks.
@@ -90,6 +91,20 @@ class Project:
         if chat.part(Notices).add(notice, once):
             self.event(chat, "notice", text=notice)
 
+    def rest(self, chat: Chat) -> None:
+        """A point of rest for the tracked files."""
+        for tree in dict.fromkeys([self.tree, self.tree.main] if self.tree.main.files.is_due else [self.tree]):
+            if back := tree.rest():
+                notice = f"Git discarded {', '.join(back)}, which no commit had. Baton has written that again."
+                self.notify(chat, f"{notice} `baton: retire ID` drops an entry for good.")
+
+    def announce(self, chat: Chat, entry: Entry, added: Sequence[Check], notify: bool = True) -> None:
+        """New checks, whether they hold or wait."""
+        for check in added:
+            self.event(chat, "check", id=entry.id, kind=check.kind, what=check.what, proposed=check.proposed)
+        if notify:
+            self.notify(self.chats.root(chat), checks.told(entry, added))
+
     def fail(self, chat: Chat, what: str, cause: str | Exception) -> None:
         if isinstance(cause, Exception):
             logger.debug("%s failed", what, exc_info=cause)
@@ -111,11 +126,25 @@ class Project:
         self._write_log(chat)
         for last_try in (False, True):  # a damaged database is replaced by the first failure
             with self.guarded(chat, "storing the chat") if last_try else suppress(Exception):
+                said = [one.text for one in chat.unstored]
                 chat.store(self.db, self.archive, most)
+                self._after_storing(chat, said[: len(said) - len(chat.unstored)])
                 if self.db.problem:
                     self.notify(chat, self.db.problem, once=True)
                 return True
         return False
+
+    def _after_storing(self, chat: Chat, said: list[str]) -> None:
+        screen = self.tree.screen
+        with suppress(OSError):
+            screen.recipients.note(chat.provider, said)
+        masked, screen.masked = screen.masked, []
+        if masked:
+            self.notify(
+                chat,
+                f"A value turned out to be a secret, and is now masked in {', '.join(dict.fromkeys(masked))}. "
+                "If it is none, `baton unmask VALUE` puts it back.",
+            )
 
 
 def _cause(cause: Exception) -> str:

@@ -9,6 +9,7 @@ from checkpoint.conversation.request import Reader
 from checkpoint.habits import Habits, Thinking
 from checkpoint.model import Json, Model
 from checkpoint.project import Project
+from checkpoint.screened import Screened
 from checkpoint.storage.parts import part
 from checkpoint.threads import in_thread
 from checkpoint.tools.own import OWN_TOOLS
@@ -43,7 +44,8 @@ class Session:
     """Use it under the chat's lock. `extra` is the estimate of what this turn sends after the view."""
 
     def __init__(self, project: Project, chat: Chat, model: Model) -> None:
-        self.project, self.chat, self.model = project, chat, model
+        self.project, self.chat = project, chat
+        self.model = Screened(model, project.tree, chat.has_sent)
         self.gauge = chat.part(Gauge)
         self.meter = self.gauge.meter
         self.thinking = chat.part(Thinking)

@@ -5,14 +5,17 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from aams.disk.file_stamps import one_look
+from aams.secrets import redaction
 
 T = TypeVar("T")
 
 
 async def in_thread(work: Callable[[], T]) -> T:
     """Run `work` off the event loop. A cancellation waits for it, so that a lock held around it stays held."""
+    known = redaction.current.get()
 
     def run() -> T:
+        redaction.current.set(known)
         try:
             with one_look():
                 return work()

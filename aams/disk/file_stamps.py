@@ -18,12 +18,12 @@ def stamp_of(path: str | Path) -> Stamp:
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
-def fingerprint(paths: Iterable[Path]) -> str:
+def fingerprint(paths: Iterable[Path], stamp: Callable[[Path], Stamp] = stamp_of) -> str:
     """A text that changes when one of these files does. Empty if none of them exists."""
     parts = []
     for path in paths:
         with suppress(OSError):
-            parts.append(f"{path.name}:{stamp_of(path)}")
+            parts.append(f"{path.name}:{stamp(path)}")
     return " ".join(parts)
 
 

@@ -13,13 +13,14 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from aams.disk.file_stamps import fingerprint
+from aams.disk.recipients import Edit, Recipients
+from aams.secrets import redaction
 from aams.secrets.doubt import NOISE, doubts
 from aams.secrets.known import DOUBT
 from aams.secrets.redaction import known_in, known_values, marker, redact
 from aams.secrets.scan import replaced, search
 from aams.text.markdown import cell, escape, unescape
 
-Edit = Callable[[Path, Callable[[str], str]], str]
 _SHORTEST = 6  # characters; a shorter value turns up by chance
 _TITLE = "# Withheld values\n\nWhat the pointers `[withheld in LOGS ...]` in the documents stand for.\n\n"
 _LINE = re.compile(r"^- `([0-9a-f]{10})` (.*)", re.MULTILINE)
@@ -38,7 +39,21 @@ class Screen:
         self._unsaved = False
         self._typed = False
         self.unswept = False  # a value has become known that the documents may hold
+        self.masked: list[str] = []  # the files in which that has changed lines, until the user is told
+        self.recipients = Recipients(logs / "recipients.txt", self._known, read, edit)
         self._load()
+
+    def use(self) -> None:
+        """For the rest of this task or thread, only this project's known values are masked."""
+        redaction.current.set(self._known)
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        before = redaction.current.set(self._known)
+        try:
+            yield
+        finally:
+            redaction.current.reset(before)
 
     def reveal(self, text: str) -> str:
         """A pointer stays one in a clone, which has no `LOGS/`."""

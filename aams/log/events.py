@@ -25,7 +25,7 @@ _TAIL_BYTES = 1 << 16
 
 class Log:
     def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+        self._tree = tree = tree.main
         self._folder = tree.logs / "chats"
         self._lock = threading.Lock()
         self._log_of = lru_cache(_CHATS_KEPT)(lambda chat: _ChatLog(tree, self.path(chat)))

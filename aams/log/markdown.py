@@ -98,6 +98,15 @@ def _line(record: Record) -> str:
             return f"**Undo:** the chat went back to an earlier message.{undone}"
         case "guard":
             return f"**Goes against {_text(get('id'))}:** {_text(get('text'))}"
+        case "check":
+            check = " ".join(_text(get(key)) for key in ("id", "kind", "what"))
+            return f"**{'Proposed' if get('proposed') else 'New'} check:** {check}"
+        case "stop":
+            return f"**Stopped** a call that {_text(get('does'))}, under {_text(get('id'))}."
+        case "loop":
+            return f"**Ended a loop:** {_text(get('call'))}"
+        case "git":
+            return f"The brief has no word from git: {_text(get('cause'))}."
         case "notice":
             return f"Told you: {_text(get('text'))}"
         case "error":

@@ -2,14 +2,14 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
 from typing import Any, Literal
 
-from aams.records import DocumentError, Source
+from aams.records import CHECK_KINDS, Check, DocumentError, Source
 from aams.secrets.redaction import is_masked
 from aams.text import markdown
 from aams.text.plain import shorten
@@ -66,6 +66,25 @@ class MemoryRecord:
     seen: int = 1  # how often it was said
     local: bool = False  # holds words of a chat that are to stay out of git
     disputes: str = ""  # an entry of the user's that it may replace, until a person has settled that
+    author: str = ""  # git's names for those who said it, with commas between them
+    protects: tuple[str, ...] = ()
+    forbids: tuple[str, ...] = ()
+    requires: tuple[str, ...] = ()
+    proposed: tuple[str, ...] = ()  # checks that wait for approval, each as "forbids git push"
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        found = []
+        for kind in CHECK_KINDS:
+            found += [Check(kind, what) for what in getattr(self, kind)]
+            found += [Check(kind, one[len(kind) :].strip(), True) for one in self.proposed if one.startswith(kind)]
+        return tuple(check for check in found if check.what.strip())
+
+    def with_checks(self, checks: Sequence[Check]) -> "MemoryRecord":
+        holding: dict[str, Any] = {
+            kind: tuple(one.what for one in checks if one.kind == kind and not one.proposed) for kind in CHECK_KINDS
+        }
+        return replace(self, **holding, proposed=tuple(f"{one.kind} {one.what}" for one in checks if one.proposed))
 
     def in_force(self, now: str) -> bool:
         has_expired = "" < self.expires <= now and self.kind not in (Kind.RULE, Kind.SKILL)

@@ -25,7 +25,7 @@ def update_listing(store: Store, documents: Documents, changes: Sequence[Change]
 
 def _drop(store: Store, ids: Collection[str]) -> None:
     path = store.tree.memory / "ltm-index.md"
-    if not ids or not path.exists():
+    if not ids or not store.tree.exists(path):
         return
     lines = store.tree.read(path).splitlines(keepends=True)
     kept = [line for line in lines if not any(key in ids for key in re.findall(r"\|\s*([^|:]+): ", line))]

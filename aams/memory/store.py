@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from aams.disk.file_stamps import fingerprint
 from aams.memory import formats
 from aams.memory.entry import FACTS, Change, Kind, MemoryRecord
 from aams.records import DocumentError
@@ -46,7 +45,7 @@ class Store:
         return self._by_kind[entry.kind] if entry.status == "in force" else self._history
 
     def fingerprint(self) -> str:
-        return fingerprint(self.files)
+        return self.tree.fingerprint(self.files)
 
     def load(self) -> Contents:
         entries: dict[str, MemoryRecord] = {}
@@ -104,18 +103,18 @@ class Store:
             entries = list(filter(None, (kept | updates).values()))
             new = formats.write_json(entries, kind)
             # A file saved in a legacy code page stays in it, and JSON has its own way to write what that lacks.
-            fits = not text or decode(encode(new, path.read_bytes())) == new
+            fits = not text or decode(encode(new, self.tree.files.read(path) or b"")) == new
             return new if fits else formats.write_json(entries, kind, ascii_only=True)
 
         attributes = path.with_name(".gitattributes")
-        if path != self._local and not attributes.exists():
+        if path != self._local and not self.tree.exists(attributes):
             names = [other.name for other in self.files if other.parent == path.parent]
             self.tree.write(attributes, "".join(f"{name} merge=union\n" for name in names))
         self.tree.edit(path, changed)
         self._read.pop(path, None)
 
     def _file(self, path: Path) -> _File:
-        current = fingerprint([path])
+        current = self.tree.fingerprint([path])
         file = self._read.get(path)
         if file is None or file.fingerprint != current:
             file = self._read[path] = self._parse(path, current) if current else _File(current)
@@ -125,9 +124,10 @@ class Store:
         kind = self.files[path]
         try:
             text = self.tree.read(path)
-            if kind in (Kind.SKILL, Kind.RULE):
-                return _File(current, formats.parse_markdown(text, kind))
-            return _File(current, formats.parse_json(text, kind))
+            with self.tree.screen.in_use():
+                if kind in (Kind.SKILL, Kind.RULE):
+                    return _File(current, formats.parse_markdown(text, kind))
+                return _File(current, formats.parse_json(text, kind))
         except formats.Broken as error:
             cause = f"{self.tree.relative(path)}, line {error.line}: {error}"
         except (OSError, DocumentError) as error:

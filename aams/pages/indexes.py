@@ -78,11 +78,17 @@ def add_to_diary(
 
 
 def grow(tree: Tree, path: Path, change: Callable[[str], str]) -> None:
-    """Two branches that each added a row merge without a conflict, unless the folder has its own merge rules."""
-    attributes = path.with_name(".gitattributes")
-    if not path.exists() and not attributes.exists():
-        tree.write(attributes, {tree.diary: "*.md", tree.memory: "*"}.get(path.parent, path.name) + " merge=union\n")
+    if not tree.exists(path):
+        merge_by_union(tree, path.parent)
     tree.edit(path, change)
+
+
+def merge_by_union(tree: Tree, folder: Path) -> None:
+    """Two branches that each added lines then merge without a conflict, unless the folder has its own merge rules."""
+    attributes = folder / ".gitattributes"
+    # An earlier release named only the index.
+    if not tree.exists(attributes) or tree.read(attributes) == "INDEX.md merge=union\n":
+        tree.write(attributes, f"{'*' if folder == tree.memory else '*.md'} merge=union\n")
 
 
 def _with_row(text: str, new: str, row: re.Pattern[str], cells: list[str]) -> str:

@@ -1,13 +1,13 @@
 """The ledger: decisions as they stand in a workpaper."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
 from aams.pages.entries import SOURCE, Reveal, read_source, write_source, written
 from aams.pages.page import Page, Part
-from aams.records import Decision, Draft, Passage, Source, Status, Voice
+from aams.records import CHECK_KINDS, Check, Decision, Draft, Passage, Source, Status, Voice
 from aams.secrets.redaction import is_masked
 from aams.text.markdown import Section, clean_line, end_of_content, unescape
 from aams.text.names import short_id
@@ -19,7 +19,7 @@ PROMOTE = re.compile(r"(?<!\\)\[PROMOTE ?(?:(?:→|-+>|=>|&#8594;|:) ?)?(?:W[HP]
 _HEADING = re.compile(r"(?:~~)?(D-\w{4,12})\b[\s:.–—-]*(.*)", re.IGNORECASE)
 _FIELD = re.compile(
     r" {0,3}(?:[-*+]\s+)?(?:\*\*|__)?(status|why|rejected|replaces|lasting|when|said by"
-    r"|in reply to|conflicts with|restored over)"
+    r"|in reply to|conflicts with|restored over|author|(?:protects|forbids|requires)(?: \(proposed\))?)"
     r"(?::\*\*|\*\*:|:__|__:|:)\s*(.*)",
     re.IGNORECASE,
 )
@@ -45,18 +45,24 @@ def normal_id(key: str) -> str:
     return f"D-{key.strip()[2:].lower()}" if key.strip()[:2].upper() == "D-" else key
 
 
-def entry_lines(key: str, text: str, draft: Draft, quote: str, when: str, proposal: str = "") -> list[str]:
-    """`text`, `quote` and `proposal` come as they are to be written."""
+def entry_lines(
+    key: str, text: str, draft: Draft, quote: str, when: str, proposal: str = "", author: str = ""
+) -> list[str]:
+    """`text`, `quote` and `proposal` come as they are to be written.
+
+    No four lines in a row are alike in two entries, or git's union merge would take them for one.
+    """
     passage = draft.passage
     where = f", {'part of ' * passage.partial}{write_source(passage.source)}" if passage.source else ""
     fields = [
         ("Status", "open" * draft.open),
+        ("When", when),
         ("Why", written(draft.why)),
         *(("Rejected", written(option)) for option in draft.rejected),
         ("Lasting", "[PROMOTE]" * draft.lasting),
-        ("When", when),
         ("In reply to", proposal),
         ("Said by", f"{passage.voice}{where}"),
+        ("Author", written(author)),
     ]
     lines = [f"### {key}: {text}", "", *(f"- **{name}:** {value}" for name, value in fields if value)]
     return [*lines, "", f"> {quote}"] if quote else lines
@@ -161,10 +167,28 @@ def _read(page: Page, section: Section, name: str, reveal: Reveal) -> tuple[Deci
         disputes=_reference(field("conflicts with")),
         restored_over=_reference(field("restored over")),
         is_question=status is Status.OPEN or stated_status.endswith(_WAS_OPEN),
+        checks=tuple(_checks(fields)),
+        author=unescape(field("author")),
     )
     if decision.edited:
         decision = replace(decision, rejected=tuple(one for one in decision.rejected if not _names(text, one)))
     return decision, given is Status.IN_FORCE
+
+
+def _checks(fields: dict[str, list[str]]) -> Iterator[Check]:
+    for kind in CHECK_KINDS:
+        for proposed in (False, True):
+            for value in fields.get(f"{kind} (proposed)" if proposed else kind, ()):
+                for what in re.findall("`([^`]+)`", value) or value.split(","):
+                    if what.strip():
+                        yield Check(kind, what.strip(), proposed)
+
+
+def set_checks(page: Page, key: str, checks: Sequence[Check]) -> None:
+    for kind in CHECK_KINDS:
+        for proposed in (False, True):
+            listed = ", ".join(f"`{one.what}`" for one in checks if (one.kind, one.proposed) == (kind, proposed))
+            set_field(page, key, kind.capitalize() + " (proposed)" * proposed, listed)
 
 
 def _reference(value: str) -> str | None:

@@ -72,9 +72,12 @@ class Page:
 
     def header(self, key: str) -> tuple[int, str] | None:
         """The line and the value of `**Key:** value` at the top."""
+        return next(iter(self.headers(key)), None)
+
+    def headers(self, key: str) -> list[tuple[int, str]]:
         end = next((section.start for section in self.sections if section.level > 1), len(self.lines))
         pattern = re.compile(rf"(?:[-*>] +)?\*\*{key}(?::\*\*|\*\*:)\s*(.*?)\s*$", re.IGNORECASE)
-        return next(((n, found[1]) for n, line in enumerate(self.lines[:end]) if (found := pattern.match(line))), None)
+        return [(n, found[1]) for n, line in enumerate(self.lines[:end]) if (found := pattern.match(line))]
 
     def section(self, part: Part) -> Section | None:
         return next((s for s in self.sections if s.level == 2 and part.pattern.match(s.title)), None)

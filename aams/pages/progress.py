@@ -37,19 +37,21 @@ _LINE = re.compile(
     re.IGNORECASE,
 )
 _NOT_VERBATIM = ("active", "open", "done", "reply", "changed", "unanswered", "finished", "since")
+_COMMANDS = ("failing", "tried", "ran", "running", "did")
 _LONGEST = 400  # characters
 
 
 def read(page: Page, reveal: entries.Reveal) -> tuple[Item, ...]:
     found = filter(None, (_LINE.match(page.lines[number]) for number in page.body(Part.STATE)))
-    return tuple(
+    items = (
         Item(_KINDS[line["label"].lower()], text, entries.read_source(line[4], line[5]) if line[4] else None)
         for line in found
         if (text := reveal(line["text"]))
     )
+    return tuple(dict.fromkeys(items))  # a merge may have left a line twice
 
 
-def write(page: Page, items: Sequence[Item], verbatim: Callable[[str], str]) -> None:
+def write(page: Page, items: Sequence[Item], verbatim: Callable[[str], str], command: Callable[[str], str]) -> None:
     """A line that no longer matches its mark is a person's. It stays, and stands for the item with its text."""
     for number in reversed(page.body(Part.STATE)):
         if (line := _LINE.match(page.lines[number])) and _is_batons(line):
@@ -58,7 +60,8 @@ def write(page: Page, items: Sequence[Item], verbatim: Callable[[str], str]) -> 
     lines = []
     for item in items:
         plain = shorten(clean_line(item.text), _LONGEST)
-        if plain and (text := escape(plain) if item.kind in _NOT_VERBATIM else verbatim(plain)) not in theirs:
+        written = escape if item.kind in _NOT_VERBATIM else command if item.kind in _COMMANDS else verbatim
+        if plain and (text := written(plain)) not in theirs:
             source = f" ({entries.write_source(item.source)})" if item.source else ""
             lines.append(f"- {_LABELS[item.kind]} {text}{source}")
     page.add(Part.STATE, [f"{line} <!-- {short_id(line)} -->" for line in lines])

@@ -56,7 +56,9 @@ def format_of(page: Page) -> int:
 
 
 def read(page: Page, path: Path, state: State, updated: str, reveal: Reveal) -> Workpaper:
-    chats = page.header("Chats")
+    # A merge may have left the line twice.
+    chats = [chat.strip() for _, listed in page.headers("Chats") for chat in listed.split(",")]
+    branch = page.header("Branch")
     files: dict[str, Touch] = {}
     for touch in entries.touches_in(page):
         earlier = files.pop(touch.path, None)
@@ -68,7 +70,8 @@ def read(page: Page, path: Path, state: State, updated: str, reveal: Reveal) -> 
         state=state,
         title=unescape(page.title) or path.stem,
         ours=ours,
-        chats=tuple(unquote(chat.strip()) for chat in chats[1].split(",") if chat.strip()) if chats else (),
+        chats=tuple(map(unquote, dict.fromkeys(filter(None, chats)))),
+        branch=unescape(branch[1]) if branch else "",
         updated=updated,
         resume=_resume(page, ours),
         notes=entries.read_notes(page),
@@ -94,6 +97,14 @@ def set_header(page: Page, key: str, value: str) -> None:
         number, old = found
         line = page.lines[number].rstrip()
         page.lines[number] = f"{line.removesuffix(old).rstrip()} {value}{page.lines[number][len(line) :]}"
+
+
+def set_branch(page: Page, branch: str) -> None:
+    """A task belongs to the branch on which it was last worked on."""
+    if branch and page.header("Branch"):
+        set_header(page, "Branch", entries.written(branch))
+    elif branch and (found := page.header("Format")):
+        page.splice(found[0], found[0], [f"- **Branch:** {entries.written(branch)}"])
 
 
 def add_chat(page: Page, chat: str) -> None:

@@ -53,7 +53,7 @@ def retitle_in_index(tree: Tree, name: str, old: str, new: str) -> None:
         before, after = f"| {cell(old)} |", f"| {cell(new)} |"
         return "\n".join(line.replace(before, after) if name in line else line for line in text.split("\n"))
 
-    if tree.workpaper_index.exists():
+    if tree.exists(tree.workpaper_index):
         tree.edit(tree.workpaper_index, change)
 
 

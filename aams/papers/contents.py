@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import count, permutations
+from itertools import combinations, count, permutations
 
 from aams.disk.file_stamps import Stamp
 from aams.pages.page import Part
@@ -51,6 +51,20 @@ class Contents:
     @cached_property
     def ledger(self) -> "Settled":
         return Settled([entry for paper in self.papers for entry in paper.entries], self._stated_in)
+
+    @cached_property
+    def rivals(self) -> list[tuple[Decision, Decision, str]]:
+        by_id = self.ledger.by_id
+        heirs: dict[str, dict[str, Decision]] = {}
+        for decision in (decision for decision in self.ledger.decisions if decision.replaces):
+            heir, seen = decision, set()
+            while heir.status is Status.SUPERSEDED and heir.superseded_by in by_id and heir.id not in seen:
+                seen.add(heir.id)
+                heir = by_id[heir.superseded_by or ""]
+            if heir.status is Status.IN_FORCE:
+                heirs.setdefault(decision.replaces or "", {})[heir.id] = heir
+        pairs = ((*pair, key) for key, found in heirs.items() for pair in combinations(found.values(), 2))
+        return [(a, b, key) for a, b, key in pairs if a.restored_over != b.id and b.restored_over != a.id]
 
     @cached_property
     def problems(self) -> list[str]:

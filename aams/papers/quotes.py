@@ -1,4 +1,4 @@
-"""With `quotes = "local"`: a chat's own words stay in `LOGS/`, and a tracked file holds only a mark for them."""
+"""Text that stays in `LOGS/`, with a mark in the tracked file: commands, and with `quotes = "local"` a chat's words."""
 
 import re
 from contextlib import suppress
@@ -10,7 +10,7 @@ from aams.tree import Tree
 
 _TITLE = "# Local quotes\n\nWhat the marks `(local ...)` in the documents stand for.\n\n"
 _LINE = re.compile(r"^- `([0-9a-f]{12})` (.*)", re.MULTILINE)
-_MARK = re.compile(r"\(local ([0-9a-f]{12})\)")
+_MARK = re.compile(r"(?:[\w./ -]+ )?\(local ([0-9a-f]{12})\)")  # a command's mark follows its program
 
 
 class LocalQuotes:
@@ -29,8 +29,11 @@ class LocalQuotes:
 
     def reveal(self, stated: str) -> str:
         """The text that a document's text stands for. Empty for a mark in a clone, which has no `LOGS/`."""
-        mark = _MARK.fullmatch(stated) if stated[:1] == "(" else None
-        return self._load().get(mark[1], "") if mark else unescape(stated)
+        mark = _MARK.fullmatch(stated) if stated[-1:] == ")" else None
+        if not mark:
+            return unescape(stated)
+        program = stated.rpartition("(local ")[0].strip()
+        return self._load().get(mark[1], program and f"{program} …")
 
     def _load(self) -> dict[str, str]:
         with suppress(OSError):

@@ -13,6 +13,7 @@ from urllib.parse import quote
 
 from aams.disk.file_stamps import Stamp, looked, stamp_of
 from aams.pages import ledger, whitepaper, workpaper
+from aams.pages.indexes import merge_by_union
 from aams.pages.page import Headings, Page
 from aams.pages.workpaper_index import list_workpapers, retitle_in_index
 from aams.papers.contents import Contents, Paper
@@ -23,6 +24,8 @@ from aams.text.markdown import conflict_line, escape
 from aams.tree import Tree
 
 _PAPER = re.compile(r"(?!\.|(index|readme|_?template)\.md$).+\.md", re.IGNORECASE)
+_PLAIN_WORD = re.compile(r"[\w./-]+")
+_ASSIGNMENT = re.compile(r"\w+=[^\"'\\$(`]*")
 _FEW = 20  # papers; so few are looked at on every call
 _REST = 50  # a look at the disk is good for this many times as long as it took, so that looking costs 2 % at most
 _UNREAD = (0, 0, 0, 0)  # the stamp of no file, so that one that failed is tried again
@@ -33,7 +36,7 @@ class Papers:
 
     def __init__(self, tree: Tree, quotes: Callable[[], str]) -> None:
         self.tree, self.quotes = tree, quotes
-        self._local = LocalQuotes(tree)
+        self._local = LocalQuotes(tree.main)
         self._folders = [str(folder) for folder in (tree.workpapers, tree.observe, tree.closed, tree.whitepapers)]
         self._reading = threading.Lock()  # guards all below
         self._listed: dict[str, tuple[Stamp | None, list[str]]] = {}
@@ -128,7 +131,7 @@ class Papers:
 
     def change(self, path: Path, change: Callable[[Page], object]) -> None:
         def apply(text: str) -> str:
-            if not path.exists():
+            if not self.tree.exists(path):
                 raise FileError(f"{self.tree.relative(path)} is gone, perhaps with a git checkout. Try again.")
             page = Page(text, self.headings)
             if (version := workpaper.format_of(page)) > workpaper.FORMAT:
@@ -139,17 +142,32 @@ class Papers:
         self.write(path, apply)
 
     def write(self, path: Path, change: Callable[[str], str]) -> None:
-        writes, is_new = self.tree.writes, not path.exists()
+        writes, is_new = self.tree.writes, not self.tree.exists(path)
         try:
+            if is_new:
+                merge_by_union(self.tree, path.parent)
             self.tree.edit(path, change)
         finally:
-            if self.tree.writes != writes or not path.exists():
+            if self.tree.writes != writes or not self.tree.exists(path):
                 self._changed(path)
         if is_new and path.parent == self.tree.workpapers:
             self._list(path.stem)
 
     def verbatim(self, text: str) -> str:
         return self._local.hide(text) if self.quotes() == "local" else escape(text)
+
+    def command(self, text: str) -> str:
+        """Its arguments stay in `LOGS/`, as any may be a secret. Only those that name a file of the project don't."""
+        shown: list[str] = []
+        for word in text.split():
+            is_file = not word.startswith(("/", "~", "..")) and os.path.lexists(self.tree.project / word[:200])
+            if _PLAIN_WORD.fullmatch(word) and (is_file or not shown):
+                shown.append(word)
+            elif not shown and not _ASSIGNMENT.fullmatch(word):
+                break
+        if " ".join(shown) == text or self.quotes() == "local":
+            return self.verbatim(text)
+        return f"{escape(' '.join(shown))} {self._local.hide(text)}".strip()
 
     def worded(self, text: str, quote: str) -> str:
         """A decision that only repeats the chat's words is as verbatim as its quote."""
@@ -176,17 +194,18 @@ class Papers:
             before = [self._papers[str(path)] for path in paths if str(path) in self._papers]
             for path in paths:
                 try:
-                    self._papers[str(path)] = self._paper(str(path), stamp_of(path))
+                    self._papers[str(path)] = self._paper(str(path), self.tree.files.stamp(path))
                 except FileNotFoundError:
                     self._papers.pop(str(path), None)
             after = [self._papers[str(path)] for path in paths if str(path) in self._papers]
             self._contents = self._contents.after(list(self._papers.values()), before, after)
 
     def _stamps(self) -> Iterator[tuple[str, Stamp]]:
+        waiting = {str(path): str(path.parent) for path in self.tree.files.waiting() if _PAPER.fullmatch(path.name)}
         for folder in self._folders:
-            for name in self._files_in(folder):
+            for name in dict.fromkeys([*self._files_in(folder), *(one for one in waiting if waiting[one] == folder)]):
                 try:
-                    yield name, stamp_of(name)
+                    yield name, self.tree.files.stamp(name) if name in waiting else stamp_of(name)
                 except FileNotFoundError:
                     continue
                 except OSError:  # a failing disk doesn't make a paper absent
@@ -215,7 +234,8 @@ class Papers:
                 text = tree.read(path)
         except OSError as error:
             return replace(known or paper, stamp=_UNREAD, problem=str(error))
-        page = Page(redact(text))  # a person may have typed a secret, and what is read here goes into prompts
+        with tree.screen.in_use():
+            page = Page(redact(text))  # a person may have typed a secret, and what is read here goes into prompts
         if line := conflict_line(text):
             paper.problem = f"{tree.relative(path)} has a merge conflict at line {line}. Resolve it."
         if (version := workpaper.format_of(page)) > workpaper.FORMAT:

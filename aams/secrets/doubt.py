@@ -27,7 +27,7 @@ _MARK = re.compile(r"\[(?:redacted|withheld) [^\]\n]{0,40}\]")
 # What Baton writes around a chat's words: IDs, papers' names, and which message of which chat.
 _OWN = re.compile(
     r"""\b[DNR]-[a-z2-9]{6}\b|\b[MSRC]-[0-9a-f]{10}\b|\bW[PH]-\d{3}[\w-]*|\(local[ ]\w+\)|"source":[ ]"[^"]*"
-    |^-[ ]\*\*(?:Chats|Said[ ]by):\*\*.*|(?<=[( ])[\w.~%-]{1,200}+\#\d+\)(?=$|[ ]<!--)|<!--[ ]\w{6}[ ]-->
+    |^-[ ]\*\*(?:Chats|Said[ ]by|Branch|Author):\*\*.*|(?<=[( ])[\w.~%-]{1,200}+\#\d+\)(?=$|[ ]<!--)|<!--[ ]\w{6}[ ]-->
     |(?<=latest[ ]request[ ]\()[\w.~%-]{1,200}+\#\d+\)""",
     re.MULTILINE | re.VERBOSE,
 )

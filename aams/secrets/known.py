@@ -14,6 +14,7 @@ from zlib import crc32
 from aams.secrets.scan import Found, Scan
 
 DOUBT = "doubt"  # the kind of a value that may be no secret
+HARMLESS = "harmless"  # and of one that a person has said is none
 _ROW = re.compile(r"^([0-9a-f]{8}) (\d{1,5}) (\d{1,5}) ([0-9a-f]{16}) ([\w-]+)$", re.MULTILINE)
 _SALT = re.compile(r"^salt ([0-9a-f]{32})$", re.MULTILINE)
 _HEAD = "# Hashes of the secrets that this project's chats have shown, by which Baton masks them when they recur.\n"
@@ -36,6 +37,10 @@ class Known:
     def __bool__(self) -> bool:
         return bool(self._kinds)
 
+    def in_doubt(self) -> set[str]:
+        """The hashes of the values that may be secrets."""
+        return {digest for digest, kind in list(self._kinds.items()) if kind == DOUBT}
+
     def digest(self, value: str) -> str:
         return hashlib.blake2b(value.encode("utf-8", "replace"), digest_size=8, key=self._salt).hexdigest()
 
@@ -57,7 +62,8 @@ class Known:
             while (at := words.find(b" " + word + b" ", at + 1)) >= 0:
                 for offset, length in shapes[crc32(word)]:
                     start = at - offset
-                    if start >= 0 and (kind := self._kinds.get(self.digest(scan.text[start : start + length].lower()))):
+                    kind = self._kinds.get(self.digest(scan.text[start : start + length].lower()))
+                    if start >= 0 and kind and kind != HARMLESS:
                         yield Found(start, start + length, kind)
 
     def load(self, text: str) -> None:
@@ -76,7 +82,8 @@ class Known:
         return f"{_HEAD}salt {self._salt.hex()}\n{''.join(self._rows.values())}"
 
     def _outranks(self, digest: str, kind: str) -> bool:
-        return digest not in self._kinds or self._kinds[digest] == DOUBT != kind
+        old = self._kinds.get(digest)
+        return old is None or old == DOUBT != kind or kind == HARMLESS != old
 
     def _enter(self, crc: int, shape: _Shape, digest: str, kind: str) -> None:
         self._kinds[digest] = kind

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -13,9 +14,11 @@ from aams.secrets.places import places
 from aams.secrets.scan import Found, Scan, replaced, search
 
 RULES = (keys, places, assignments)
-# A secret of one open project is none of another's business either, so `redact` needs no project.
 _projects: WeakValueDictionary[Path, Known] = WeakValueDictionary()
 _opening = threading.Lock()
+# The project that is being worked on. What another has learned changes none of its texts.
+# Where none is set, the values of all count, so that a forgotten place masks too much and never too little.
+current: ContextVar[Known | None] = ContextVar("known", default=None)
 
 
 def redact(text: str) -> str:
@@ -36,6 +39,10 @@ def marker(kind: str, secret: str) -> str:
     return f"[redacted {kind} {hashlib.sha256(secret.encode('utf-8', 'replace')).hexdigest()[:4]}]"
 
 
+def has_marker(text: str) -> bool:
+    return "[redacted " in text
+
+
 def is_masked(text: str) -> bool:
     """Whether a value was taken out of the text, so that an ID made from the whole no longer fits it."""
     return "[redacted " in text or "[withheld " in text
@@ -49,8 +56,9 @@ def known_in(project: Path) -> Known:
 
 def known_values(scan: Scan) -> Iterator[Found]:
     """Those in doubt too."""
-    for reference in _projects.valuerefs():
-        if known := reference():
+    chosen = current.get()
+    for known in (reference() for reference in _projects.valuerefs()) if chosen is None else [chosen]:
+        if known:
             yield from known.find(scan)
 
 

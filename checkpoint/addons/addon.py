@@ -1,7 +1,9 @@
-"""The three hooks of an add-on. Its state is a dataclass of its own, which `chat.part` stores with the chat."""
+"""The four hooks of an add-on. Its state is a dataclass of its own, which `chat.part` stores with the chat."""
 
+import posixpath
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PureWindowsPath
 from typing import ClassVar, NamedTuple
 
 from aams.secrets import redact
@@ -9,6 +11,8 @@ from checkpoint.brief.sections import Section
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.entry import Entry
 from checkpoint.conversation.step import Step
+from checkpoint.conversation.steps import steps_in
+from checkpoint.model import Json
 from checkpoint.project import Project
 from checkpoint.window import tokens
 from checkpoint.window.view import View, message_of
@@ -19,6 +23,19 @@ class Note(NamedTuple):
 
     entry: Entry
     text: str
+
+
+class Mend(NamedTuple):
+    """The call goes to the client with these arguments."""
+
+    arguments: Json
+
+
+class Answer(NamedTuple):
+    """The call doesn't reach the client, and the model gets `text` as its result."""
+
+    text: str
+    ending: str = ""  # if it is given, the turn ends with these words to the user
 
 
 @dataclass(frozen=True)
@@ -54,6 +71,10 @@ class Addon:
         self.project, self.chat = project, chat
         self.in_view = in_view or {}  # for `brief`: the messages that follow it, and whether each is whole
 
+    def before_call(self, step: Step) -> Mend | Answer | None:
+        """A whole call, before the client sees it. None lets it pass. One instance gets all calls of a reply."""
+        return None
+
     def observe(self, step: Step, number: int) -> None:
         """A step, when the model makes it and again with its outcome. `number` is that of the message."""
 
@@ -62,3 +83,20 @@ class Addon:
 
     def brief(self) -> Sequence[Section]:
         return ()
+
+    def steps(self, entries: Sequence[Entry]) -> list[tuple[int, Step]]:
+        """Those that these messages make or finish, each with its message's number."""
+        return list(steps_in(self.chat.live, entries, self.chat.frame.reader)) if self.chat.frame else []
+
+    def within_project(self, path: str) -> str:
+        """A step's path from the project's folder, with `/`. Empty if it lies elsewhere.
+
+        A client on another machine has the project in the folder that it announces.
+        """
+        path = posixpath.normpath(path.replace("\\", "/"))
+        announced = self.chat.frame.reader.folder if self.chat.frame else None
+        for folder in filter(None, (self.project.folder.as_posix(), self.project.tree.project.as_posix(), announced)):
+            top = folder.replace("\\", "/").rstrip("/")
+            if path == top or path.startswith(f"{top}/"):
+                return path[len(top) + 1 :] or "."
+        return "" if PureWindowsPath(path).anchor or path.split("/")[0] == ".." else path

@@ -4,8 +4,10 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from pathlib import PurePath, PureWindowsPath
 
+from aams.disk.git import GitSilent
 from aams.records import Action, Touch
 from aams.secrets import redact
 from aams.text.plain import one_line
@@ -16,6 +18,7 @@ from checkpoint.storage.parts import part
 
 MOST_FILES = 200  # in a chat's state; the workpaper keeps them all
 _MOST_SHOWN = 20
+_STATES = {"?": "new", "A": "new", "D": "deleted", "U": "in conflict"}  # by git's letter
 
 
 @part("files")
@@ -63,15 +66,39 @@ class FileTrail(Addon):
         trail.unlaid = list(trail.files.items())
 
     def brief(self) -> Sequence[Section]:
-        """The latest first, after the one that was changed most."""
+        """The latest first, after the one that was changed most. Of a repository's files, git tells."""
         most = self.changed_most()
         touches = sorted(self.touches(), key=lambda touch: touch.path == most)[::-1]
-        changed = [f"- {one_line(touch.path)} ({touch.action})" for touch in touches if touch.action != "read"]
-        read = [f"- {one_line(touch.path)} (read)" for touch in touches if touch.action == "read"]
-        return [
-            Section("Changed files", Rank.NEEDED, partial(first_that_fit, changed[:_MOST_SHOWN])),
-            Section("Files that were only read", Rank.REST, partial(first_that_fit, read[:_MOST_SHOWN])),
+        heading, states = (
+            "Changed files",
+            {touch.path: str(touch.action) for touch in touches if touch.action != "read"},
+        )
+        if (told := self._from_git()) is not None:
+            outside = {path: action for path, action in states.items() if PureWindowsPath(path).anchor}
+            states = {path: told[path] for path in states if path in told} | outside | told
+            heading = "Files that differ from HEAD, as git tells"
+        changed = [f"- {one_line(path)} ({state})" for path, state in islice(states.items(), _MOST_SHOWN)]
+        changed += [f"({len(states) - _MOST_SHOWN} more)"] * (len(states) > _MOST_SHOWN)
+        others = [
+            f"- {one_line(touch.path)}" for touch in touches if touch.path not in states and touch.action != "deleted"
         ]
+        branch = [redact(one_line(self.project.tree.branch))] if self.project.tree.branch else []
+        return [
+            Section("The branch", Rank.NEEDED, partial(first_that_fit, branch)),
+            Section(heading, Rank.NEEDED, partial(first_that_fit, changed or ["(none)"] * (told is not None))),
+            Section("Other files that were opened", Rank.REST, partial(first_that_fit, others[:_MOST_SHOWN])),
+        ]
+
+    def _from_git(self) -> dict[str, str] | None:
+        files = self.project.tree.files
+        if not files.git or not (self.chat.session.number > 1 or self.chat.state.workpaper):
+            return None  # a new chat's brief has no working state
+        try:
+            changes = files.git.changes(but=files.folder)
+        except GitSilent as error:
+            self.project.event_later(self.chat, "git", cause=str(error))
+            return None
+        return {redact(path): _STATES.get(code.strip()[:1], "edited") for path, code in changes.items()}
 
     def mark_laid(self) -> None:
         self.chat.part(_Trail).unlaid = []

@@ -14,7 +14,7 @@ from checkpoint.brief.build import task_chats
 from checkpoint.brief.in_force import unasked
 from checkpoint.brief.sections import first_that_fit
 from checkpoint.conversation.step import Step
-from checkpoint.entries.recall import as_lines
+from checkpoint.entries.recall import as_lines, marker_in
 from checkpoint.entries.record import Entry
 from checkpoint.entries.wording import line
 from checkpoint.prompts import render
@@ -90,7 +90,9 @@ class Recall(Addon):
             return ""
         around = with_neighbours(project.archive, [gone[0], *(match for match in matches if match is not gone[0])])
         hits = [hit for hit in around if not is_in_view(hit) and hit.source != itself]
-        room = min(LONGEST, turn.room) - tokens.count(render("recall_attachment", file=False, lines=[])) - 4
+        room = (
+            min(LONGEST, turn.room) - tokens.count(render("recall_attachment", file=False, lines=[marker_in(hits)])) - 4
+        )
         lines = as_lines(project.entries, hits, chat.id, room, line)
         return render("recall_attachment", file=False, lines=lines) if lines else ""
 

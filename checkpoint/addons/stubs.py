@@ -2,9 +2,6 @@
 
 from aams.secrets import redact
 from checkpoint.addons.addon import Addon, Note, Outgoing
-from checkpoint.conversation.entry import Entry
-from checkpoint.conversation.step import Step
-from checkpoint.conversation.steps import steps_in
 from checkpoint.prompts import render
 from checkpoint.window.shortening import head_and_tail
 
@@ -14,11 +11,11 @@ class Stubs(Addon):
 
     def annotate(self, turn: Outgoing) -> Note | None:
         results = [entry for entry in turn.unsent if entry.message and entry.message.role == "tool"]
-        stubs = [(number, step) for number, step in self._steps(results) if step.outcome and step.outcome.stub]
+        stubs = [(number, step) for number, step in self.steps(results) if step.outcome and step.outcome.stub]
         if not stubs or not (unchanged := [entry for entry in results if entry.dress.cut is None]):
             return None
         whole, texts = turn.view.whole, {}
-        reads = [(n, step) for n, step in self._steps(self.chat.live) if step.outcome and not step.outcome.stub]
+        reads = [(n, step) for n, step in self.steps(self.chat.live) if step.outcome and not step.outcome.stub]
         for number, stub in stubs:
             earlier = [(n, step) for n, step in reads if n < number and step.files == stub.files]
             same = [(n, step) for n, step in earlier if step.call.get("function") == stub.call.get("function")]
@@ -31,6 +28,3 @@ class Stubs(Addon):
             text = head_and_tail(text, min(turn.room, turn.share) // len(texts) - 60, gap)
             blocks.append(render("earlier_read", path=path, text=redact(text)))
         return Note(unchanged[-1], "\n".join(blocks)) if blocks else None
-
-    def _steps(self, entries: list[Entry]) -> list[tuple[int, Step]]:
-        return list(steps_in(self.chat.live, entries, self.chat.frame.reader)) if self.chat.frame else []

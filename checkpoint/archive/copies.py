@@ -58,8 +58,8 @@ class Copies:
         def changed() -> Iterator[Copy]:
             for file in self._tree.documents():
                 try:
-                    path, status = storable(file.as_posix()[top:]), file.stat()
-                    if outdated.get(path) != (stamp := f"{status.st_mtime_ns}:{status.st_size}"):
+                    path, status = storable(file.as_posix()[top:]), self._tree.files.stamp(file)
+                    if outdated.get(path) != (stamp := f"{status[0]}:{status[2]}"):
                         yield path, stamp, self._tree.read(file)
                 except (OSError, ValueError, DocumentError):
                     continue  # gone or unreadable: its copy goes too

@@ -28,8 +28,8 @@ def unasked(entries: Entries, task: str | None, chats: Collection[str]) -> list[
             paper = entries.documents.workpaper(entry.task)
             is_wanted = paper is not None and paper.state != "closed"
         else:
-            is_wanted = entry.is_users or entry.passage.source is not None
-        if is_wanted:
+            is_wanted = entry.is_users or entry.passage.source is not None or bool(entry.other)
+        if is_wanted and not entry.is_anothers:
             found.append(entry)
     return found
 

@@ -25,7 +25,10 @@ def is_unfinished(paper: Workpaper) -> bool:
 
 
 def latest_unfinished(documents: Documents, but: str | None = None) -> Workpaper | None:
-    return next((paper for paper in documents.workpapers("open") if paper.name != but and is_unfinished(paper)), None)
+    """That of this branch first."""
+    unfinished = [paper for paper in documents.workpapers("open") if paper.name != but and is_unfinished(paper)]
+    branch = documents.tree.branch if unfinished else ""
+    return next((paper for paper in unfinished if paper.branch == branch), unfinished[0] if unfinished else None)
 
 
 def background(entries: Entries, paper: Workpaper, budget: int) -> list[str]:
@@ -35,6 +38,9 @@ def background(entries: Entries, paper: Workpaper, budget: int) -> list[str]:
     ]
     labelled = [f"{label}: {text}" for label, text in zip(("Its request", "The last message"), texts, strict=False)]
     labelled = labelled or [f"Its title: {paper.title}"]
+    labelled += (
+        [f"It is on the branch {paper.branch}"] if paper.branch not in ("", entries.documents.tree.branch) else []
+    )
     labelled += [f"Its next step: {paper.resume}"] if paper.resume else []
     parts = [Section("", Rank.NEEDED, partial(cut_to, indented(f"- {text}"))) for text in labelled]
     todos = [f"- Still to do: {item.text}" for item in paper.progress if item.kind in ("active", "open")]

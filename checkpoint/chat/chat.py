@@ -56,6 +56,7 @@ class Chat:
         self.unlogged: list[tuple[int, str, Json]] = []  # events that wait until the reply is under way
         self.lock = asyncio.Lock()
         self.turns_running = 0
+        self.provider = ""  # the address to which its last turn went
         self.restored = False  # it was read from the database, and has had no turn since
         self.unobserved: list[Entry] = []  # those whose steps the add-ons have yet to see
         self._unstored: list[Said] = []
@@ -117,6 +118,11 @@ class Chat:
 
     def take_frame(self, frame: Frame) -> None:
         self.frame, self.seen.tools, self.seen.preamble = frame, bool(frame.tools), digest(frame.preamble)
+
+    def has_sent(self, text: str) -> bool:
+        """Whether the client's own last request holds it."""
+        raws = [*(self.frame.preamble if self.frame else ()), *(message.raw for message in self.history)]
+        return any(text.lower() in one.lower() for raw in raws for one in transcribed(raw))
 
     def source(self, entry: Entry) -> Source:
         return Source(self.id, entry.number)

@@ -56,6 +56,15 @@ class Chats:
         with self._lock:
             return self.get(chat_id) or self._keep(Chat(ChatState(chat_id, named=True), None))
 
+    def root(self, chat: Chat) -> Chat:
+        """The person's own chat: a subagent's parent, or the parent of that."""
+        for _ in range(8):  # the parent header comes from outside, and may loop
+            parent = self.get(chat.state.parent) if chat.state.parent else None
+            if parent is None:
+                break
+            chat = parent
+        return chat
+
     def in_memory(self) -> list[Chat]:
         with self._lock:
             return list(self._live.values())

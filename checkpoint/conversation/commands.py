@@ -3,8 +3,8 @@
 import re
 
 _COMMAND = re.compile(
-    r"baton:\s*(?:(status|brief|decisions|checkpoint|handoff|close|continue|help|log)[.!]?|(remember|why)\b:?\s*(.*)"
-    r"|(close|retire|restore):?\s+(\S+)|(continue):?\s+([^\n]+)|(correct):?\s+([DMSR]-\w+:?\s+.+))",
+    r"baton:\s*(?:(status|brief|decisions|checkpoint|handoff|close|continue|help|log|allow)[.!]?|(remember|why|protect|forbid|require)\b:?\s*(.*)"
+    r"|(close|retire|restore|approve):?\s+(\S+)|(continue):?\s+([^\n]+)|(correct):?\s+([DMSR]-\w+:?\s+.+))",
     re.IGNORECASE | re.DOTALL,
 )
 _ANSWER = re.compile(r"Baton: session \d+, \d+% full \(")

@@ -28,6 +28,7 @@ class Reader:
     """Reads a client's messages by their structure. This one knows no client; the gateway has one for each."""
 
     name = "unknown"
+    folder: str | None = None  # the working directory that the client announces
 
     def words(self, message: Json) -> str:
         """What the person typed in a `user` message: without the client's wrappers, and empty if it wrote it all."""

@@ -7,9 +7,21 @@ from aams.records import Touch
 from checkpoint.model import Json
 
 # `undo` is the core's own: the steps from that message on are about to be told again, less those taken back.
+# So is `end`, for `before_call`: the model is about to finish without a call.
 # `instructions` and `approval` are texts that a client sends only once: a folder's AGENTS.md, and an approved plan.
 Kind = Literal[
-    "files", "command", "plan", "question", "skill", "subagent", "mode", "instructions", "approval", "other", "undo"
+    "files",
+    "command",
+    "plan",
+    "question",
+    "skill",
+    "subagent",
+    "mode",
+    "instructions",
+    "approval",
+    "other",
+    "undo",
+    "end",
 ]
 Status = Literal["open", "active", "done", "dropped"]
 
@@ -38,6 +50,10 @@ class Step:
     files: tuple[Touch, ...] = ()
     command: str = ""
     programs: tuple[str, ...] = ()  # what the command runs, each with its operands; without options and filters
+    commands: tuple[tuple[str, ...], ...] = ()  # the words of each simple command in it
+    changes: tuple[str, ...] = ()  # what the command may change beside `files`: patterns and folders
+    hides_status: bool = False  # a pipe or a later command hides its exit status
+    replaced: tuple[str, ...] = ()  # the texts that an edit looks for
     acts: bool = False  # the command has effects beyond files, as a commit or a posted comment has
     subject: str = ""  # the skill's name, the subagent's task, or the mode's name, which is empty when a mode ends
     todos: tuple[Todo, ...] = ()

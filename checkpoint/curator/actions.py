@@ -10,6 +10,7 @@ from aams.text.plain import one_line, shorten
 from checkpoint.curator import tools
 from checkpoint.curator.material import Note, Remark, candidates
 from checkpoint.entries.book import Entries
+from checkpoint.entries.checks import given_in
 from checkpoint.entries.plan import Plan
 from checkpoint.search.evidence import NEAR, find_passage, share
 from checkpoint.tools.arguments import ToolError
@@ -47,7 +48,7 @@ class Actions:
             raise ToolError("the user didn't say this. Only the user's own words are remembered; copy them to `quote`")
         old = [self.plan.get(given.replaces)] if given.replaces else []
         before = self._room_for_proposal()
-        entry = self.plan.add(entry, [self._uppermost(one) for one in old])
+        entry = self.plan.add(entry.with_checks(given_in(given)), [self._uppermost(one) for one in old])
         return f"Stored as {entry.id}.{self._waits(before)}"
 
     def merge(self, given: tools.Merge) -> str:
@@ -96,6 +97,7 @@ class Actions:
             raise ToolError("give as evidence the IDs of entries that rest on the user's words")
         covers, seen = tuple(entry.id for entry in evidence), sum(entry.seen for entry in evidence)
         entry = new_entry(Kind.CODE, _text(given.text), Origin.MODEL, self.plan.now, covers=covers, seen=seen)
+        entry = entry.with_checks(given_in(given))
         if self._has_read_others and entry.id not in self.plan.entries:
             before = self._room_for_proposal()
             self.plan.propose("the model wrote it after reading words that are not the user's", [entry])

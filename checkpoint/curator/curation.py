@@ -18,6 +18,7 @@ from checkpoint.entries.memory import Memory
 from checkpoint.entries.runs import Run
 from checkpoint.model import Model, ModelError
 from checkpoint.prompts import render
+from checkpoint.screened import Screened
 from checkpoint.threads import in_thread
 from checkpoint.tools.confirm import confirm
 from checkpoint.tools.loop import Errand, run_errand
@@ -50,7 +51,7 @@ class Report:
 
 class Curation:
     def __init__(self, entries: Entries, model: Model, progress: Callable[[str], None] = lambda _: None) -> None:
-        self._entries, self._model, self._progress = entries, model, progress
+        self._entries, self._model, self._progress = entries, Screened(model, entries.memory.tree), progress
         self._memory = memory = entries.memory
         self._room = max(min(model.window, 32_000) - _FIXED, model.window // 2)
         self._chats: list[str] = []

@@ -22,6 +22,7 @@ _CATCH_UP = timedelta(hours=1)  # a set time that was missed by more is not made
 async def dispatch(project: Project, model_for: Callable[[str | None], Awaitable[Model]]) -> None:
     """Runs until it is cancelled."""
     memory = project.memory
+    project.tree.screen.use()
     while True:
         await asyncio.sleep(max(0.05, min(_POLL, memory.settings.idle_minutes * 60 / 4)))
         jobs: list[Job] = []

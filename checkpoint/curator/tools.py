@@ -6,6 +6,7 @@ from pydantic import AliasChoices, Field
 
 from checkpoint.tools.arguments import Arguments, Texts
 from checkpoint.tools.forms import FormField, form_of, list_of
+from checkpoint.tools.own import Checks
 from checkpoint.tools.text_calls import Form
 from checkpoint.tools.toolbox import Call
 
@@ -16,7 +17,7 @@ Type = Annotated[str, Field(validation_alias=AliasChoices("type", "kind", "categ
 Place = Annotated[str, Field(validation_alias=AliasChoices("path", "file", "filename"))]
 
 
-class AddMemory(Arguments):
+class AddMemory(Checks):
     """Remember one thing. type: user, feedback or context. quote: the user's words for it. \
 replaces: an entry that it overturns."""
 
@@ -72,7 +73,7 @@ class AppendRule(AddSkill):
     name = "append_rule"
 
 
-class ReportCodeCandidate(Arguments):
+class ReportCodeCandidate(Checks):
     """Name a script, lint rule or hook that should enforce what these entries ask for."""
 
     name = "report_code_candidate"
@@ -139,7 +140,10 @@ def form_for(job: str) -> Form:
     kinds = {"type": "string", "enum": ["feedback", "user", "context"]}
 
     def field(tool: type[Arguments], arguments: str, most: int, required: bool = False) -> FormField:
-        return FormField(list_of(tool, most, arguments, type=kinds), lambda item: Call(tool.name, item), required)
+        optional = "protects forbids requires" if issubclass(tool, Checks) else ""
+        return FormField(
+            list_of(tool, most, arguments, optional, type=kinds), lambda item: Call(tool.name, item), required
+        )
 
     if job != "entries":
         return form_of({"memory": field(AddMemory, "quote type", 12, required=True)})

@@ -6,12 +6,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import xxhash
 
 from aams.documents import Documents
-from aams.memory.entry import Kind, MemoryRecord
-from aams.records import Decision, DocumentError, Passage, Source, Status
+from aams.memory.entry import AUTHORITY, Kind, MemoryRecord, Origin
+from aams.records import AGENT, Decision, DocumentError, Passage, Source, Status
+from aams.text.markdown import escape
 from checkpoint.archive import Archive, Shelf
 from checkpoint.entries.memory import Memory
 from checkpoint.entries.record import Entry, fingerprint_of
@@ -21,7 +23,7 @@ _FIRST = {Kind.RULE.value: 0, Kind.SKILL.value: 1}  # of entries with the same w
 
 
 class _Snapshot:
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[Entry], rivals: Sequence[tuple[str, str]] = ()) -> None:
         self.by_id = {entry.id: entry for entry in entries}
         self.by_source: dict[Source | None, list[str]] = defaultdict(list)
         for entry in entries:
@@ -31,8 +33,11 @@ class _Snapshot:
         for entry in list(self.by_id.values()):
             self._pass_on_to_twins(entry)
         for entry in entries:
-            self._mark_conflict(entry)
+            self._mark_conflict(entry.id, entry.stored.disputes or "")
+        for pair in rivals:
+            self._mark_conflict(*pair)
         self.all = sorted(self.by_id.values(), key=lambda entry: entry.when or "Z")  # what is typed by hand is newest
+        self.with_checks = [entry for entry in self.all if entry.stands and entry.checks]
         self.changed = [entry for entry in self.all if entry.edited or not entry.stands]
 
     def _follow_successor(self, entry: Entry) -> None:
@@ -52,8 +57,8 @@ class _Snapshot:
                 status = Status.SUPERSEDED if entry.stands else entry.status
                 self.by_id[key] = replace(twin, status=status, successor=entry.id if entry.stands else entry.successor)
 
-    def _mark_conflict(self, entry: Entry) -> None:
-        pair = [self.by_id.get(key) for key in (entry.id, entry.stored.disputes or "")]
+    def _mark_conflict(self, *keys: str) -> None:
+        pair = [self.by_id.get(key) for key in keys]
         if pair[0] and pair[1] and pair[0] is not pair[1] and pair[0].stands and pair[1].stands:
             for one, other in ((pair[0], pair[1]), (pair[1], pair[0])):
                 self.by_id[one.id] = replace(one, conflicts=(*one.conflicts, other.id))
@@ -75,6 +80,15 @@ class Entries:
     def changed(self) -> Sequence[Entry]:
         """Those whose passage no longer holds as it was said."""
         return self._now().changed
+
+    def with_checks(self) -> Sequence[Entry]:
+        return self._now().with_checks
+
+    def file_of(self, entry: Entry) -> Path | None:
+        if isinstance(entry.stored, MemoryRecord):
+            return self.memory.store.home(entry.stored)
+        paper = self.documents.workpaper(entry.task)
+        return paper.path if paper else None
 
     def get(self, key: str) -> Entry | None:
         """Small models and people get an ID's case and its brackets wrong."""
@@ -147,7 +161,9 @@ class Entries:
     def index(self) -> None:
         """Bring the archive's copies in line with the files."""
         now, copies = self._now(), self.archive.copies
-        if self._indexed == (now, self.archive.generation):
+        git = self.documents.tree.files.git
+        # Each worktree has its own decisions, and puts them in the place of the others'.
+        if self._indexed == (now, self.archive.generation) and not (git and git.has_worktrees):
             return
         with suppress(sqlite3.OperationalError):  # an archive that can't be written still has much to read
             stamps = copies.stamps(Shelf.ENTRIES)
@@ -161,12 +177,35 @@ class Entries:
             if decisions is not self._read_from[0] or records is not self._read_from[1]:
                 stored: list[Decision | MemoryRecord] = [*decisions, *records]
                 self._converted = {one.id: self._entry(one) for one in stored}
-                self._read_from, self._snapshot = (decisions, records), _Snapshot(list(self._converted.values()))
+                rivals = [(one.id, other.id) for one, other, _ in self.documents.rivals()]
+                self._read_from, self._snapshot = (
+                    (decisions, records),
+                    _Snapshot(list(self._converted.values()), rivals),
+                )
             return self._snapshot
 
     def _entry(self, stored: Decision | MemoryRecord) -> Entry:
         known = self._converted.get(stored.id)
-        return known if known and known.stored is stored else Entry.of(stored)
+        if known and known.stored is stored:
+            return known
+        entry = Entry.of(stored)
+        if not (other := self._other_author(entry)):
+            return entry
+        return replace(entry, other=other, authority=AUTHORITY[Origin.MODEL] if other == AGENT else entry.authority)
+
+    def _other_author(self, entry: Entry) -> str:
+        """A file says what anyone wrote into it. So unless the archive here has its message, git is asked."""
+        named, source = entry.stored.author, entry.passage.source
+        tree = self.documents.tree if entry.task else self.memory.tree
+        if named and (named == AGENT or tree.files.git) and tree.author not in named.split(", "):
+            return named
+        if not tree.files.git or (source and not entry.edited and self.archive.read(source)):
+            return ""
+        home = self.file_of(entry)
+        lines = tree.files.git.committers(tree.relative(home)) if home else {}
+        start = escape(entry.text.partition("\n")[0])[:40]
+        author = next((name for text, name in lines.items() if start in text and text.lstrip()[:1] != ">"), "")
+        return "" if author == tree.author else author
 
 
 def _copy(entry: Entry) -> tuple[str, str, str]:

@@ -144,7 +144,7 @@ def _blot_files(store: Store, pattern: re.Pattern[str], result: Forgotten) -> No
             return "\n".join(_blot_json(line, pattern) for line in text.split("\n"))
         return pattern.sub(FORGOTTEN, text)
 
-    index = [tree.workpaper_index] * tree.workpaper_index.exists()
+    index = [tree.workpaper_index] * tree.exists(tree.workpaper_index)
     for path in (path for path in (*tree.documents(), *index, *logs) if path not in store.files):
         try:
             if blot(path, text := tree.read(path)) == text:

@@ -15,7 +15,7 @@ from aams.memory.entry import Kind, MemoryRecord, Origin, covered, fact_kind, ne
 from aams.memory.formats import from_record, record
 from aams.memory.guides import Guide, guide_files, read_guide
 from aams.memory.store import Contents, Store
-from aams.records import DocumentError, Passage
+from aams.records import Check, DocumentError, Passage
 from aams.tree import Tree
 from checkpoint.archive import Archive
 from checkpoint.entries.forgetting import Forgotten, forget
@@ -105,6 +105,12 @@ class Memory:
         title = "a conflict" if other else "a conflict was settled"
         self._change(title, lambda plan: plan.put(replace(plan.get(key), disputes=other)))
 
+    def set_checks(self, key: str, checks: Sequence[Check]) -> None:
+        self._change("its checks changed", lambda plan: plan.put(plan.get(key).with_checks(checks)))
+
+    def set_author(self, key: str, author: str) -> None:
+        self._change("its author changed", lambda plan: plan.put(replace(plan.get(key), author=author)))
+
     def take_untold(self) -> list[str]:
         """The IDs of the user's entries that the curator has replaced or disputed. Each is given out once."""
         with self.db.read() as db:
@@ -193,11 +199,13 @@ class Memory:
     def undo(self, run: int | None = None) -> Run:
         return self.journal.undo(run, self.now())
 
-    def add(self, kind: Kind, text: str, personal: bool = False) -> MemoryRecord:
+    def add(self, kind: Kind, text: str, personal: bool = False, checks: Sequence[Check] = ()) -> MemoryRecord:
         """Store what a person typed."""
 
         def write(plan: Plan) -> MemoryRecord:
-            return plan.add(new_entry(kind, text, Origin.PERSON, plan.now, expires=plan.expiry(kind)))
+            return plan.add(
+                new_entry(kind, text, Origin.PERSON, plan.now, expires=plan.expiry(kind)).with_checks(checks)
+            )
 
         return self._change("added by hand", write, personal)
 
@@ -244,7 +252,7 @@ class Memory:
         return self._personal
 
     def plan(self) -> Plan:
-        return Plan(self._load(), self.settings, self.now(), local=self.documents.quotes() == "local")
+        return Plan(self._load(), self.settings, self.now(), self.documents.quotes() == "local", self.tree.author)
 
     def commit(self, plan: Plan, title: str) -> list[Run]:
         """The curator's changes. The user is told of those that touch their own entries."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aams.memory.entry import AUTHORITY, FACTS, MAX_TEXT, Change, Kind, MemoryRecord, Origin, covered, new_entry, stamp
 from aams.records import DocumentError, Passage, Voice
 from aams.text.plain import shorten
-from checkpoint.entries.record import Entry, exchange, objection
+from checkpoint.entries.record import Entry, exchange, joined, objection
 from checkpoint.entries.runs import Run
 from checkpoint.entries.settings import MemorySettings
 from checkpoint.search.evidence import NEAR, share
@@ -30,14 +30,19 @@ class Claim(NamedTuple):
 
 class Plan:
     def __init__(
-        self, entries: Mapping[str, MemoryRecord], settings: MemorySettings, now: str, local: bool = False
+        self,
+        entries: Mapping[str, MemoryRecord],
+        settings: MemorySettings,
+        now: str,
+        local: bool = False,
+        author: str = "",
     ) -> None:
         self.settings, self.now = settings, now
         self.entries = dict(entries)
         self.marks: dict[str, int] = {}
         self.doubt = ""  # while it is set, every change waits for approval, for this reason
         self._base = entries
-        self._local = local
+        self._local, self._author = local, author
         self._changed: dict[str, None] = {}
         self._proposals: list[Run] = []
         self.claims: list[Claim] = []
@@ -91,7 +96,7 @@ class Plan:
 
     def add(self, entry: MemoryRecord, replaces: Sequence[MemoryRecord] = ()) -> MemoryRecord:
         """Add an entry, or count it again. What it may not replace on its own authority is put up for review."""
-        known = self.entries.get(entry.id)
+        known, checks = self.entries.get(entry.id), entry.checks
         if known and (
             known.edited or (known.in_force(self.now) and AUTHORITY[known.origin] >= AUTHORITY[entry.origin])
         ):
@@ -99,6 +104,11 @@ class Plan:
             entry = known if not again else self._again(known, entry)
         elif known and entry.origin is not Origin.PERSON and not _is_said_anew(known, entry):
             return known  # what has left force comes back only by being said again
+        entry = entry.with_checks(joined(entry.checks, checks))
+        if entry != known or entry.origin is Origin.PERSON:
+            entry = replace(
+                entry, author=", ".join(filter(None, dict.fromkeys([*entry.author.split(", "), self._author])))
+            )
         self.put(entry)
         for old in replaces:
             if old.id != entry.id:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from aams.records import Source, Voice
+from aams.secrets.redaction import has_marker
 from aams.text.plain import one_line
 from checkpoint.archive import Hit, Shelf
 from checkpoint.archive.records import CHATS
@@ -35,8 +36,13 @@ def recall(entries: Entries, chat: str | None, query: str, budget: int, asked: S
     hits = with_neighbours(
         archive, look_up(archive, query, (*CHATS, Shelf.ENTRIES, Shelf.DOCUMENTS), _HITS, asked=asked)
     )
-    room = budget - tokens.count(render("recall_answer", lines=[""]))
+    room = budget - tokens.count(render("recall_answer", lines=[marker_in(hits)]))
     return tokens.head(render("recall_answer", lines=as_lines(entries, [*named, *hits], chat, room, labelled)), budget)
+
+
+def marker_in(hits: Iterable[Hit]) -> str:
+    """A marker if any has one, since the word about markers needs room too."""
+    return "[redacted " if any(has_marker(hit.text) for hit in hits) else ""
 
 
 def as_lines(
@@ -108,7 +114,7 @@ def _message_page(entries: Entries, chat: str | None, query: re.Match[str], budg
     parts = [(one.voice, remarked(entries, one.text, one.voice, source)) for one in said]
     text = "\n".join(text if len(said) == 1 else f"[{VOICES[voice]}] {text}" for voice, text in parts)
     pointer = f"{query[1]}#{source.number}"
-    size = max(20, budget - _PAGE_FRAME - 2 * tokens.count(pointer))
+    size = max(20, budget - (1 + has_marker(text)) * _PAGE_FRAME - 2 * tokens.count(pointer))
     pieces = tokens.encoding().encode_ordinary(text)
     pages = -(-len(pieces) // size)
     # A page may end inside a character, so it is cut from the text, at the length of the pieces before it.

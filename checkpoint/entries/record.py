@@ -1,10 +1,11 @@
 """An entry of any kind. A decision is stored in a workpaper and the other kinds in the memory's files."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from aams.memory.entry import AUTHORITY, Kind, MemoryRecord, Origin, digest
-from aams.records import Decision, Passage, Source, Status, Voice
+from aams.records import AGENT, Check, Decision, Passage, Source, Status, Voice
 from aams.text.plain import one_line
 
 ID = re.compile(r"\b(?:D-\w{4,12}|[MSRC]-[0-9a-f]{10})\b", re.IGNORECASE)
@@ -27,6 +28,7 @@ class Entry:
     successor: str = ""
     conflicts: tuple[str, ...] = ()
     expires: str = ""
+    other: str = ""  # who wrote it, if that is not this machine's user: a teammate, a stranger, or `AGENT`
 
     @classmethod
     def of(cls, stored: Decision | MemoryRecord) -> "Entry":
@@ -50,6 +52,15 @@ class Entry:
         return self.stored.lasting if isinstance(self.stored, Decision) else not self.expires
 
     @property
+    def checks(self) -> tuple[Check, ...]:
+        return self.stored.checks
+
+    @property
+    def is_anothers(self) -> bool:
+        """Whether it tells who another person is, or how they want their own work done."""
+        return self.kind in (Kind.USER, Kind.FEEDBACK) and self.other == self.stored.author not in ("", AGENT)
+
+    @property
     def task(self) -> str:
         return self.stored.workpaper if isinstance(self.stored, Decision) else ""
 
@@ -59,6 +70,15 @@ class Entry:
             return False
         is_part = passage.source == self.passage.source and one_line(passage.text) in one_line(self.passage.text)
         return is_part or fingerprint_of(passage) == self.fingerprint
+
+
+def joined(old: Sequence[Check], new: Sequence[Check]) -> list[Check]:
+    """Each check once. One that holds is not proposed again."""
+    found = {(check.kind, check.what): check for check in old}
+    for check in new:
+        if not check.proposed or (check.kind, check.what) not in found:
+            found[check.kind, check.what] = check
+    return list(found.values())
 
 
 def fingerprint_of(passage: Passage) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from aams.memory.entry import MemoryRecord, Origin
-from aams.records import Decision, Source, Status, Voice
+from aams.records import AGENT, Decision, Source, Status, Voice
 from aams.text.plain import one_line, shorten
 from checkpoint.entries.book import Entries
 from checkpoint.entries.record import Entry
@@ -33,6 +33,11 @@ def line(entries: Entries, entry: Entry, with_reading: bool = False) -> str:
     speaker = "user" if entry.is_users else VOICES[entry.passage.voice]
     if not (entry.edited or entry.passage.text) and (entry.passage.source or not entry.is_users):
         speaker = "the model's unverified wording"
+    if entry.other == AGENT:
+        speaker = "written into the documents by the assistant, not by the user"
+    elif entry.other:
+        who = "" if entry.is_users else f"{speaker}, in a chat of "
+        speaker = f"from the repository, not from this user: {who}{shorten(one_line(entry.other), 60)}"
     if isinstance(stored, MemoryRecord) and stored.basis is Origin.IMPORT and stored.topic:
         words = f"{stored.topic}: {words}"  # a heading may be "Never do this"
     notes = [entry.id if entry.kind == "decision" else f"{entry.kind} {entry.id}"]

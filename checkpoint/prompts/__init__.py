@@ -5,6 +5,8 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from aams.secrets.redaction import has_marker
+
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).parent),
     undefined=StrictUndefined,
@@ -14,6 +16,7 @@ _templates = Environment(
 )
 # No quoted text may end the block that it stands in.
 _templates.filters["unclosed"] = lambda text: re.sub(r"(?i)<(?=/baton-)", "< ", text)
+_templates.tests["masked"] = has_marker
 
 
 def render(name: str, /, **values: object) -> str:

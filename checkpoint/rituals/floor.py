@@ -8,7 +8,7 @@ from checkpoint.addons.working_state import WorkingState
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.entry import Entry
 from checkpoint.conversation.message import digest
-from checkpoint.project import Project
+from checkpoint.project import Project, logger
 from checkpoint.rituals import task
 from checkpoint.window.life import Ritual
 
@@ -21,22 +21,26 @@ def lay_floor(project: Project, chat: Chat) -> str:
     words = [Passage(s.text, s.voice, s.source) for s in said]
     trail.touches()
     state = _state(project, chat)
-    project.documents.lay_floor(name, words, trail.unlaid(), task.owner(project, chat).id, state)
+    project.documents.lay_floor(name, words, trail.unlaid(), project.chats.root(chat).id, state)
     laid.floored, laid.laid_state = max([laid.floored, *(s.source.number for s in said)]), digest(state)
     trail.mark_laid()
     return name
 
 
 def keep_current(project: Project, chat: Chat) -> None:
-    """After each turn, so that the workpaper is true whenever the chat goes quiet. A chat that only talks gets none."""
+    """After each turn, so that the workpaper is true whenever the chat goes quiet. A chat that only talks gets none.
+
+    That is live state: in a repository it waits for the next point of rest.
+    """
     unlaid, work = FileTrail(project, chat).unlaid(), WorkingState(project, chat).work
-    changed = any(touch.action != "read" for touch in unlaid)
-    if not task.current_workpaper(project, chat):
-        # After a task is closed, the list that it leaves behind starts no other.
-        if changed or (work.todos and not chat.state.workpaper and not chat.state.parent):
+    is_due = any(touch.action != "read" for touch in unlaid)
+    if task.current_workpaper(project, chat):
+        is_due = is_due or digest(_state(project, chat)) != chat.part(task.Written).laid_state
+    else:  # after a task is closed, the list that it leaves behind starts no other
+        is_due = is_due or bool(work.todos and not chat.state.workpaper and not chat.state.parent)
+    if is_due:
+        with project.tree.deferred():
             lay_floor(project, chat)
-    elif changed or digest(_state(project, chat)) != chat.part(task.Written).laid_state:
-        lay_floor(project, chat)
 
 
 def under_ritual(project: Project, chat: Chat, ritual: Ritual, written: Collection[str]) -> list[str]:
@@ -61,6 +65,10 @@ def settle(project: Project) -> None:
     for chat in project.chats.in_memory():
         if not chat.is_archived:
             project.store(chat)
+    try:
+        project.tree.rest(last=True)
+    except OSError as error:
+        logger.warning("%s: what waits in LOGS/ could not be written: %s", project.name, error)
 
 
 def promote_lasting(project: Project, chat: Chat, name: str) -> list[str]:

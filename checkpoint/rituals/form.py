@@ -20,7 +20,7 @@ def form_for(purpose: Purpose, known: list[str], offered: str = "") -> Form:
     if offered:  # first, so that the entries go to that task's workpaper
         fields["continues"] = FormField({"type": "string", "enum": ["no", "yes"]}, lambda item: _join(item, offered))
     # A small model that quotes first lists every message, and one that has to give a reason makes one up.
-    optional = "why lasting replaces" if known else "why lasting"
+    optional = "why lasting protects forbids requires" + " replaces" * bool(known)
     fields["decisions"] = FormField(
         list_of(Decide, 10, "subject value quote", optional, replaces=reference), _decide, True
     )

@@ -10,7 +10,7 @@ from aams.records import Decision, Draft, Passage, Source, Status, Voice
 from checkpoint.addons.guard import Guard
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.commands import command_in
-from checkpoint.entries import life
+from checkpoint.entries import checks, life
 from checkpoint.entries.recall import recall
 from checkpoint.entries.record import ID, Entry, fingerprint_of
 from checkpoint.project import Project
@@ -58,6 +58,8 @@ class Recorder:
         proposed = self.entries.holding(passage)
         if accepted != passage and proposed and proposed.stands and not proposed.is_users:
             life.supersede(self.entries, proposed, entry)  # the same sentence, now with the user's reply
+        if added := checks.add(self.entries, entry, checks.given_in(given)):
+            self.project.announce(self.chat, entry, added)
         return f"Recorded as {entry.id}.{self._claim(entry, accepted, given.replaces)}"
 
     def write(self, given: Write) -> str:
@@ -132,7 +134,8 @@ class Recorder:
         return task.current_workpaper(self.project, self.chat) is not None
 
     def _notes(self, text: str, is_prose: bool) -> str:
-        name = take_notes(self.project, self.chat, text, is_prose, self.read_until)
+        with self.project.tree.deferred(bool(self.instruction)):  # a side turn comes to rest at its end
+            name = take_notes(self.project, self.chat, text, is_prose, self.read_until)
         return self._written("resume", self._path(name or ""), text)
 
     def _find(self, quote: str, wording: str) -> Passage | None:

@@ -98,7 +98,9 @@ def _finish(
 ) -> None:
     project, chat = session.project, session.chat
     with project.guarded(chat, "writing the documents"):
-        recorder.wrote += floor.under_ritual(project, chat, ritual, recorder.kinds)
+        with project.tree.deferred():
+            recorder.wrote += floor.under_ritual(project, chat, ritual, recorder.kinds)
+        _come_to_rest(project, chat, idle=bool(facts["idle"]))
     chat.update_session(phase=follows)
     session.habits.save(session.model.name, chat.part(RitualHabits))
     project.store(chat)
@@ -131,11 +133,19 @@ async def capture(session: Session) -> None:
 def _finish_aside(session: Session, event: str, recorder: Recorder, outcome: Outcome, started: float) -> None:
     project, chat = session.project, session.chat
     if task.current_workpaper(project, chat):
-        floor.lay_floor(project, chat)
+        with project.tree.deferred():
+            floor.lay_floor(project, chat)
+        _come_to_rest(project, chat, idle=True)
     session.habits.save(session.model.name, chat.part(RitualHabits))
     project.store(chat)
     project.event(chat, event, failure=outcome.failure, **_report(recorder, outcome, started))
     _tell_curator(session)
+
+
+def _come_to_rest(project: Project, chat: Chat, idle: bool) -> None:
+    """What is written in idle time dirties no clean tree."""
+    if project.tree.files.waiting() and (not idle or project.tree.files.has_other_changes()):
+        project.rest(chat)
 
 
 def _report(recorder: Recorder, outcome: Outcome, started: float) -> dict[str, object]:

@@ -45,19 +45,9 @@ def title_of(words: str) -> str:
     return shorten(redact(words[:2000]).strip().partition("\n")[0], TITLE)
 
 
-def owner(project: Project, chat: Chat) -> Chat:
-    """The chat whose workpaper this one writes to: a subagent's is its parent's."""
-    for _ in range(8):  # the parent header comes from outside, and may loop
-        parent = project.chats.get(chat.state.parent) if chat.state.parent else None
-        if parent is None:
-            break
-        chat = parent
-    return chat
-
-
 def current_workpaper(project: Project, chat: Chat) -> str | None:
     """None where there is none yet, or it was closed, or a git checkout took it away."""
-    name = owner(project, chat).state.workpaper
+    name = project.chats.root(chat).state.workpaper
     paper = project.documents.workpaper(name) if name else None
     return paper.name if paper and paper.state != "closed" else None
 
@@ -71,7 +61,7 @@ def offered(project: Project, chat: Chat) -> str:
 
 def workpaper(project: Project, chat: Chat, topic: str = "") -> str:
     """The chat's workpaper: the one that `topic` names, else the one that it has, else a new one."""
-    holder, name = owner(project, chat), current_workpaper(project, chat)
+    holder, name = project.chats.root(chat), current_workpaper(project, chat)
     wanted = project.documents.workpaper(topic.removesuffix(".md"))
     if wanted is None and name is None:
         wanted = _planned(project, holder)

@@ -63,6 +63,8 @@ class Arguments(BaseModel):
             for name, field in schema["properties"].items()
             if name not in cls.unoffered
         }
+        own_first = sorted(properties, key=lambda name: name not in cls.__annotations__)
+        properties = {name: properties[name] for name in own_first}
         return {"type": "object", "properties": properties, "required": schema.get("required", [])}
 
     @classmethod

@@ -7,7 +7,15 @@ from pydantic import ConfigDict, Field
 from checkpoint.tools.arguments import ANY_CASE, Arguments, Texts
 
 
-class Decide(Arguments):
+class Checks(Arguments):
+    """What a tool that records a rule takes for its check."""
+
+    protects: Texts = Field([], description="Only for a rule: paths that must not change")
+    forbids: Texts = Field([], description="Only for a rule: shell commands that must not run")
+    requires: Texts = Field([], description="Only for a rule: a shell command that must pass after changes")
+
+
+class Decide(Checks):
     """Record a decision as soon as it is made, so that it outlives this window."""
 
     name = "baton_decide"

@@ -2,10 +2,11 @@
 
 from aams.records import DocumentError, Draft, Passage, Source, Voice
 from aams.secrets import redact
+from checkpoint.addons.rules import Stops
 from checkpoint.brief.unfinished import latest_unfinished
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation.commands import command_in
-from checkpoint.entries import life, why
+from checkpoint.entries import checks, life, why
 from checkpoint.model import Json
 from checkpoint.project import Project
 from checkpoint.rituals import floor, task
@@ -22,9 +23,10 @@ HELP = (
     "Send one of these as a whole message: `baton: status`, `baton: brief`, `baton: decisions`, `baton: log`, "
     "`baton: why QUERY`, `baton: remember TEXT`, `baton: checkpoint`, `baton: handoff`, `baton: close [TASK]`, "
     "`baton: continue [TASK]`, "
-    "`baton: correct ID TEXT`, `baton: retire ID`, `baton: restore ID`."
+    "`baton: correct ID TEXT`, `baton: retire ID`, `baton: restore ID`, `baton: protect PATH`, "
+    "`baton: forbid COMMAND`, `baton: require COMMAND`, `baton: approve ID`, `baton: allow`."
 )
-_MILESTONES = ("ritual", "handoff", "decision", "failure", "error")
+_MILESTONES = ("ritual", "handoff", "decision", "check", "stop", "loop", "failure", "error")
 
 
 async def answer_command(reply: Reply) -> None:
@@ -117,6 +119,16 @@ def _answer(session: Session, name: str, argument: str) -> str:
         return life.retire(project.entries, argument.rstrip("."))
     if name == "restore":
         return life.restore(project.entries, argument.rstrip("."))
+    if name in checks.ORDERS or name == "approve":
+        entries = project.entries
+        entry, added = (
+            checks.approve(entries, argument) if name == "approve" else checks.set_by_hand(entries, name, argument)
+        )
+        project.announce(chat, entry, added, notify=False)
+        return checks.told(entry, added)
+    if name == "allow":
+        allowed = "; ".join(chat.part(Stops).allow())
+        return f"Allowed once: the call that {allowed}. Tell the model to go on." if allowed else "No call was stopped."
     if name == "close":
         return close(project, chat, argument)
     return HELP

@@ -1,31 +1,23 @@
-"""Sending a turn upstream: hidden exchanges with Baton's tools, and one more try where the server proves it wrong."""
+"""Sending a turn upstream: hidden exchanges, and one more try where the server proves it wrong."""
 
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
-from dataclasses import replace
 from time import monotonic
 
-import orjson
-
 from aams.secrets import redact
-from aams.text.plain import with_strings
 from checkpoint.conversation.provider_fields import with_prose
 from checkpoint.conversation.request import Conversation
 from checkpoint.model import Json, Model, Overflow, Rerouted, ToolsUnsupported
-from checkpoint.rituals.recorder import Recorder
-from checkpoint.rituals.replacing import settle_claims
 from checkpoint.session import Session
-from checkpoint.threads import in_thread
-from checkpoint.tools.loop import MOST_CALLS
-from checkpoint.tools.toolbox import Call, Result
 from checkpoint.turn import usage
+from checkpoint.turn.exchanges import Verdicts, exchange_of, settle_calls
 from checkpoint.turn.relay import Relay
 from checkpoint.window import policy
 from checkpoint.window.meter import message_tokens
-from checkpoint.window.strict import resendable
 
 Chunks = AsyncGenerator[list[Json], None]
 MakeRoom = Callable[[bool], Awaitable[None]]
+_NO_ANSWER = "The model kept calling Baton's tools and gave no answer, so the turn ends here."
 _LIMITS = ("max_tokens", "max_completion_tokens")
 
 
@@ -85,7 +77,7 @@ class Forward:
                 session.habits.toolless = True
                 raise
             except Overflow as overflow:
-                if recovered or relay.round.text or relay.round.calls:
+                if recovered or relay.round.text or relay.round.calls or relay.round.unsaid:
                     raise
                 session.meter.overflowed(self.sent.estimate, overflow.prompt_tokens)
                 if not self._shortened and usage.limit_was_the_cause(session, self.sent, overflow):
@@ -94,21 +86,26 @@ class Forward:
                     recovered = overflowed = True
                     await usage.believe_overflow(session, self.sent, overflow)
             else:
+                chunks, has_written_calls = relay.recover_calls()
+                yield chunks
+                if has_written_calls:
+                    project.event_later(chat, "mended", tool=relay.round.held_calls[-1]["function"]["name"], how="text")
                 read_whole = await usage.learn_from(session, self.sent, relay.round, self._waited)
                 if not (read_whole or body.get("stream") or recovered):
                     recovered = overflowed = True
                     relay.discard_round()
                 elif self._thinks_again():
                     relay.discard_round()
-                elif not await self._run_own_calls():
-                    return
-                elif (rounds := rounds + 1) > project.settings().tool_rounds:
-                    project.notify(
-                        chat, "The model kept calling Baton's tools and gave no answer, so the turn ends here."
-                    )
-                    return
-                elif session.fits(self._view):
-                    continue
+                else:
+                    chunks, go_on = await self._settle_calls()
+                    yield chunks
+                    if go_on and (rounds := rounds + 1) > project.settings().tool_rounds:
+                        project.notify(chat, _NO_ANSWER)
+                        return
+                    if not go_on:
+                        return
+                    if session.fits(self._view):
+                        continue
             try:
                 async with chat.lock:
                     await make_room(overflowed)
@@ -147,12 +144,12 @@ class Forward:
 
     def _take_view(self) -> None:
         self._view, self._number = self.session.view(), self.chat.session.number
-        self.relay.own = [] if self.relay.several else [tool["function"]["name"] for tool in self.session.own_tools]
+        self.relay.tools = () if self.relay.several else self._view.tools
 
     def _body(self, last: bool) -> Json:
         session, view, asked = self.session, self._view, self.conversation.body
         body = {**asked, "messages": [*view.messages(trailer=self.conversation.trailer), *self.hidden]}
-        if self.relay.own:
+        if self.relay.tools and session.own_tools:
             body |= {"tools": view.tools, "tool_choice": "none"} if last else {"tools": view.tools}
         body = within(body, session.room_for_answer(view) // (2 if self._shortened else 1))
         limit, wanted = (max(each.get(name) or 0 for name in _LIMITS) for each in (body, asked))
@@ -160,56 +157,22 @@ class Forward:
         self.sent = usage.Sent(view, self._number, estimate, session.predict(view), limit, limit < wanted, streamed)
         return body
 
-    async def _run_own_calls(self) -> bool:
-        """Run the round's calls to Baton's tools. True if the model now has to go on."""
-        current = self.relay.round
-        cut_off = list(current.calls.values())[-1:] if current.finish == "length" else []
-        calls = [call for call in current.own_calls if call not in cut_off][:MOST_CALLS]
-        if not calls:
+    async def _settle_calls(self) -> tuple[list[Json], bool]:
+        """Returns the chunks for the client, and whether the model now has to go on."""
+        relay, current = self.relay, self.relay.round
+        verdicts = await settle_calls(self.session, self._view, current) if relay.tools else Verdicts()
+        chunks = relay.release(verdicts.passed)
+        if not (verdicts.results or verdicts.reminder):
             if self.hidden or self._thought_again:  # the record that `window.hidden` reads
                 self.hidden.append({"role": "assistant", **with_prose(current.fields, redact)})
-            return False
+            return chunks, False
         go_on = not current.shown and current.finish != "length"
-        async with self.chat.lock:
-            recorder = Recorder(self.project, self.chat)
-            results = await in_thread(lambda: self._results(recorder, calls))
-            if settled := await settle_claims(self.session, recorder, "capture"):
-                results[-1] = replace(results[-1], text=f"{results[-1].text} {settled}")
-        # What is replayed must come from the database, which holds no secret, so the model sees it redacted now.
-        said = with_prose(current.message([], text=go_on), redact)
-        made = [
-            None if index in current.shown else _redacted_call(resendable(call))
-            for index, call in current.calls.items()
-            if index in current.shown or call in calls
-        ]
-        exchange = [{**said, "tool_calls": made}]
-        exchange += [
-            {"role": "tool", "tool_call_id": call.get("id"), "content": redact(result.text)}
-            for call, result in zip(calls, results, strict=True)
-        ]
+        exchange = exchange_of(current, verdicts, with_text=go_on or bool(verdicts.ending))
         self.hidden += exchange
         self.session.extra += sum(map(message_tokens, exchange))
+        if verdicts.ending:
+            self.hidden.append({"role": "assistant"})
+            return relay.conclude(verdicts.ending), False
         if go_on:
-            self.relay.next_round()
-        return go_on
-
-    def _results(self, recorder: Recorder, calls: list[Json]) -> list[Result]:
-        self.project.store(self.chat)  # a quote is looked for in the archive
-        room = self.session.meter.in_estimates(self.session.room_for_answer(self._view)) // (len(calls) + 1)
-        recorder.recall_budget = max(100, min(self.session.share() // 2, 2000, room))
-        toolbox, results = recorder.toolbox, []
-        for call in calls:
-            result = Result(False, "Error: Baton could not do that now. Go on with the task.")
-            with self.project.guarded(self.chat, f"running {call['function']['name']}"):
-                result = toolbox.run(Call(call["function"]["name"], call["function"]["arguments"]))
-            if result.failure:
-                self.project.fail(self.chat, "writing the documents", result.failure)
-            results.append(result)
-        return results
-
-
-def _redacted_call(call: Json) -> Json:
-    arguments = orjson.loads(call["function"]["arguments"])
-    if (cleaned := with_strings(arguments, redact)) == arguments:
-        return call
-    return {**call, "function": {**call["function"], "arguments": orjson.dumps(cleaned).decode()}}
+            relay.next_round()
+        return chunks, go_on

@@ -63,6 +63,7 @@ class Idle:
     async def _work(self) -> None:
         while session := self._next():
             chat, project = session.chat, session.project
+            project.tree.screen.use()
             finished = True
             with project.guarded(chat, "the capture"):
                 loaded = await session.model.wait_idle(project.settings().idle_seconds)

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import takewhile
 from typing import Literal
 
+from checkpoint.addons.git_commands import Running, after_git, look_after_git
 from checkpoint.addons.observing import observe
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation import history as histories
@@ -94,9 +95,13 @@ def _flattens(chat: Chat, history: list[Message]) -> bool:
 async def reconcile(session: Session, request: Request) -> None:
     project, chat = session.project, session.chat
     _introduce(session, request)
+    if project.tree.files.has_news() or project.tree.main.files.has_news():
+        await in_thread(lambda: look_after_git(project, chat))
     # Claude Code has only the start of its history summarised, which is no undo.
     if request.kind == "turn" or len(request.history) >= max(1, len(chat.live)):
         await _take_in(session, request.conversation, request.history)
+    if project.tree.files.is_due or chat.part(Running).verb:
+        await in_thread(lambda: after_git(project, chat))
     session.extra = sum(map(message_tokens, request.conversation.trailer))
     with project.guarded(chat, "looking over the files"):
         for problem in project.problems() if request.words else []:
@@ -114,7 +119,7 @@ def _introduce(session: Session, request: Request) -> None:
     state = chat.state
     if state.model != model.name and state.model:
         session.meter.forget()  # another model has another tokenizer
-    state.model, state.client = model.name, conversation.reader.name
+    state.model, state.client, chat.provider = model.name, conversation.reader.name, model.address
     if not state.session:
         state.parent = conversation.parent if conversation.parent != state.id else None
         project.event_later(

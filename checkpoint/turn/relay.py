@@ -1,18 +1,19 @@
 """One answer for the client, out of a turn's upstream calls. Pure: chunks in, chunks out.
 
-Calls to Baton's tools are held back; all else is passed on as it arrives.
+Calls are held until they are whole, and so is text that may be a call. All else is passed on as it arrives.
 """
 
 import secrets
 import time
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from checkpoint.conversation.notices import notice_line
-from checkpoint.conversation.provider_fields import fields_of, fields_of_call, merged
+from checkpoint.conversation.provider_fields import REASONING, fields_of, fields_of_call, merged
 from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
 from checkpoint.tools.answer import answer_of
+from checkpoint.turn.written_calls import calls_in, start_of_calls
 from checkpoint.window.tokens import count
 
 
@@ -27,9 +28,12 @@ class Round:
     finish: str | None = None
     facts: Json = field(default_factory=dict)  # usage, and llama.cpp's timings
     held: list[Json] = field(default_factory=list)  # the chunks that end a stream
+    unsaid: str = ""  # the end of the text, while it may be a call that the server didn't parse
+    altered: bool = False  # a call was mended, or taken from the text
 
     @property
-    def own_calls(self) -> list[Json]:
+    def held_calls(self) -> list[Json]:
+        """Those that the client has not been shown."""
         return [call for index, call in self.calls.items() if index not in self.shown]
 
     @property
@@ -44,7 +48,7 @@ class Round:
 class Relay:
     def __init__(self, model: str, wants_usage: bool = False, several: bool = False) -> None:
         self.round = Round()
-        self.own: Collection[str] = ()
+        self.tools: Sequence[Json] = ()  # those on offer. Without any, nothing is held
         self.earlier = ""  # the text of this turn's earlier rounds
         self.started = False  # the client has had a chunk
         self._model, self._wants_usage = model, wants_usage
@@ -75,6 +79,35 @@ class Relay:
         self.round.finish = next((choice.get("finish_reason") for choice in completion.get("choices") or []), None)
         calls = [{**call, "index": index} for index, call in enumerate(calls_of(message))]
         self._delta({**message, "content": text_of(message), "tool_calls": calls})
+
+    def recover_calls(self) -> tuple[list[Json], bool]:
+        """At a round's end. Returns the chunks of held text that was no call, and whether any was one."""
+        current = self.round
+        written, current.unsaid = current.unsaid, ""
+        thoughts = next((text for name in REASONING if isinstance(text := current.fields.get(name), str)), "")
+        is_silent = not (written or current.calls or "".join(current.text).strip())
+        is_whole = current.finish != "length" and bool(self.tools)
+        calls = calls_in(thoughts[start_of_calls(thoughts) :] if is_silent else written, self.tools) if is_whole else []
+        for call in calls:
+            current.calls[max(current.calls, default=-1) + 1], current.altered = call, True
+        if calls or not written:
+            return [], bool(calls)
+        return [self._own_chunk({"content": self._said(written)})], False
+
+    def release(self, indexes: Sequence[int]) -> list[Json]:
+        """The chunks that give these calls to the client."""
+        chunks = []
+        for index in indexes:
+            place = self.round.shown[index] = len(self.round.shown)
+            chunks.append(self._own_chunk({"tool_calls": [{"index": place, **self.round.calls[index]}]}))
+        return chunks
+
+    def conclude(self, text: str) -> list[Json]:
+        """End the turn with words of Baton's. The usage stays that of the last call."""
+        last = self.round
+        self.next_round()
+        self.round = Round(finish=last.finish and "tool_calls", facts=last.facts, held=last.held, altered=True)
+        return [self._own_chunk({"content": self._said(text)})]
 
     def notices(self, lines: list[str]) -> list[Json]:
         """Lines for the user: before the text if there is none yet, else after it."""
@@ -109,18 +142,34 @@ class Relay:
 
     def whole(self) -> Json:
         completion = self._completion
-        if self.several or not (self._opening or self.earlier or self.round.own_calls) or not completion.get("choices"):
+        if (
+            self.several
+            or not (self._opening or self.earlier or self.round.held_calls or self.round.altered)
+            or not completion.get("choices")
+        ):
             return completion
         choice, message = completion["choices"][0], dict(answer_of(completion)[0])
         made = message.pop("tool_calls", None) or []
         message["content"] = self._opening + self.text or (None if self.round.shown else "")
-        if shown := [call for call in made if (call.get("function") or {}).get("name") not in self.own]:
+        if shown := [*self.round.client_calls, *(call for call in made if "function" not in call)]:
             message["tool_calls"] = shown
         finish = self._finish_reason(choice.get("finish_reason"))
         return {**completion, "choices": [{**choice, "message": message, "finish_reason": finish}]}
 
     def _finish_reason(self, reason: str | None) -> str | None:
-        return "stop" if reason == "tool_calls" and self.round.own_calls and not self.round.shown else reason
+        current = self.round
+        if current.altered and current.shown and reason == "stop":
+            return "tool_calls"
+        has_none = not current.shown and (current.held_calls or current.altered)
+        return "stop" if reason == "tool_calls" and has_none else reason
+
+    def _said(self, text: str) -> str:
+        """Note text of this round, and return it as the client gets it."""
+        is_apart = self.earlier and not self.round.text and not (self.earlier[-1].isspace() or text[0].isspace())
+        self.round.text.append(text)
+        if is_apart:  # two messages of the model's become two paragraphs of one
+            self.earlier += "\n\n"
+        return f"\n\n{text}" if is_apart else text
 
     def _chunk(self, chunk: Json) -> Json | None:
         current = self.round
@@ -141,7 +190,7 @@ class Relay:
         if self.several:
             self._delta(dict(delta))
             return chunk
-        had_calls = bool(delta.get("tool_calls"))
+        had_output = bool(delta.get("tool_calls") or delta.get("content"))
         self._delta(delta)
         if self.started or self.earlier:
             delta.pop("role", None)  # the SDKs join repeated strings: "assistantassistant"
@@ -150,16 +199,17 @@ class Relay:
             current.held.append({**chunk, "choices": [{**choice, "delta": {}}]})
             rest = {name: value for name, value in chunk.items() if name != "usage"}
             return {**rest, "choices": [{**choice, "finish_reason": None}]} if any(delta.values()) else None
-        return None if had_calls and not any(delta.values()) else chunk
+        return None if had_output and not any(delta.values()) else chunk
 
     def _delta(self, delta: Json) -> None:
-        """Note what a delta says, and take Baton's own calls out of it."""
+        """Note what a delta says, and take out what is held."""
         current = self.round
         if (text := delta.get("content")) and isinstance(text, str):
-            if self.earlier and not current.text and not (self.earlier[-1].isspace() or text[0].isspace()):
-                self.earlier += "\n\n"  # two messages of the model's become two paragraphs of one
-                delta["content"] = f"\n\n{text}"
-            current.text.append(text)
+            if self.tools and (current.unsaid or "<" in text or "[" in text):
+                text = current.unsaid + text
+                start = start_of_calls(text, current.text)
+                text, current.unsaid = text[:start], text[start:]
+            delta["content"] = text and self._said(text)
         if fields := fields_of(delta):
             current.fields = merged(current.fields, fields)
         if not delta.get("tool_calls"):
@@ -170,7 +220,7 @@ class Relay:
             if index not in current.calls:
                 call = {name: value for name, value in part.items() if name != "index"}
                 current.calls[index] = {"type": "function", **call, "function": {**function, "arguments": ""}}
-                if function.get("name") not in self.own:
+                if not (self.tools and function.get("name")):
                     current.shown[index] = len(current.shown)
             elif fields := fields_of_call(part):
                 current.calls[index] = merged(current.calls[index], fields)

@@ -23,7 +23,7 @@ from checkpoint.window.strict import in_strict_order, one_system_message, with_r
 
 class SideRequest(Reply):
     async def run(self) -> Chunks:
-        async with aclosing(pass_aside(self.request.conversation, self.session.model, self.relay)) as reply:
+        async with aclosing(pass_aside(self.request.conversation, self.session.model.bare, self.relay)) as reply:
             async for chunks in reply:
                 yield chunks
         yield self.relay.end()

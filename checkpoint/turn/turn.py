@@ -90,7 +90,7 @@ class Turn(Reply):
             except Exception as error:  # never break the chat, not even for a fault of Baton's own
                 self.session.project.fail(self.chat, "preparing the turn", error)
                 self.request.kind = "side"
-                self._reply = pass_aside(self.request.conversation, self.session.model, self.relay)
+                self._reply = pass_aside(self.request.conversation, self.session.model.bare, self.relay)
             else:
                 self._forward = Forward(self.session, self.request.conversation, self.relay)
                 self._reply = self._forward.run(self._make_room, self.notices)

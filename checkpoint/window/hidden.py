@@ -33,4 +33,8 @@ def with_exchanges(hidden: Sequence[Json], reply: Json) -> list[Json]:
 
 def _record_in(hidden: Sequence[Json]) -> int | None:
     said = (position for position, message in enumerate(hidden) if message["role"] == "assistant")
-    return next((position for position in said if None in hidden[position].get("tool_calls", [None])), None)
+    return next((position for position in said if _is_record(hidden[position])), None)
+
+
+def _is_record(message: Json) -> bool:
+    return "content" not in message or None in message.get("tool_calls", ())

@@ -12,7 +12,7 @@ from gateway.cli.terminal import tolerate_any_text, warn
 from gateway.errors import SetupError
 
 _MODULES = (
-    "run", "init", "serve", "demo", "doctor", "status", "ledger", "correct", "recall", "check", "steer",
+    "run", "init", "serve", "demo", "doctor", "status", "ledger", "correct", "rules", "recall", "check", "steer",
     "memory", "curate", "models", "keys", "encoder", "trust", "importing", "prune", "mcp",
 )  # fmt: skip
 

@@ -15,6 +15,7 @@ def register(app: typer.Typer) -> None:
     app.command()(correct)
     app.command()(retire)
     app.command()(restore)
+    app.command()(unmask)
 
 
 def correct(
@@ -59,3 +60,19 @@ def restore(key: Key, project: ProjectFolder = None) -> None:
 
     with opened(project) as (found, _):
         say(life.restore(found.entries, key))
+
+
+def unmask(
+    value: Annotated[str, typer.Argument(help="The value that was taken for a secret.")], project: ProjectFolder = None
+) -> None:
+    """Put a value back into the lines from which it was taken after the fact, and mask it no more.
+
+    \b
+    Example:
+      baton unmask shop2024
+    """
+    from aams import sweep
+
+    with opened(project) as (found, _):
+        files = sweep.unmask(found.tree, value)
+    say(f"It is back in: {', '.join(files)}." if files else "It is masked no more. No file still had the masked lines.")

@@ -65,6 +65,7 @@ def list_entries(
             f"in conflict with {entry.disputes}" if entry.disputes else "",
             f"said {entry.seen} times" if entry.seen > 1 else "",
             f"evidence: {', '.join(entry.covers)}" if entry.kind == "code" else "",
+            *(f"{check}{' (proposed)' * check.proposed}" for check in entry.checks),
         )
         rows.append((entry.id, entry.kind, entry.basis, entry.stated, ", ".join(filter(None, remarks))))
     if rows:
@@ -196,6 +197,7 @@ def import_files(
 ) -> None:
     """Import notes in Markdown, text or JSON, such as an AGENTS.md. The model classifies them."""
     from checkpoint.curator.notes import read_notes
+    from checkpoint.entries import checks
 
     notes = []
     for path in files:
@@ -204,6 +206,8 @@ def import_files(
             warn(f"baton: {path} holds no text.")
     with opened(project, config, upstream, window, new=True) as (found, source):
         run_curator(found, source, model, notes, dry_run, as_json)
+        if not as_json and (proposed := checks.waiting(found.entries)):
+            say(f"{len(proposed)} entries have checks that wait for your approval. See `baton memory review`.")
 
 
 @commands.command()
@@ -215,15 +219,20 @@ def review(
     as_json: AsJson = False,
 ) -> None:
     """Show the changes that wait for your approval, or decide on them."""
+    from checkpoint.entries import checks
+
     with opened(project, config) as (found, _):
         memory = found.memory
         decided = [*map(memory.approve, approve or ()), *map(memory.reject, reject or ())]
-        shown = decided or memory.pending()
+        shown, proposed = decided or memory.pending(), [] if decided else checks.waiting(found.entries)
     if as_json:
         return emit_json([run_as_json(run) for run in shown])
     for run in shown:
         show_run(run)
-    if not decided:
+    for entry, waiting in proposed:
+        say(f"{entry.id}: {entry.words}")
+        say(f"  Proposed: {', '.join(map(str, waiting))}. To approve: baton approve {entry.id}")
+    if (shown and not decided) or not (shown or proposed):
         say("Decide with `baton memory review --approve RUN` or `--reject RUN`." if shown else "Nothing is waiting.")
     return None
 

@@ -28,13 +28,12 @@ def recall(
     from contextlib import closing
 
     from aams.documents import Documents
-    from aams.tree import Tree
+    from aams.tree import DATABASE, Tree
     from checkpoint.archive import Archive, Shelf
     from checkpoint.archive.records import CHATS
     from checkpoint.entries import recall as recalling
     from checkpoint.entries.book import Entries
     from checkpoint.entries.memory import Memory
-    from checkpoint.project import DATABASE
     from checkpoint.search.find import find
     from checkpoint.storage.database import Database
     from gateway.config import ConfigSource
@@ -47,7 +46,7 @@ def recall(
     if not tree.root.is_dir():
         raise SetupError(f"{tree.project} has no WORKING folder. Run this in a project, or name one with --project.")
     # A clone has no archive, and a search is no reason to create one.
-    stored = tree.logs / DATABASE
+    stored = tree.main.logs / DATABASE
     config = ConfigSource(folder=config_folder(tree.project)).current()
     db = Database(stored if stored.is_file() and stored.resolve().is_relative_to(tree.project) else None)
     with closing(db), searching(archive := Archive(db, tree), config):

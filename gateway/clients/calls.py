@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 from aams.records import Action, Touch
@@ -11,7 +12,7 @@ from checkpoint.model import Json
 from gateway.clients.patches import patched
 from gateway.clients.paths import is_windows, placed, under
 from gateway.clients.programs import programs_in
-from gateway.clients.shell import run_by
+from gateway.clients.shell import changed_by, run_by
 from gateway.clients.todos import todos_in
 from gateway.codec import dig, dumps, object_in, objects, string
 
@@ -42,6 +43,7 @@ _NAMES = {
 _PURPOSES = {name: purpose for purpose, names in _NAMES.items() for name in names.split()}
 _ACTIONS: tuple[Action, ...] = ("read", "created", "written", "edited", "deleted")
 _PATH_KEYS = ("filePath", "file_path", "path", "filepath", "absolute_path", "notebook_path", "target_file", "filename")
+_OLD_TEXT_KEYS = ("oldString", "old_string", "oldText", "old_text", "old_str", "before")
 _LONGEST_SUBJECT = 200
 
 
@@ -83,7 +85,9 @@ def step_of(call: Json, folder: str | None) -> Step:
             on_windows = is_windows(folder) or plain(name_of(call)) == "powershell"
             programs = programs_in(command, on_windows)
             files = placed(folder, run_by(command, on_windows))
-            return Step(call, "command", files, command, programs.run, programs.acts)
+            changes = tuple(one.path for one in placed(folder, changed_by(command, on_windows)) if one not in files)
+            step = Step(call, "command", files, command, programs.run, programs.commands, changes)
+            return replace(step, hides_status=programs.hides_status, acts=programs.acts)
         case "poll":
             return Step(call, job=str(arguments.get("session_id", "")))
         case "todos" | "todo" if (todos := todos_in(arguments, single=purpose == "todo")) is not None:
@@ -97,7 +101,9 @@ def step_of(call: Json, folder: str | None) -> Step:
         case "enter" | "exit":
             return Step(call, "mode", subject="plan" if purpose == "enter" else "")
     files = placed(folder, _touches(purpose, arguments))
-    return Step(call, "files" if files else "other", files)
+    edits = objects(arguments.get("edits")) or objects(arguments.get("replacements")) or [arguments]
+    replaced = tuple(filter(None, (_text(edit, *_OLD_TEXT_KEYS) for edit in edits)))
+    return Step(call, "files" if files else "other", files, replaced=replaced)
 
 
 def _command(arguments: Json) -> str:

@@ -4,10 +4,16 @@ import ntpath
 import re
 from typing import NamedTuple
 
-from gateway.clients.shell import Command, commands_in
+from gateway.clients.bash import Command
+from gateway.clients.shell import commands_in
 
 _SETTING_UP = ("cd", "export", "source", ".", "set", "echo", "printf", "true", "sleep", "pushd", "popd")
-_RUNNER = re.compile(r"(?:(?:python[\d.]*|py) -m|(?:uv|poetry|pipenv|pdm) run|npx|bunx|timeout \S+) (?=\S)")
+# Programs that only start the one that follows, each with its own options.
+_STARTER = re.compile(
+    r"(?:(?:python[\d.]*|py) -m|(?:uv|poetry|pipenv|pdm) run|npx|bunx|pnpm exec|nohup|nice|xargs|sudo|env|time"
+    r"|timeout(?: -\S+)* \S+)(?: -\S+| \w+=\S*| \d+| \{\})* (?=\S)"
+)
+_GIT_OPTION = re.compile(r"^git(?: -[Cc] \S+| --\S+)+")
 _SEARCHES = {"grep", "egrep", "fgrep", "rg", "ag", "pgrep", "findstr"}  # they exit with 1 where nothing matches
 # Programs that change something beyond the project's files, unless they are given one of these words.
 _ONLY_LOOKS = "status diff log show list ls view get help version --version --help"
@@ -29,31 +35,42 @@ _ACTING = {
 }
 _ACTING_WORDS = {"install", "uninstall", "publish", "deploy", "migrate"}  # as a program's first operands
 _SENDING = {"-X", "--request", "-d", "--data", "--json", "-F", "-T", "-f", "--field", "--method"}  # curl, `gh api`
+_MOST_WORDS = 64
 
 
 class Programs(NamedTuple):
     run: tuple[str, ...]  # the first of each pipeline, with its operands
+    commands: tuple[tuple[str, ...], ...]  # the words of each, and of each program that it starts
     hides_status: bool  # the exit status is that of a filter or of something that follows
     searches: bool  # the exit status is that of a search
     acts: bool
 
 
 def programs_in(line: str, on_windows: bool) -> Programs:
-    commands = [command for command in commands_in(line, on_windows) if command.words]
+    every = [command for command in commands_in(line, on_windows) if command.words]
+    commands = [command for command in every if not command.inner]
+    words = tuple(tuple(text.split()[:_MOST_WORDS]) for command in every for text in _spellings(command))
     main = [command for command in commands if not command.piped and command.words[0] not in _SETTING_UP]
     if not main:
-        return Programs((), False, False, False)
+        return Programs((), words, False, False, False)
     hides_status = main[-1] is not commands[-1] and "pipefail" not in line
     searches = not _SEARCHES.isdisjoint(commands[-1].words[:3])
-    return Programs(tuple(map(_plainly, main)), hides_status, searches, any(map(_acts, main)))
+    return Programs(tuple(map(_plainly, main)), words, hides_status, searches, any(map(_acts, main)))
+
+
+def _spellings(command: Command) -> list[str]:
+    """`uv run python -m pytest` is also `python -m pytest`, and `pytest`. A quoted text stays one word."""
+    words = [ntpath.basename(command.words[0]).removesuffix(".exe"), *command.words[1:]]
+    texts = [" ".join("\u2423".join(word.split()) for word in words)]
+    while starter := _STARTER.match(texts[-1]):
+        program, space, rest = texts[-1][starter.end() :].partition(" ")
+        texts.append(ntpath.basename(program) + space + rest)
+    return [_GIT_OPTION.sub("git", text) for text in texts]
 
 
 def _plainly(command: Command) -> str:
-    text = " ".join([ntpath.basename(command.words[0]), *command.words[1:]])
-    while runner := _RUNNER.match(text):
-        text = text[runner.end() :]
-    words = [word for word in text.split() if not (word.startswith("-") or word.isdigit())]
-    return " ".join([*words, *command.document.split()])[:600]
+    words = [word for word in _spellings(command)[-1].split() if not (word.startswith("-") or word.isdigit())]
+    return " ".join([*words, *command.document.split()]).replace("\u2423", " ")[:600]
 
 
 def _acts(command: Command) -> bool:

@@ -111,7 +111,7 @@ def finish(step: Step, result: Result, tells_failure: bool) -> Step | None:
     if not (done and done.outcome):
         return done
     if done.command:
-        return replace(done, outcome=_of_command(done.command, done.outcome))
+        return replace(done, outcome=_of_command(done, done.outcome))
     return replace(done, outcome=replace(done.outcome, stub=bool(done.files and _STUB.match(result.text))))
 
 
@@ -124,12 +124,12 @@ def approved_plan(step: Step, result: Result) -> list[Step]:
     return [Step({}, "approval", subject="The plan", outcome=Outcome(plan.strip()))]
 
 
-def _of_command(command: str, outcome: Outcome) -> Outcome:
+def _of_command(step: Step, outcome: Outcome) -> Outcome:
     """A search without a hit is no failure, and the status of a filter says nothing of what it filters."""
-    programs, failed = programs_in(command, False), outcome.failed
-    if failed and programs.searches and outcome.text.strip() in _NO_OUTPUT:
+    failed = outcome.failed
+    if failed and outcome.text.strip() in _NO_OUTPUT and programs_in(step.command, False).searches:
         failed = False
-    return replace(outcome, failed=None if failed is False and programs.hides_status else failed)
+    return replace(outcome, failed=None if failed is False and step.hides_status else failed)
 
 
 def _as_told(step: Step, result: Result, tells_failure: bool) -> Step | None:

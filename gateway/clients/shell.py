@@ -4,50 +4,42 @@ import ntpath
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import lru_cache
+from itertools import dropwhile, pairwise, takewhile
 
 from aams.records import Action, Touch
+from gateway.clients import bash
+from gateway.clients.bash import Command
 from gateway.clients.patches import patched
 from gateway.clients.paths import is_absolute
 from gateway.clients.windows import as_posix
 
-# shlex can't serve here: it doesn't say whether a `>` was quoted, and it knows no here-documents.
-_TOKEN = r"""(?P<blank>[ \t\r]+|[\\`^]\r?\n|\#[^\n]*)
+# For cmd and PowerShell. Git Bash's `\"` is kept too, except where it can only end a folder's name.
+_WINDOWS_TEXT = r"""(?:[^"`\\]++|`"?|\\"(?![\s;&|)]|\Z)|\\)*+"""
+_WINDOWS_TOKEN = re.compile(
+    rf"""(?P<blank>[ \t\r]+|[\\`^]\r?\n|\#[^\n]*)
       | (?P<text>@(?P<quote>['"])\r?\n.*?(?:\n(?P=quote)@|\Z))
       | (?P<redirect>[0-9&*]?(?:<<<|<<-?|>>|>[|&]?|<&?))
       | (?P<end>[;&|()\n])
-      | (?P<word>(?:{})++)"""
-
-
-class _Syntax(NamedTuple):
-    token: re.Pattern[str]
-    quoting: re.Pattern[str]
-
-
-# No POSIX user escapes a letter, so there a backslash divides a path, even if nothing else tells of Windows.
-_POSIX = _Syntax(
-    re.compile(_TOKEN.format(r"""[^\s;&|()<>'"\\]++|\\.?|'[^']*+'|"(?:[^"\\]++|\\.)*+\""""), re.VERBOSE | re.DOTALL),
-    re.compile(r"""'([^']*)'|"((?:[^"\\]|\\.)*)"|\\([^\w.*])""", re.DOTALL),
+      | (?P<word>(?:[^\s;&|()<>'"]++|'[^']*+'|"{_WINDOWS_TEXT}")++)""",
+    re.VERBOSE | re.DOTALL,
 )
-# Git Bash's `\"` is kept too, except where it can only end a folder's name.
-_WINDOWS_TEXT = r"""(?:[^"`\\]++|`"?|\\"(?![\s;&|)]|\Z)|\\)*+"""
-_WINDOWS = _Syntax(
-    re.compile(_TOKEN.format(rf"""[^\s;&|()<>'"]++|'[^']*+'|"{_WINDOWS_TEXT}\""""), re.VERBOSE | re.DOTALL),
-    re.compile(rf"""'([^']*)'|"({_WINDOWS_TEXT})"()"""),
-)
-_EXPANDS = re.compile(r"[$`*?{}]|%\w+%|^[~-]|^/dev/|^\.{0,2}/?$|^(?i:nul|con):?$|^(?i:env):")
-_PREFIX = re.compile(r"\w+=.*|sudo|env|time|command|then|do|else|\{", re.DOTALL)
+_WINDOWS_QUOTING = re.compile(rf"""'([^']*)'|"({_WINDOWS_TEXT})"()""")
+_UNKNOWN = re.compile(r"[$`{}]|%\w+%|^[~-]|^/dev/|^$|^(?i:nul|con):?$|^(?i:env):")
+_MANY = re.compile(r"[*?]|(?:^|/)\.{0,2}$")  # a pattern, or a whole folder
+_PREFIX = re.compile(r"\w+=.*|sudo|env|time|command|exec|then|do|else|\{", re.DOTALL)
 _EVERY_OPERAND: dict[str, Action] = {
     **dict.fromkeys(("cat", "head", "tail", "nl", "less", "more", "bat"), "read"),
     **dict.fromkeys(("rm", "unlink"), "deleted"),
     "touch": "created",
     "tee": "written",
+    **dict.fromkeys(("truncate", "shred"), "written"),
 }
 _TAKES_VALUE = {
     "head": ("-n", "-c"),
     "tail": ("-n", "-c"),
     "nl": ("-b", "-w", "-s", "-v"),
+    "truncate": ("-s", "-r"),
     "touch": ("-d", "-t", "-r"),
     "sed": ("-e", "-f", "--expression", "--file"),
     "perl": ("-e", "-pe", "-ne"),
@@ -55,24 +47,29 @@ _TAKES_VALUE = {
 _DEEPEST = 3  # shells started by shells
 
 
-@dataclass
-class Command:
-    words: list[str] = field(default_factory=list)
-    redirects: list[Touch] = field(default_factory=list)
-    document: str = ""  # its here-document
-    piped: bool = False  # it reads the output of the one before
+def commands_in(line: str, on_windows: bool = False, depth: int = 0) -> Iterator[Command]:
+    """With those that it hands to another shell."""
+    for command in _commands(line, on_windows):
+        if isinstance(command, Command):
+            script = _script_of(command.words) if depth < _DEEPEST else ""
+            yield from commands_in(script, False, depth + 1) if script else [command]
 
 
-def commands_in(line: str, on_windows: bool = False) -> list[Command]:
-    return [step for step in _commands(line, _WINDOWS if on_windows else _POSIX) if isinstance(step, Command)]
+def run_by(command: str, on_windows: bool = False) -> Iterator[Touch]:
+    """The single files. Paths come with `/`, whichever shell the line is for."""
+    return (touch for touch in _touches(command, on_windows) if not _MANY.search(touch.path))
 
 
-def run_by(command: str, on_windows: bool = False, depth: int = 0) -> Iterator[Touch]:
-    """Paths come with `/`, whichever shell the line is for."""
+def changed_by(command: str, on_windows: bool = False) -> Iterator[Touch]:
+    """All that it may change, patterns and folders too."""
+    return (touch for touch in _touches(command, on_windows) if touch.action != "read")
+
+
+def _touches(command: str, on_windows: bool, depth: int = 0) -> Iterator[Touch]:
     if depth > _DEEPEST:
         return
     folders: list[str | None] = [""]  # one for each open subshell; None after a `cd` to somewhere unknown
-    for step in _commands(command, _WINDOWS if on_windows else _POSIX):
+    for step in _commands(command, on_windows):
         if step == "(":
             folders.append(folders[-1])
         elif step == ")":
@@ -81,11 +78,27 @@ def run_by(command: str, on_windows: bool = False, depth: int = 0) -> Iterator[T
             first, *rest = step.words or [""]
             program, *arguments = as_posix(ntpath.basename(first).lower().removesuffix(".exe"), rest, on_windows)
             for touch in (*_effects(program, arguments, step.document, depth), *step.redirects):
-                if not _EXPANDS.search(touch.path) and (path := _within(folders[-1], touch.path)):
+                if not _UNKNOWN.search(touch.path) and (path := _within(folders[-1], touch.path)):
                     yield Touch(path, touch.action)
             if program in ("cd", "popd", "pop-location"):
                 target = arguments[-1] if arguments else "~"
                 folders[-1] = None if re.search(r"[$`*%]|^[~-]", target) else _within(folders[-1], target)
+
+
+def _script_of(words: list[str]) -> str:
+    """The line that `bash -c` or `eval` is given."""
+    program, operands = ntpath.basename("".join(words[:1])), [word for word in words[1:] if not word.startswith("-")]
+    if program in ("bash", "sh", "zsh") and operands and any(re.fullmatch(r"-[a-z]*c", word) for word in words):
+        return operands[0]
+    return " ".join(words[1:]) if program == "eval" else ""
+
+
+@lru_cache(maxsize=64)
+def _commands(line: str, on_windows: bool) -> list[Command | str]:
+    found = _windows_commands(line) if on_windows else bash.parse(line)
+    for command in (one for one in found if isinstance(one, Command)):
+        command.words = list(dropwhile(_PREFIX.fullmatch, command.words))
+    return found
 
 
 def _within(folder: str | None, path: str) -> str | None:
@@ -95,12 +108,12 @@ def _within(folder: str | None, path: str) -> str | None:
     return None if folder is None else posixpath.normpath(posixpath.join(folder, path))
 
 
-def _commands(line: str, syntax: _Syntax) -> list[Command | str]:
+def _windows_commands(line: str) -> list[Command | str]:
     """The simple commands of a line, and the brackets between them. Reading stops at a quote that is left open."""
     command, redirect, position = Command(), "", 0
     steps: list[Command | str] = [command]
     awaited: list[tuple[Command, str]] = []
-    while token := syntax.token.match(line, position):
+    while token := _WINDOWS_TOKEN.match(line, position):
         position = token.end()
         if token["redirect"]:
             redirect = token[0].lstrip("0123456789&*")
@@ -116,19 +129,15 @@ def _commands(line: str, syntax: _Syntax) -> list[Command | str]:
         elif token["text"]:  # PowerShell's here-string
             command.words.append("$text")
         elif token["word"]:
-            word = syntax.quoting.sub(_unquoted, token[0])
+            word = _WINDOWS_QUOTING.sub(bash.unquoted, token[0])
             if redirect in ("<<", "<<-"):
                 awaited.append((command, word))
             elif redirect in (">", ">|", ">>"):
                 command.redirects.append(Touch(word, "edited" if redirect == ">>" else "written"))
-            elif not redirect and (command.words or not _PREFIX.fullmatch(word)):
+            elif not redirect:
                 command.words.append(word)
             redirect = ""
     return steps
-
-
-def _unquoted(quoted: re.Match[str]) -> str:
-    return quoted[1] or re.sub(r'(?<!^)\\(["\\])', r"\1", quoted[2] or "") or quoted[3] or ""
 
 
 def _effects(program: str, arguments: list[str], document: str, depth: int) -> Iterator[Touch]:
@@ -141,10 +150,10 @@ def _effects(program: str, arguments: list[str], document: str, depth: int) -> I
         for before, word in zip(["", *arguments], arguments, strict=False)
         if word and not word.startswith("-") and before not in valued
     ]
-    if program in ("bash", "sh", "zsh") and operands and any(re.fullmatch(r"-[a-z]*c", o) for o in options):
-        yield from run_by(operands[0], False, depth + 1)
+    if script := _script_of([program, *arguments]):
+        yield from _touches(script, False, depth + 1)
     elif program == "cmd" and len(arguments) == 1:
-        yield from run_by(arguments[0], True, depth + 1)
+        yield from _touches(arguments[0], True, depth + 1)
     elif program in ("apply_patch", "apply", "patch"):
         yield from patched(document or "\n".join(operands))
     elif program in ("sed", "perl"):
@@ -152,7 +161,19 @@ def _effects(program: str, arguments: list[str], document: str, depth: int) -> I
         files = operands if set(options) & set(valued) else operands[1:]
         if in_place or program == "sed":
             yield from (Touch(path, "edited" if in_place else "read") for path in files)
-    elif program in ("mv", "cp") and len(operands) > 1 and "-t" not in options:
+    elif program == "dd":
+        yield from (Touch(word[3:], "written") for word in operands if word.startswith("of="))
+    elif program in ("chmod", "chown"):
+        yield from (Touch(path, "edited") for path in operands[1:])
+    elif program == "git" and operands[:1] == ["restore"] and ("--staged" not in options or "--worktree" in options):
+        yield from (Touch(path, "written") for path in operands[1:])
+    elif program == "git" and operands[:1] == ["checkout"] and "--" in arguments:
+        yield from (Touch(path, "written") for path in arguments[arguments.index("--") + 1 :])
+    elif program == "find" and not {"-delete", "rm", "-i"}.isdisjoint(arguments):
+        name = next((word for before, word in pairwise(arguments) if before == "-name"), "*")
+        folders = takewhile(lambda word: not word.startswith("-"), arguments)
+        yield from (Touch(f"{folder}/**/{name}", "edited") for folder in folders)
+    elif program in ("mv", "cp", "ln", "install", "rsync") and len(operands) > 1 and "-t" not in options:
         *sources, target = operands
         into_folder = len(sources) > 1 or target.endswith(("/", "\\")) or target in (".", "..")
         for source in sources:

@@ -106,7 +106,7 @@ def _row(tree: Tree, path: Path, kind: str) -> Row:
     name, title, changed = tree.relative(path), "", ""
     try:
         title = next((line[2:] for line in tree.read(path).split("\n", 40)[:40] if line.startswith("# ")), "")
-        changed = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat()
+        changed = datetime.fromtimestamp(tree.files.stamp(path)[0] / 1e9, UTC).isoformat()
     except (OSError, DocumentError):
         pass  # it is listed by its name, and its own page says what is wrong
     return Row(document_key(name), name, kind, one_line(unescape(title)) or path.stem, changed)

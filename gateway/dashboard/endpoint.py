@@ -47,6 +47,7 @@ def endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
         try:
             _refuse_other_sites(request)
             visit = _visit(request)
+            visit.project.tree.screen.use()
             if request.method == "POST":
                 visit = replace(visit, form=await _form(request))
             return await _respond(visit, await handler(visit))

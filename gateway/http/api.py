@@ -116,6 +116,7 @@ async def _begin(request: Request, dialect: type[Exchange], done: Callable[[int]
         raise refusal(413, "too_many_messages", message)
     conversation = await unobtrusively(size, partial(recognise, headers, exchange.body))
     served = hub.choose(named, conversation, allowed)
+    served.project.tree.screen.use()
     hub.requests_taken[served.project.name] += 1
     route = await hub.upstreams.route(exchange.body["model"], headers)
     turn = await Turn.begin(served.project, conversation, route, served.idle)

@@ -26,8 +26,8 @@ ORDERS = ("checkpoint", "handoff", "close")
 
 def _chat(request: Request) -> tuple[Served, Chat]:
     chat_id = request.path_params["chat"]
-    found = None if "project" in request.path_params else hub_of(request).holding(chat_id, allowed_projects(request))
-    served = found or project_of(request)
+    among = [project_of(request).project.name] if "project" in request.path_params else allowed_projects(request)
+    served = hub_of(request).holding(chat_id, among) or project_of(request)
     chat = served.project.chats.get(chat_id)
     if chat is None or not chat.session.number:
         raise refusal(404, "unknown_chat", f"There is no chat {chat_id!r} in this project. `baton status` lists them.")
@@ -36,6 +36,7 @@ def _chat(request: Request) -> tuple[Served, Chat]:
 
 async def _session(request: Request, served: Served, chat: Chat) -> Session:
     served.idle.give_way(chat)
+    served.project.tree.screen.use()
     try:
         route = await hub_of(request).upstreams.route(chat.state.model, background=True)
     except ModelError:
@@ -78,19 +79,20 @@ async def _order(request: Request) -> Response:
 
 async def _notes(request: Request) -> Response:
     """The chats with work that no notes cover. A POST has the model write them, for as long as its sender waits."""
-    served = project_of(request)
-    project = served.project
-    chats = [chat for chat in project.chats.in_memory() if not chat.turns_running and has_new_work(project, chat)]
-    chats = sorted(chats, key=lambda chat: chat.part(LastTurn).last_turn, reverse=True) * project.settings().capture
+    due = []
+    for served in hub_of(request).checkouts(project_of(request)):
+        chats = served.project.chats.in_memory() if served.project.settings().capture else []
+        due += [(served, chat) for chat in chats if not chat.turns_running and has_new_work(served.project, chat)]
+    due.sort(key=lambda pair: pair[1].part(LastTurn).last_turn, reverse=True)
     if request.method == "GET":
-        return json_response({"chats": [chat.id for chat in chats]})
+        return json_response({"chats": [chat.id for _, chat in due]})
     await _json_in(request)
     written = []
 
     async def write() -> None:
-        for chat in chats:
+        for served, chat in due:
             session = await _session(request, served, chat)
-            with project.guarded(chat, "writing the notes"):
+            with served.project.guarded(chat, "writing the notes"):
                 async with chat.lock:
                     if await session.model.wait_idle(0) and await write_notes(session):
                         written.append(chat.id)

@@ -11,10 +11,10 @@ from typing import Literal
 
 from aams.log.events import Log
 from aams.records import DocumentError
-from aams.tree import Tree
+from aams.tree import DATABASE, Tree
 from checkpoint.chat.state import recent_chats
 from checkpoint.model import Json, ModelError
-from checkpoint.project import DATABASE, Project
+from checkpoint.project import Project
 from checkpoint.storage.database import Database
 from checkpoint.turn.probe import Trial, try_ritual
 from checkpoint.window.policy import Marks
@@ -182,9 +182,9 @@ def _room(marks: Marks, last: LastChat | None) -> Finding:
 
 
 def _last_chat(tree: Tree) -> LastChat | None:
-    if not (tree.logs / DATABASE).is_file():
+    if not (tree.main.logs / DATABASE).is_file():
         return None
-    with closing(Database(tree.logs / DATABASE)) as db:
+    with closing(Database(tree.main.logs / DATABASE)) as db:
         chats = [chat for chat in recent_chats(db, 10) if chat.turns and not chat.parent]
     try:
         turns = [event for chat in chats[:1] for event in Log(tree).read(chat.id) if event["event"] == "turn"]

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from aams.disk.file_stamps import fingerprint
+from aams.disk.git import Checkout
 from aams.text.names import short_id
 from aams.tree import Tree
 from checkpoint.chat.state import recent_chats
@@ -106,6 +107,8 @@ class Hub:
 
     def choose(self, name: str | None, conversation: Conversation, allowed: Collection[str] | None) -> Served:
         """The project of a request: the one in its URL, else that of its folder, else that of its chat."""
+        if conversation.folder and (served := self._worktree(name, conversation.folder, allowed)):
+            return served
         if name is None and conversation.folder:
             folder = Path(os.path.realpath(conversation.folder))
             around = [each for each, path in self.folders().items() if folder.is_relative_to(path) and path.is_dir()]
@@ -114,7 +117,12 @@ class Hub:
             name = max(around, key=lambda each: len(self._folders[each].parts), default="")
         if name is None and conversation.kind == "compaction" and not self.holding(conversation.chat, allowed):
             self._open_all()  # the gateway was restarted since the chat's last turn
-        if name is None and conversation.kind != "turn" and (served := self.holding(conversation.chat, allowed)):
+        allowed_here = allowed if name is None else [name] * (allowed is None or name in allowed)
+        if (
+            (name is None or not conversation.folder)
+            and conversation.kind != "turn"
+            and (served := self.holding(conversation.chat, allowed_here))
+        ):
             return served  # OpenCode's titles and compactions announce no folder
         if name is None and (served := self.holding(conversation.parent, allowed)):
             return served
@@ -124,11 +132,31 @@ class Hub:
         """The project that has this chat."""
         if not chat_id:
             return None
+        found = []
         for served in list(self._served.values()):
             chat = served.project.chats.get(chat_id)
             if chat and chat.session.number and (allowed is None or served.project.name in allowed):
-                return served
-        return None
+                found.append((chat.in_memory, served))  # a project's worktrees all know it, and one has its messages
+        return max(found, key=lambda pair: pair[0])[1] if found else None
+
+    def checkouts(self, served: Served) -> list[Served]:
+        """A project, and those of its worktrees that chats have come from."""
+        return [other for other in self._served.values() if other.project.name == served.project.name]
+
+    def _worktree(self, name: str | None, announced: str, allowed: Collection[str] | None) -> Served | None:
+        """A worktree of a project is that project, with documents of its own."""
+        folder = Path(os.path.realpath(announced))
+        checkout = Checkout.around(folder)
+        in_main = checkout.in_main(folder) if checkout else None
+        folders = self.folders()
+        if not (checkout and in_main) or any(path.is_relative_to(checkout.top) for path in folders.values()):
+            return None
+        around = [each for each, path in folders.items() if in_main.is_relative_to(path) and name in (None, each)]
+        around = [each for each in around if folders[each].is_relative_to(checkout.common.parent)]
+        if not around:
+            return None
+        main = self.named(max(around, key=lambda each: len(folders[each].parts)), allowed).project
+        return self._open(main.name, checkout.top / main.folder.relative_to(checkout.common.parent), worktree=True)
 
     def apply_settings(self) -> Settings:
         config = self.source.current()
@@ -171,7 +199,7 @@ class Hub:
                 place.mkdir(parents=True, exist_ok=True)
         return self._open(f"unregistered-{place.name}", place, registered=False)
 
-    def _open(self, name: str, folder: Path, registered: bool = True) -> Served:
+    def _open(self, name: str, folder: Path, registered: bool = True, worktree: bool = False) -> Served:
         if folder not in self._served:
             project = Project(name, folder, self.apply_settings)
             project.memory.configure(self.source.current().memory)
@@ -179,6 +207,8 @@ class Hub:
             project.archive.indexer.start()
             project.listeners.append(lambda record: self.upstreams.metrics.event(name, record))
             served = self._served[folder] = Served(project, self._idle, registered)
+            if worktree:  # the main checkout does the upkeep
+                return served
             served.background.append(asyncio.create_task(keep_tidy(project)))
             if registered:
                 self.opened(project)

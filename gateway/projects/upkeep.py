@@ -23,6 +23,7 @@ def tidy(project: Project, days: int | None, dry_run: bool = False) -> list[str]
 
 
 async def keep_tidy(project: Project) -> None:
+    project.tree.screen.use()
     while True:
         try:
             await in_thread(lambda: tidy(project, project.settings().retention_days or None))

@@ -51,6 +51,14 @@ class Route:
         return self._target.provider.name
 
     @property
+    def address(self) -> str:
+        return min(self._target.provider.hosts, default="")
+
+    @property
+    def is_local(self) -> bool:
+        return self._target.provider.local
+
+    @property
     def window(self) -> int:
         self._window = self._target.window_for(self._chat) or self._window
         return self._window

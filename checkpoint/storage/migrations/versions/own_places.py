@@ -18,7 +18,6 @@ _FIELDS = {
     "work": "todos failure tried changed_since_failure jobs reports skills mode planned",
     "cramped": "cramped_in",
     "guard": "warnings",
-    "rereading": "calls recent_calls recent_session asked_before",
     "notices": "notices",
     "latest": "last_turn",
     "floor": "floored laid_state resumed",
