@@ -49,6 +49,7 @@ class Screen:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
+        self._load()
         before = redaction.current.set(self._known)
         try:
             yield

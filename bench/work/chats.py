@@ -10,7 +10,7 @@ from pathlib import Path
 from bench.replay.replay import read_chat
 from tests.support.upstream import Json, text_of
 
-_MARGIN = re.compile(r"^ *\d+[→\t]|^[- ]?\| ", re.MULTILINE)
+_MARGIN = re.compile(r"^ *\d+[→\t]|^(?:[- ]*\| )+", re.MULTILINE)
 _WORD = re.compile(r"\w+")
 _IDENTIFIER = re.compile(r"\w_\w|[a-z][A-Z]")
 _FAILED = re.compile(r"\A(?:Error:\n)?Exit code [1-9]|Command exited with code [1-9]\d*\.?\s*\Z")

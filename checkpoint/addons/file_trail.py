@@ -17,7 +17,7 @@ from checkpoint.conversation.step import Step
 from checkpoint.storage.parts import part
 
 MOST_FILES = 200  # in a chat's state; the workpaper keeps them all
-_MOST_SHOWN = 20
+_MOST_SHOWN = 10
 _STATES = {"?": "new", "A": "new", "D": "deleted", "U": "in conflict"}  # by git's letter
 
 

@@ -44,7 +44,8 @@ class GitCommands(Addon):
             return
         running, verbs = self.chat.part(Running), [words[0] for words in commands]
         with tree.changing_files():
-            if verbs[0] in _RECORDING and tree.files.has_other_changes():  # Baton's alone make no commit
+            # Live state alone makes no commit.
+            if verbs[0] in _RECORDING and (step.files or step.changes or tree.files.has_other_changes()):
                 self.project.rest(self.chat)
             elif verbs[0] in _NEEDING_A_CLEAN_TREE and not tree.files.git.is_under_way:
                 tree.files.withdraw()

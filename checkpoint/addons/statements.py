@@ -8,8 +8,8 @@ from checkpoint.brief.sections import Rank, Section, newest_that_fit, quoted
 from checkpoint.conversation.notices import summarised_chat
 from checkpoint.tools.answer import without_thoughts
 
-_BUDGET = 1200  # tokens
-_LEAST = 80  # tokens to which a long one is cut before an older one is left out
+_BUDGET = 800  # tokens
+_LEAST = 70  # tokens to which a long one is cut before an older one is left out
 _LOOKED_AT = 200  # messages
 _READ = 8000  # characters of one
 

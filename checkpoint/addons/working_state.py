@@ -13,7 +13,7 @@ from checkpoint.conversation.work import Run, Text, Work
 _BOXES = {"open": "[ ]", "active": "[ ] (in progress)", "done": "[x]"}
 _OUTCOMES = {True: "failed", False: "passed", None: "exit status unknown"}
 _FAILURE_TOKENS = 400
-_LATEST_TOKENS = 400  # together
+_LATEST_TOKENS = 300  # together
 
 
 class WorkingState(Addon):
@@ -111,17 +111,20 @@ class WorkingState(Addon):
         """With the end of its output."""
         if self._is_shown(run):
             return []
-        lines = cut_to(f"- {self._named(run, run.command)} → {self._outcome(run)}", budget * 2 // 3)
+        command = run.command if run.failed else shorten(one_line(run.command), 200)
+        lines = cut_to(f"- {self._named(run, command)} → {self._outcome(run)}", budget * 2 // 3)
         left = budget - size(lines) - 1
         return [*lines, quoted(run.output, left, end=True)] if lines and left > 8 else lines
 
     def _briefly(self, run: Run) -> str:
-        last_line = shorten(one_line(run.output.rpartition("\n")[2]), 160) or "no output"
-        return f"- {self._named(run, shorten(one_line(run.command), 200))} → {self._outcome(run)}: {last_line}"
+        last_line = shorten(one_line(run.output.rpartition("\n")[2]), 120) or "no output"
+        return f"- {self._named(run, shorten(one_line(run.command), 140))} → {self._outcome(run)}: {last_line}"
 
     def _named(self, run: Run, command: str) -> str:
         is_in_tail = self.in_view.get(run.called) and run.number in self.in_view
-        return ("The command below" if is_in_tail else f"$ {command}".replace("\n", "\n  ")) + _after(run)
+        return (
+            f"The call that #{run.number} answers" if is_in_tail else f"$ {command}".replace("\n", "\n  ")
+        ) + _after(run)
 
     def _outcome(self, run: Run) -> str:
         if not run.number:

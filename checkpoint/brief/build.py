@@ -70,7 +70,7 @@ def build_brief(entries: Entries, at: Situation, added: Sequence[Section] = ()) 
     messages = Messages(entries, at.chat, said, in_view | recorded)
     speaker = "parent agent" if at.parent else "user"
     sections = [
-        Section("Recorded, and in force; a later line overrides an earlier one", Rank.RECORD, in_force.lines),
+        Section("Recorded, and in force; a later line overrides an earlier one", Rank.NEEDED, in_force.lines),
         Section("The project's guidelines", Rank.RECORD, lambda room: guidelines(entries, min(room, at.memory_budget))),
     ]
     if continuing:

@@ -101,15 +101,17 @@ def _asks(session: Session, purpose: Purpose, shown: list[Entry], unread: list[s
     by_tools = len(session.own_tools) > 1 and session.habits.may_call_tools
     # In a capture, a model that can call tools and calls none has nothing to record.
     trusted = by_tools and purpose == "capture" and session.habits.calls_tools
+    is_asked_once = trusted or (by_tools and purpose != "hard" and session.habits.keeps_failing)
     return Asks(
         render(purpose, tools=True, **values) if by_tools else None,
-        None if trusted else render(purpose, tools=False, **values),
+        None if is_asked_once else render(purpose, tools=False, **values),
     )
 
 
 def _notes_asks(session: Session, purpose: Purpose) -> Asks:
     values = {"ending": purpose == "handoff", "answered": floor.is_answered(session.project, session.chat)}
-    return Asks(render("notes", tools=True, **values), render("notes", tools=False, **values))
+    form = None if session.habits.keeps_failing else render("notes", tools=False, **values)
+    return Asks(render("notes", tools=True, **values), form)
 
 
 def _own_words(purpose: Purpose, tools: bool, known: bool) -> str:

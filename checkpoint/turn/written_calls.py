@@ -28,7 +28,11 @@ def start_of_calls(text: str, before: Sequence[str] = ()) -> int:
         if _opens(text[start : start + 16]) and _may_go_on(text[start:]):
             earlier = "".join([*before, text[:start]])
             is_placed = bool(_AT_A_START.search(earlier[-16:])) or _opens(text[start : start + 16], _LISTS)
-            if is_placed and len(_FENCE.findall(earlier)) % 2 == 0 and not earlier.endswith("`"):
+            if (
+                is_placed
+                and len(_FENCE.findall(earlier)) % 2 == 0
+                and not earlier.rstrip().endswith(("<tool_call>", " `"))
+            ):
                 return start
     return len(text)
 

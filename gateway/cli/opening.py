@@ -35,7 +35,7 @@ def opened(
     from gateway.projects.registry import may_be_project
 
     place = folder_given(folder)
-    if not Tree(place).root.is_dir() and not (new and (folder or may_be_project(place))):
+    if not Tree(place).main.root.is_dir() and not (new and (folder or may_be_project(place))):
         raise SetupError(f"{place} has no WORKING folder. Run `baton init` there, or name a project with --project.")
     source = ConfigSource(config, upstream, window, config_folder(place))
     with closing(Project(place.name, place, lambda: source.current().checkpoint)) as project:

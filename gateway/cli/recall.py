@@ -43,19 +43,21 @@ def recall(
     tree = Tree(project or Path.cwd())
     if not text:
         raise SetupError("The query is empty. Name what to look for, as in `baton recall retry limit`.")
-    if not tree.root.is_dir():
+    if not tree.main.root.is_dir():
         raise SetupError(f"{tree.project} has no WORKING folder. Run this in a project, or name one with --project.")
     # A clone has no archive, and a search is no reason to create one.
     stored = tree.main.logs / DATABASE
     config = ConfigSource(folder=config_folder(tree.project)).current()
-    db = Database(stored if stored.is_file() and stored.resolve().is_relative_to(tree.project) else None)
+    db = Database(stored if stored.is_file() and stored.resolve().is_relative_to(tree.main.project) else None)
     with closing(db), searching(archive := Archive(db, tree), config):
         if db.in_use:
             raise SetupError(db.in_use)
         if db.problem:
             warn(f"baton: {db.problem}")
         documents = Documents(tree)
-        answer = recalling.recall(Entries(documents, Memory(tree, db, documents, archive), archive), None, text, budget)
+        answer = recalling.recall(
+            Entries(documents, Memory(tree.main, db, documents, archive), archive), None, text, budget
+        )
         if not as_json:
             say(answer)
             return

@@ -24,12 +24,13 @@ class Command:
     inner: bool = False  # its output becomes a word of another command
 
 
-def parse(line: str) -> list[Command | str]:
-    """The commands in their order, with "(" and ")" around those of a subshell."""
+def parse(line: str) -> list[Command | str] | None:
+    """The commands in their order, with "(" and ")" around those of a subshell. None if it is no valid Bash."""
+    root = Parser(_bash()).parse(line.encode(errors="replace")).root_node
+    if root.has_error:
+        return None
     found: list[Command | str] = []
-    stack: list[tuple[Node | str, bool, bool]] = [
-        (Parser(_bash()).parse(line.encode(errors="replace")).root_node, False, False)
-    ]
+    stack: list[tuple[Node | str, bool, bool]] = [(root, False, False)]
     last = Command()
     while stack:
         node, piped, inner = stack.pop()

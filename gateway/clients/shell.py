@@ -95,7 +95,8 @@ def _script_of(words: list[str]) -> str:
 
 @lru_cache(maxsize=64)
 def _commands(line: str, on_windows: bool) -> list[Command | str]:
-    found = _windows_commands(line) if on_windows else bash.parse(line)
+    """What is no Bash is read more loosely, as cmd or PowerShell would."""
+    found = (None if on_windows else bash.parse(line)) or _windows_commands(line)
     for command in (one for one in found if isinstance(one, Command)):
         command.words = list(dropwhile(_PREFIX.fullmatch, command.words))
     return found

@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any, TypeVar
@@ -67,7 +67,11 @@ def documents(project: Path, folder: str = "") -> dict[str, str]:
     root = project / "WORKING"
     paths = (path for path in sorted((root / folder).rglob("*.md")) if "LOGS" not in path.relative_to(root).parts)
     paths = (path for path in paths if path != root / "WORKPAPER/INDEX.md")
-    return {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in paths}
+    found = {}
+    for path in paths:
+        with suppress(FileNotFoundError):  # idle work has just renamed it
+            found[path.relative_to(root).as_posix()] = path.read_text(encoding="utf-8")
+    return found
 
 
 class Gateway:
