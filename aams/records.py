@@ -100,6 +100,7 @@ class Decision:
     restored_over: str | None = None  # a person put it back after that entry had replaced or disputed it
     is_question: bool = False  # it is open, or it was
     checks: tuple[Check, ...] = ()
+    corrected: str = ""  # when, if that was done through Baton
     author: str = ""  # git's name for the person whose chat it comes from
 
     @property

@@ -19,7 +19,7 @@ PROMOTE = re.compile(r"(?<!\\)\[PROMOTE ?(?:(?:→|-+>|=>|&#8594;|:) ?)?(?:W[HP]
 _HEADING = re.compile(r"(?:~~)?(D-\w{4,12})\b[\s:.–—-]*(.*)", re.IGNORECASE)
 _FIELD = re.compile(
     r" {0,3}(?:[-*+]\s+)?(?:\*\*|__)?(status|why|rejected|replaces|lasting|when|said by"
-    r"|in reply to|conflicts with|restored over|author|(?:protects|forbids|requires)(?: \(proposed\))?)"
+    r"|in reply to|conflicts with|restored over|corrected|author|(?:protects|forbids|requires)(?: \(proposed\))?)"
     r"(?::\*\*|\*\*:|:__|__:|:)\s*(.*)",
     re.IGNORECASE,
 )
@@ -169,6 +169,7 @@ def _read(page: Page, section: Section, name: str, reveal: Reveal) -> tuple[Deci
         is_question=status is Status.OPEN or stated_status.endswith(_WAS_OPEN),
         checks=tuple(_checks(fields)),
         author=unescape(field("author")),
+        corrected=field("corrected"),
     )
     if decision.edited:
         decision = replace(decision, rejected=tuple(one for one in decision.rejected if not _names(text, one)))

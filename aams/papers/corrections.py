@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -63,6 +64,7 @@ def _reword(page: Page, old: Decision, new: Decision) -> None:
         heading = f"{'#' * entry.level} {old.id}: {_unmasked(escape(new.text), stored)}{f' {mark[0]}' if mark else ''}"
         page.splice(entry.start, entry.start + 1, [heading])
         ledger.unreject(page, old.id, new.text)
+        ledger.set_field(page, old.id, "Corrected", f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}")
     if new.why != old.why:
         ledger.set_field(page, old.id, "Why", _unmasked(escape(new.why), stored))
 

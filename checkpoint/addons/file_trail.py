@@ -23,7 +23,7 @@ _STATES = {"?": "new", "A": "new", "D": "deleted", "U": "in conflict"}  # by git
 
 @part("files")
 @dataclass
-class _Trail:
+class Trail:
     files: dict[str, Action] = field(default_factory=dict)  # the latest last
     unlaid: list[tuple[str, Action]] = field(default_factory=list)  # touches that the workpaper doesn't have yet
     changes: dict[str, int] = field(default_factory=dict)  # how often each was changed
@@ -42,27 +42,27 @@ class FileTrail(Addon):
             happened = not step.call.get("id")
         for touch in step.files if happened else ():
             path = PureWindowsPath(touch.path) if "\\" in touch.path else PurePath(touch.path)
-            name, trail = redact(self.project.shown(path)), self.chat.part(_Trail)
+            name, trail = redact(self.project.shown(path)), self.chat.part(Trail)
             if touch.action != "read" and trail.changed_at.get(name, 0) < number:
                 trail.changes[name], trail.changed_at[name] = trail.changes.get(name, 0) + 1, number
             self._note(name, touch.action)
 
     def changed_most(self) -> str:
-        changes = self.chat.part(_Trail).changes
+        changes = self.chat.part(Trail).changes
         return max(reversed(changes), key=changes.__getitem__, default="")
 
     def changed_since(self, number: int) -> list[str]:
-        return [name for name, at in self.chat.part(_Trail).changed_at.items() if at > number]
+        return [name for name, at in self.chat.part(Trail).changed_at.items() if at > number]
 
     def touches(self) -> list[Touch]:
         self._notice_removals()
-        return [Touch(*pair) for pair in self.chat.part(_Trail).files.items()]
+        return [Touch(*pair) for pair in self.chat.part(Trail).files.items()]
 
     def unlaid(self) -> list[Touch]:
-        return [Touch(*pair) for pair in self.chat.part(_Trail).unlaid]
+        return [Touch(*pair) for pair in self.chat.part(Trail).unlaid]
 
     def mark_unlaid(self) -> None:
-        trail = self.chat.part(_Trail)
+        trail = self.chat.part(Trail)
         trail.unlaid = list(trail.files.items())
 
     def brief(self) -> Sequence[Section]:
@@ -101,10 +101,10 @@ class FileTrail(Addon):
         return {redact(path): _STATES.get(code.strip()[:1], "edited") for path, code in changes.items()}
 
     def mark_laid(self) -> None:
-        self.chat.part(_Trail).unlaid = []
+        self.chat.part(Trail).unlaid = []
 
     def _note(self, name: str, action: Action) -> None:
-        trail = self.chat.part(_Trail)
+        trail = self.chat.part(Trail)
         earlier = trail.files.pop(name, None)
         trail.files[name] = earlier if earlier and earlier != "deleted" and action == "read" else action
         trail.unlaid = [*(pair for pair in trail.unlaid if pair != (name, action)), (name, action)]
@@ -119,7 +119,7 @@ class FileTrail(Addon):
 
     def _notice_removals(self) -> None:
         """A script, a checkout or the person can remove a file without a step that names it."""
-        for name in self.chat.part(_Trail).on_disk:
+        for name in self.chat.part(Trail).on_disk:
             if not self._exists(name):
                 self._note(name, "deleted")
 

@@ -56,6 +56,7 @@ class Chat:
         self.unlogged: list[tuple[int, str, Json]] = []  # events that wait until the reply is under way
         self.lock = asyncio.Lock()
         self.turns_running = 0
+        self.turn_began = ""  # the one that is running, else empty
         self.provider = ""  # the address to which its last turn went
         self.restored = False  # it was read from the database, and has had no turn since
         self.unobserved: list[Entry] = []  # those whose steps the add-ons have yet to see

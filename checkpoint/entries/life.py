@@ -13,7 +13,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from aams.records import Decision, Source, Status
+from aams.records import Decision, DocumentError, Source, Status
 from checkpoint.entries.book import Entries
 from checkpoint.entries.record import Entry, objection
 from checkpoint.entries.wording import cited
@@ -77,6 +77,8 @@ def correct(entries: Entries, key: str, text: str, why: str | None = None) -> st
     """Without `why`, a decision's reason stays."""
     with entries.documents.tree.lock():
         old = entries.named(key)
+        if not old.stands:
+            raise DocumentError(f"Nothing was saved: {old.id} is {old.status}. Restore it first, to correct it.")
         twins = [twin for twin in entries.twins(old) if twin.stands]
         if isinstance(old.stored, Decision):
             entries.documents.correct(old.id, text, old.stored.why if why is None else why)

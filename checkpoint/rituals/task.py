@@ -75,8 +75,7 @@ def workpaper(project: Project, chat: Chat, topic: str = "") -> str:
         return name
     request, topic = _request(holder), topic if is_title or TOPIC_CODE.fullmatch(topic) else ""
     holder.part(Written).unnamed = not is_title
-    holder.state.title = title_of(request) or holder.state.title
-    title, salt = holder.state.title or topic or "Task", holder.state.workpaper or ""
+    title, salt = title_of(request) or holder.state.title or topic or "Task", holder.state.workpaper or ""
     paper = project.documents.open_workpaper(title, topic, holder.id, salt, request)
     project.event(holder, "document", doc="workpaper", path=project.shown(paper.path), text=paper.title)
     holder.state.workpaper = paper.name

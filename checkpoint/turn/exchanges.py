@@ -45,6 +45,10 @@ async def settle_calls(session: Session, view: View, current: Round) -> Verdicts
             verdicts.results = dict(zip(ours, results, strict=False))
         if theirs or not (current.calls or current.finish == "length"):
             await in_thread(lambda: _check(session, current, theirs, verdicts))
+        for index, text in verdicts.results.items():
+            session.project.event_later(session.chat, "answer", tool=held[index]["function"]["name"], text=text)
+        if verdicts.reminder:
+            session.project.event_later(session.chat, "answer", tool="", text=verdicts.reminder)
     return verdicts
 
 

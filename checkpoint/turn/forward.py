@@ -54,6 +54,7 @@ class Forward:
         self.session, self.conversation, self.relay = session, conversation, relay
         self.project, self.chat, self.model = session.project, session.chat, session.model
         self.hidden: list[Json] = []
+        self.ending = ""  # why an add-on ended the turn
         self._shortened = False  # the answer's limit, after an overflow
         self._thought_again = False
         self._waited = 0.0  # seconds until the last call's first output
@@ -172,6 +173,7 @@ class Forward:
         self.session.extra += sum(map(message_tokens, exchange))
         if verdicts.ending:
             self.hidden.append({"role": "assistant"})
+            self.ending = verdicts.ending
             return relay.conclude(verdicts.ending), False
         if go_on:
             relay.next_round()

@@ -1,18 +1,16 @@
 """A turn's last step: its reply joins the chat, and the chat is stored."""
 
 import asyncio
-from dataclasses import dataclass
 from functools import partial
 
 from checkpoint.addons.observing import observe
-from checkpoint.chat.state import now
 from checkpoint.conversation.entry import Dress
 from checkpoint.model import ModelError
 from checkpoint.rituals import floor
 from checkpoint.session import Session
-from checkpoint.storage.parts import part
 from checkpoint.threads import in_thread, to_its_end
 from checkpoint.turn import usage
+from checkpoint.turn.ending import LastTurn, how_it_ended
 from checkpoint.turn.forward import Forward
 from checkpoint.turn.intake import Request
 from checkpoint.turn.relay import Relay
@@ -20,17 +18,14 @@ from checkpoint.turn.relay import Relay
 AT_ONCE = 50_000  # characters that are archived while a client may be waiting; a longer backlog follows behind
 
 
-@part("latest")
-@dataclass
-class LastTurn:
-    last_turn: str = ""  # when the model last answered or failed to; a chat is also stored after idle work
-
-
 def note_error(session: Session, error: Exception) -> None:
     """The client gets this in place of an answer."""
     status, cause = (error.status, str(error)) if isinstance(error, ModelError) else (500, type(error).__name__)
-    session.chat.part(LastTurn).last_turn = now()
-    session.project.event_later(session.chat, "error", status=status, cause=cause)
+    chat = session.chat
+    chat.part(LastTurn).end("failed", cause)
+    session.project.event_later(
+        chat, "error", status=status, cause=cause, message=chat.live[-1].number if chat.live else 0
+    )
 
 
 async def record(session: Session, request: Request, answer: Relay | None, forward: Forward | None) -> None:
@@ -65,9 +60,11 @@ def _record(session: Session, request: Request, answer: Relay | None, forward: F
                 observe(session.project, chat, [entry])
             chat.state.turns += 1
             if forward:
-                chat.part(LastTurn).last_turn = now()
+                chat.part(LastTurn).end(*(("stopped", forward.ending) if forward.ending else how_it_ended(chat, reply)))
                 said = chat.seen.asked if request.words and not chat.state.parent else 0
                 usage.log_turn(session, forward.sent, answer.round, said)
+    elif forward and request.kind == "turn" and chat.part(LastTurn).last_turn < chat.turn_began:
+        chat.part(LastTurn).end("waiting", "The turn was interrupted.")
     with project.guarded(chat, "writing the documents"):
         floor.keep_current(project, chat)
     project.store(chat, AT_ONCE if chat.backlog <= AT_ONCE else 0)

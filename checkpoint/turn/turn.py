@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
 from aams.disk.file_stamps import one_look
+from checkpoint.chat.state import now
 from checkpoint.conversation.request import Conversation
 from checkpoint.model import Model, ModelError
 from checkpoint.project import Project
@@ -37,6 +38,7 @@ class Turn(Reply):
     async def run(self) -> Chunks:
         session, request, answer = self.session, self.request, None
         self._idle.give_way(self.chat)
+        self.chat.turn_began = now()
         with self.chat.in_use():
             try:
                 async with self._preparing():
@@ -54,6 +56,7 @@ class Turn(Reply):
                 raise
             finally:
                 await record(session, request, answer, self._forward)  # 7. Record
+                self.chat.turn_began = self.chat.turn_began if self.chat.turns_running > 1 else ""
                 self._idle.follow(session, answered=bool(answer) and request.kind == "turn")
         yield self.notices() + self.relay.end()
 

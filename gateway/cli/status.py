@@ -21,7 +21,7 @@ def status(
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many chats to show.")] = 10,
     as_json: AsJson = False,
 ) -> None:
-    """Show the latest chats, with their fill and rituals.
+    """Show the latest chats, with their state, fill and rituals. Those that need you come first.
 
     \b
     Examples:
@@ -36,11 +36,14 @@ def status(
     with opened(project) as (found, source), running_gateway(found.tree, source) as gateway:
         states = [decision.status for decision in found.documents.decisions()]
         chats: list[dict[str, Any]] = []
-        for standing in latest(found, limit):
+        asked = gateway.get("/api/running") if gateway else None
+        running = asked.json()["chats"] if asked and asked.is_success else {}
+        for standing in latest(found, running, limit):
             chat = standing.chat
             session = load_session(found.db, chat.id, chat.session)
             facts = {name: value for name, value in vars(chat).items() if name not in ("details", "named")}
             facts |= {name: getattr(standing, name) for name in ("turns", "handoffs", "last_turn", "fill", "failures")}
+            facts |= {name: getattr(standing, name) for name in ("state", "detail", "since", "needs_you")}
             error = standing.failed and standing.failed.cause
             chats.append(facts | {"rituals": session.phase.rituals if session else {}, "error": error})
         report = {
@@ -61,6 +64,7 @@ def status(
     rows = [
         (
             chat["id"],
+            {"waiting": "waiting for you"}.get(chat["state"], chat["state"]),
             local_time(chat["last_turn"]),
             chat["session"],
             f"{chat['fill']:.0%} of {chat['window']:,}" if chat["session"] else "imported",
@@ -69,9 +73,10 @@ def status(
         )
         for chat in chats
     ]
-    table(("chat", "last turn", "session", "fill", "rituals", "task"), rows)
-    for failed in (each for each in chats if each["error"]):
-        say(f"\nThe last turn of {failed['id']} failed: {failed['error']}")
+    table(("chat", "state", "last turn", "session", "fill", "rituals", "task"), rows)
+    for chat_row in (each for each in chats if each["detail"]):
+        lead = "The last turn of {} failed" if chat_row["state"] == "failed" else "{}"
+        say(f"\n{lead.format(chat_row['id'])}: {chat_row['detail']}")
     return None
 
 
@@ -121,6 +126,13 @@ _SHOWN = {
     "replacement": ("id", "replaces"),
     "document": ("path",),
     "guard": ("id", "text"),
+    "check": ("id", "kind", "what"),
+    "stop": ("id", "does"),
+    "loop": ("call",),
+    "mended": ("tool", "how"),
+    "answer": ("tool", "text"),
+    "notes": ("level", "wrote"),
+    "git": ("cause",),
     "undo": ("decisions",),
     "failure": ("what", "cause"),
     "error": ("status", "cause"),

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from gateway.dashboard import chats, correcting, documents, ledger, memory, providers, search, transcript
+from gateway.dashboard import added, chats, correcting, documents, entry, memory, providers, search, transcript
 from gateway.dashboard.endpoint import Handler, endpoint, on_disk, static_file, with_error_page
 from gateway.dashboard.visit import Redirect, Visit
 from gateway.errors import refusal
@@ -13,11 +13,12 @@ _ROUTES: list[tuple[str, str, Handler]] = [
     ("GET", "/session", on_disk(chats.session)),
     ("GET", "/transcript", on_disk(transcript.transcript)),
     ("GET", "/message", on_disk(transcript.message)),
-    ("GET", "/ledger", on_disk(ledger.ledger)),
-    ("GET", "/decision", on_disk(ledger.decision)),
-    ("POST", "/decision/correct", on_disk(correcting.correct)),
-    ("POST", "/decision/restore", on_disk(correcting.restore)),
-    ("POST", "/decision/retire", on_disk(correcting.retire)),
+    ("GET", "/added", on_disk(added.added)),
+    ("GET", "/entry", on_disk(entry.entry)),
+    ("POST", "/entry/correct", on_disk(correcting.correct)),
+    ("POST", "/entry/restore", on_disk(correcting.restore)),
+    ("POST", "/entry/retire", on_disk(correcting.retire)),
+    ("POST", "/entry/approve", on_disk(correcting.approve)),
     ("GET", "/documents", on_disk(documents.shelf)),
     ("GET", "/document", on_disk(documents.document)),
     ("GET", "/search", on_disk(search.search)),
@@ -25,7 +26,8 @@ _ROUTES: list[tuple[str, str, Handler]] = [
     ("POST", "/memory/approve", on_disk(memory.approve)),
     ("POST", "/memory/reject", on_disk(memory.reject)),
     ("POST", "/memory/undo", on_disk(memory.undo)),
-    ("POST", "/memory/retire", on_disk(memory.retire)),
+    ("POST", "/memory/retire", on_disk(correcting.retire_picked)),
+    ("POST", "/memory/restore", on_disk(correcting.restore_picked)),
     ("GET", "/providers", providers.providers),
     ("POST", "/providers/check", providers.check),
 ]

@@ -1,15 +1,16 @@
 """The list of chats, one chat's course, and one session's brief and receipt."""
 
-import re
 from datetime import UTC, datetime, timedelta
 
 from aams.records import Status
+from checkpoint.addons.file_trail import Trail
 from checkpoint.chat.state import ChatState, load_chat, load_session
+from checkpoint.conversation.work import Work
 from gateway.dashboard.chart import spans, thresholds
 from gateway.dashboard.references import document_key
 from gateway.dashboard.visit import Screen, Visit
 from gateway.errors import refusal
-from gateway.projects.standing import latest, standing, totals
+from gateway.projects.standing import latest, standing, subagents, totals, unstored
 from gateway.projects.timeline import PARTS, listed, sessions_in, timeline
 
 CHATS = 25
@@ -18,7 +19,7 @@ EVENTS = 50
 NAMED_IN_RECEIPT = 100
 FAILURES = 5
 LIVE = timedelta(minutes=5)
-_WORKING_STATE = re.compile(r"^## (?:The todo list|The last command|Tried before|Files)", re.MULTILINE)  # in a brief
+FILES = 12
 
 
 def overview(visit: Visit) -> Screen:
@@ -27,7 +28,9 @@ def overview(visit: Visit) -> Screen:
     counts = totals(project, since)
     page = visit.page(range(counts.chats), CHATS)
     settings = project.settings()
-    rows = [(each, thresholds(settings, each.chat.window)) for each in latest(project, CHATS, page.offset)]
+    rows = [
+        (each, thresholds(settings, each.chat.window)) for each in latest(project, visit.running, CHATS, page.offset)
+    ]
     values = {
         "page": page,
         "rows": rows,
@@ -43,23 +46,31 @@ def chat(visit: Visit) -> Screen:
     project, state = visit.project, find_chat(visit, visit.text("id"))
     sessions = timeline(project.log, state.id)
     page = visit.page(sessions[::-1], SESSIONS)
-    paper = project.documents.workpaper(state.workpaper) if state.workpaper else None
+    papers = (served.project.documents.workpaper(state.workpaper or "") for served in visit.hub.checkouts(project))
+    paper = next(filter(None, papers), None)
     last = next((session.turns[-1] for session in reversed(sessions) if session.turns), None)
     decided = [d for d in project.documents.decisions() if d.passage.source and d.passage.source.chat == state.id]
     failures = [failure for session in sessions for failure in session.failures]
-    current = load_session(project.db, state.id, state.session)
+    work, trail = state.details.of(Work), state.details.of(Trail)
+    changed = [(path, action) for path, action in reversed(trail.files.items()) if action != "read"]
+    stops = [event for event in project.log.read(state.id) if event["event"] in ("check", "stop", "loop")]
     values = {
-        "chat": state,
-        "standing": standing(project, state),
+        **about(visit, state),
         "failures": failures[: -FAILURES - 1 : -1],
-        "working_state": _working_state(current.brief) if current else "",
+        "work": work,
+        "changed": changed[:FILES],
+        "more_changed": max(0, len(changed) - FILES),
+        "stops": stops[: -FAILURES - 1 : -1],
+        "subagents": [standing(project, one, visit.running) for one in subagents(project, state.id)],
         "page": page,
         "spans": spans(page.items[::-1]),
         "thresholds": thresholds(project.settings(), state.window),
         "last": last,
         "parts": PARTS,
         "paper": paper,
-        "paper_key": paper and document_key(project.tree.relative(paper.path)),
+        "paper_key": paper
+        and project.documents.workpaper(paper.name)
+        and document_key(project.tree.relative(paper.path)),
         "decisions": [decision for decision in reversed(decided) if decision.status is Status.IN_FORCE],
     }
     return Screen("chat", values)
@@ -75,8 +86,7 @@ def session(visit: Visit) -> Screen:
     ids = {key: listed(receipt or {}, key) for key in ("missing", "left_out", "carried")}
     logged = next(iter(sessions_in(events)), None)
     values = {
-        "chat": state,
-        "standing": standing(project, state),
+        **about(visit, state),
         "session": stored,
         "logged": logged,
         "last": logged.turns[-1] if logged and logged.turns else None,
@@ -92,14 +102,15 @@ def session(visit: Visit) -> Screen:
     return Screen("session", values)
 
 
-def _working_state(brief: str) -> str:
-    """The end of a brief. Quoted words come before it, and each line of a tool's output in it is marked."""
-    found = _WORKING_STATE.search(brief)
-    return brief[found.start() :].partition("\n\nLeft out:")[0] if found else ""
+def about(visit: Visit, state: ChatState) -> dict[str, object]:
+    """What the head of each of a chat's pages shows."""
+    return {"chat": state, "standing": standing(visit.project, state, visit.running)}
 
 
 def find_chat(visit: Visit, chat_id: str) -> ChatState:
     state = load_chat(visit.project.db, chat_id)
+    if state is None and chat_id in visit.running:
+        return unstored(chat_id, visit.running)
     if state is None:
         message = "This project has no such chat. It may have been pruned, or held on another machine."
         raise refusal(404, "unknown_chat", message)

@@ -36,7 +36,7 @@ class Row:
 
 def shelf(visit: Visit) -> Screen:
     tree, wanted = visit.project.tree, visit.choice("kind", [ALL, *KINDS])
-    kinds = {path: _kind(tree, path) for path in tree.documents()}
+    kinds = {path: _kind(tree, path) for path in _listed(tree)}
     paths: list[Path] = []
     for kind in KINDS if wanted == ALL else [wanted]:
         paths += sorted((path for path in kinds if kinds[path] == kind), key=str, reverse=kind in _NAMED_BY_DATE)
@@ -85,12 +85,18 @@ def document(visit: Visit) -> Screen | Redirect:
 
 def _by_key(tree: Tree) -> dict[str, Path]:
     """A workpaper moves when it is set aside or closed, so it is also known by its other places."""
-    paths, places = tree.documents(), (tree.workpapers, tree.observe, tree.closed)
+    paths, places = _listed(tree), (tree.workpapers, tree.observe, tree.closed)
     names = {place / path.name: path for path in paths if path.parent in places for place in places}
     return {document_key(tree.relative(name)): path for name, path in (names | {path: path for path in paths}).items()}
 
 
+def _listed(tree: Tree) -> list[Path]:
+    return tree.documents() + [tree.workpaper_index] * tree.exists(tree.workpaper_index)
+
+
 def _kind(tree: Tree, path: Path) -> str:
+    if path == tree.workpaper_index:
+        return "other"
     folders = (
         (tree.observe, "observed"),
         (tree.closed, "closed"),

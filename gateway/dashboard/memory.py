@@ -1,39 +1,76 @@
-"""What is remembered, the changes that wait for a person, and those that can be undone."""
+"""All that is remembered, the changes that wait for a person, and those that can be undone."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 from aams.memory.entry import MemoryRecord
 from aams.records import DocumentError, Source
-from checkpoint.entries import life
+from checkpoint.entries import checks
+from checkpoint.entries.record import Entry
 from checkpoint.entries.runs import Run, State
+from gateway.dashboard.entry import archived, fields_of, related
 from gateway.dashboard.visit import Redirect, Screen, Visit
 
 ENTRIES = 50
 RUNS = 20
+ALL = "all"
+KINDS = {
+    "rule": "rules",
+    "decision": "decisions",
+    "question": "questions",
+    "skill": "skills",
+    **dict.fromkeys(("user", "feedback", "context"), "facts"),
+    "code": "code candidates",
+}
 
 
 def memory(visit: Visit) -> Screen:
-    store = visit.project.memory
-    pending, now, entries = store.pending(), store.now(), store.entries(everything=True)
-    lists = {
-        "entries": [entry for entry in entries if entry.in_force(now)],
-        "past": [entry for entry in entries if not entry.in_force(now)],
-    }
+    project, store = visit.project, visit.project.memory
+    pending, proposed, now = store.pending(), checks.waiting(project.entries), store.now()
+    words, chat = visit.text("q").casefold().split(), visit.text("chat")
+    lists: dict[str, list[Entry]] = {"entries": [], "past": []}
+    for entry in reversed(project.entries.all()):
+        if _holds(entry, words) and (not chat or (entry.passage.source and entry.passage.source.chat == chat)):
+            lists["entries" if entry.stands and not "" < entry.expires <= now else "past"].append(entry)
     with store.db.read() as db:
         (runs,) = db.execute("SELECT count(*) FROM memory_runs").fetchone()
-    counts = {"review": len(pending), **{name: len(found) for name, found in lists.items()}, "changes": runs}
-    show = visit.choice("show", ["review" if pending else "entries", *counts])
-    values: dict[str, object] = {"show": show, "counts": counts, "problems": store.problems()}
+    counts = {
+        "review": len(pending) + len(proposed),
+        **{name: len(found) for name, found in lists.items()},
+        "changes": runs,
+    }
+    is_asked_for = any(map(visit.text, ("q", "chat", "kind")))
+    show = visit.choice("show", ["review" if counts["review"] and not is_asked_for else "entries", *counts])
+    values: dict[str, object] = {"show": show, "counts": counts, "problems": project.problems()}
     if show in lists:
-        page = visit.page(lists[show], ENTRIES)
-        return Screen(
-            "memory", values | {"page": page, "covered": store.covered(), "sources": _sources(visit, page.items)}
-        )
-    places = visit.page(range(counts[show]), RUNS)
+        return Screen("memory", values | _listing(visit, lists[show]))
+    places = visit.page(range(len(pending) if show == "review" else runs), RUNS)
     listed = pending if show == "review" else store.runs(places.offset + RUNS)
     shown = listed[places.offset : places.offset + RUNS]
     sources = _sources(visit, (change.entry for run in shown for change in run.changes))
+    with_checks = [entry for entry, _ in proposed] if show == "review" else []
+    values |= {"proposed": with_checks, "archived": archived(visit, with_checks)}
     return Screen("memory", values | {"page": places, "runs": shown, "sources": sources})
+
+
+def _listing(visit: Visit, entries: list[Entry]) -> dict[str, object]:
+    kind = visit.choice("kind", [ALL, *dict.fromkeys(KINDS.values())])
+    counts = Counter(KINDS[entry.kind] for entry in entries)
+    page = visit.page([entry for entry in entries if kind in (ALL, KINDS[entry.kind])], ENTRIES)
+    return {
+        "page": page,
+        "kind": kind,
+        "kinds": {ALL: len(entries), **{name: counts[name] for name in KINDS.values() if counts[name] or name == kind}},
+        "covered": visit.project.memory.covered(),
+        "archived": archived(visit, page.items),
+        "related": {entry.id: related(visit, entry) for entry in page.items},
+        "just_retired": list(filter(None, map(visit.project.entries.get, visit.text("ids").split()))),
+    }
+
+
+def _holds(entry: Entry, words: list[str]) -> bool:
+    text = " ".join([entry.id, *fields_of(entry), entry.passage.text]).casefold() if words else ""
+    return all(word in text for word in words)
 
 
 def approve(visit: Visit) -> Redirect:
@@ -51,16 +88,6 @@ def undo(visit: Visit) -> Redirect:
     _settle(visit, store.undo, "undone")
     redone = store.journal.takes_back(store.journal.get(visit.number("run")))
     return Redirect(visit.url("memory", show="changes", done="redone" if redone else "undone"))
-
-
-def retire(visit: Visit) -> Redirect:
-    store, key = visit.project.memory, visit.text("id")
-    try:
-        life.retire(visit.project.entries, key)
-    except DocumentError:
-        if not any(entry.id == key and entry.status == "retired" for entry in store.entries(everything=True)):
-            raise
-    return Redirect(visit.url("memory", show="entries", done="retired"))
 
 
 def _settle(visit: Visit, change: Callable[[int], Run], wanted: State) -> None:

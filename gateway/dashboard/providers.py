@@ -20,7 +20,8 @@ async def check(visit: Visit) -> Redirect:
     keys = _named_keys(visit)
     await visit.hub.upstreams.keys.revive(keys)
     await visit.hub.upstreams.survey(PATIENCE_SECONDS)
-    return Redirect(visit.url("providers", done="revived" if keys else "checked"))
+    is_refused = any(visit.hub.upstreams.keys.of(key).now() != "ready" for key in keys)
+    return Redirect(visit.url("providers", done="refused" if is_refused else "revived" if keys else "checked"))
 
 
 def _named_keys(visit: Visit) -> list[Key]:

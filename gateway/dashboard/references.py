@@ -1,4 +1,4 @@
-"""Baton's own references in a text, as links: `D-…`, `WP-…`, `WH-…` and `chat#n`. Only what exists is linked."""
+"""Baton's own references, as links: an entry's ID, `WP-…`, `WH-…` and `chat#n`. Only what exists is linked."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from gateway.dashboard.visit import Visit
 
 _REFERENCE = re.compile(
     r"(?<![\w.~%-])(?P<chat>[\w.~%-]{0,300}+)#(?P<number>\d{1,15})\b"
-    r"|(?<![\w-])(?:(?P<decision>D-\w{4,12})\b|(?P<paper>W[PH]-[\w-]*\w))"
+    r"|(?<![\w-])(?:(?P<entry>D-\w{4,12}|[MSRC]-[0-9a-f]{10})\b|(?P<paper>W[PH]-[\w-]*\w))"
 )
 
 
@@ -44,9 +44,9 @@ class References:
         return Markup().join(link.format(to, piece) if to else piece for piece, to in self.pieces(text, chat))
 
     def _address(self, found: re.Match[str], chat: str) -> str | None:
-        if found["decision"]:
-            decision = self._project.documents.decision(found[0])
-            return self._visit.url("decision", id=decision.id) if decision else None
+        if found["entry"]:
+            entry = self._project.entries.get(found[0])
+            return self._visit.url("entry", id=entry.id) if entry else None
         if found["paper"]:
             return self._paper(found[0])
         source = read_source(found["chat"], found["number"])

@@ -14,8 +14,10 @@ from markupsafe import Markup, escape
 
 from aams.secrets import redact
 from aams.text.plain import printable, shorten
+from checkpoint.entries import checks
 from gateway.dashboard.references import References
 from gateway.dashboard.visit import Screen, Visit
+from gateway.projects.standing import needing_you
 
 _HERE = Path(__file__).parent
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -50,12 +52,13 @@ def render(visit: Visit | None, screen: Screen) -> str:
     def linked(text: object, chat: str = "") -> Markup:
         return references.linked(shown(str(text)), chat) if references else escape(shown(str(text)))
 
-    waiting = 0
+    waiting = needing = 0
     if visit:
         with suppress(sqlite3.Error):  # the page that says what is wrong needs the navigation too
-            waiting = len(visit.project.memory.pending())
+            waiting = len(visit.project.memory.pending()) + len(checks.waiting(visit.project.entries))
+            needing = needing_you(visit.project, visit.running)
     template = _environment().get_template(f"{screen.template}.html")
-    return template.render(screen.values, visit=visit, url=url, linked=linked, waiting=waiting)
+    return template.render(screen.values, visit=visit, url=url, linked=linked, waiting=waiting, needing=needing)
 
 
 def shown(text: str) -> str:

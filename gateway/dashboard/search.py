@@ -1,4 +1,4 @@
-"""One search over the ledger, the memory, the documents and all that was said."""
+"""One search over the entries, the documents and all that was said."""
 
 from dataclasses import dataclass
 
@@ -8,8 +8,8 @@ from checkpoint.chat.state import ChatState, load_chat
 from checkpoint.entries.why import why
 from checkpoint.entries.wording import remembered
 from checkpoint.search.find import find
+from gateway.dashboard.entry import archived
 from gateway.dashboard.excerpt import Excerpt, excerpt, matching
-from gateway.dashboard.ledger import archived
 from gateway.dashboard.references import document_key
 from gateway.dashboard.sought import closest
 from gateway.dashboard.visit import Screen, Visit
@@ -36,7 +36,7 @@ def search(visit: Visit) -> Screen:
         best.setdefault(hit.path or hit.source, hit)
     page = visit.page(list(best.values()), HITS)
     first = bool(query) and page.number == 1
-    decisions = why(project.entries, query) if first else []
+    decisions = [project.entries.named(one.id) for one in why(project.entries, query)] if first else []
     results = [
         Result(
             hit,

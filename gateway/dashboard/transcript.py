@@ -7,12 +7,11 @@ from aams.records import Source, Voice
 from checkpoint.archive import Said
 from checkpoint.chat.chat import Seen
 from gateway.dashboard.attachments import attached
-from gateway.dashboard.chats import find_chat
+from gateway.dashboard.chats import about, find_chat
 from gateway.dashboard.excerpt import Excerpt, excerpt
 from gateway.dashboard.sought import Marks, sought
 from gateway.dashboard.visit import Screen, Visit
 from gateway.errors import refusal
-from gateway.projects.standing import standing
 
 MESSAGES = 40
 CHARACTERS = 50_000  # on one page of a single message
@@ -40,17 +39,20 @@ class Message:
 
 
 def transcript(visit: Visit) -> Screen:
-    """`at` names a message to open the page at, and `decision` or `q` what to mark in it."""
+    """`at` names a message to open the page at, else it is the last; and `decision` or `q` what to mark in it."""
     project, state, at = visit.project, find_chat(visit, visit.text("chat")), visit.number("at", 0)
     archive = project.archive
-    page = visit.page(range(1, state.details.of(Seen).numbered + 1), MESSAGES, default=(at - 1) // MESSAGES + 1)
+    count = state.details.of(Seen).numbered
+    page = visit.page(range(1, count + 1), MESSAGES, default=((at or count) - 1) // MESSAGES + 1)
     messages = []
     for number in page.items:
         source = Source(state.id, number)
         if said := archive.read(source):
             parts = _target(visit, said) if number == at else list(map(_part, said))
             messages.append(Message(number, said[0].session, said[0].when, archive.is_undone(source), parts))
-    values = {"chat": state, "standing": standing(project, state), "page": page, "messages": messages, "at": at}
+    errors = (event for event in project.log.read(state.id) if event["event"] == "error")
+    failed = {event["message"]: str(event.get("cause")) for event in errors if isinstance(event.get("message"), int)}
+    values = about(visit, state) | {"page": page, "messages": messages, "at": at, "failed": failed}
     return Screen("transcript", values | {"attached": attached(project, state.id, page.items)})
 
 
@@ -65,7 +67,7 @@ def message(visit: Visit) -> Screen:
     shift = before - page.offset
     here = [(start + shift, min(end + shift, CHARACTERS)) for start, end in marks if start + shift >= 0]
     shown = excerpt(str(page.items), CHARACTERS, here if here and here[0][0] < CHARACTERS else ())
-    values = {"chat": state, "standing": standing(visit.project, state), "number": number, "said": said[0]}
+    values = about(visit, state) | {"number": number, "said": said[0]}
     return Screen("message", values | {"page": page, "excerpt": shown})
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Generic, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from checkpoint.project import Project
 from gateway.errors import refusal
 from gateway.projects.hub import Hub
+from gateway.projects.standing import Running
 
 T = TypeVar("T")
 
@@ -53,9 +55,20 @@ class Visit:
     query: Mapping[str, str]
     form: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def own_base(self) -> str:
+        """For forms and live updates: after a restart, another project may be the default."""
+        return f"/p/{quote(self.project.name, safe='')}" if self.project.name in self.projects else self.base
+
+    @cached_property
+    def running(self) -> Running:
+        return self.hub.running(self.project)
+
     def url(self, path: str, /, **query: object) -> str:
         given = {name: value for name, value in query.items() if value not in (None, "")}
-        return f"{self.base}/{path}" + (f"?{urlencode(given, errors='replace')}" if given else "")
+        return f"{self.own_base if '/' in path else self.base}/{path}" + (
+            f"?{urlencode(given, errors='replace')}" if given else ""
+        )
 
     def text(self, name: str) -> str:
         return self.query.get(name, "")

@@ -2,9 +2,10 @@
 
 import base64
 import hmac
+import html
 from collections.abc import Iterator, Mapping
 
-from starlette.responses import JSONResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from checkpoint.model import ModelError
@@ -13,6 +14,11 @@ from gateway.config.source import CLIENT_KEY
 from gateway.errors import SetupError, refusal
 
 _BATON_HEADERS = b"x-baton-chat, x-baton-session, x-baton-fill, retry-after"
+_REFUSAL = (  # without the dashboard's style, which is refused too
+    '<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    '<meta name="color-scheme" content="light dark"><title>{heading} · Baton</title>'
+    "<main><h1>{heading}</h1><p>{cause}</p></main></html>"
+)
 
 
 def check_binding(source: ConfigSource, host: str) -> None:
@@ -54,7 +60,7 @@ class Access:
             _check_path(scope["path"], projects)
             scope["state"] = {**scope.get("state", {}), "projects": projects, "client": client and client.name}
         except ModelError as error:
-            app = _refused(error, scope["path"])
+            app = _refused(error, scope["path"], "text/html" in headers.get("accept", ""))
         return await app(scope, receive, send)
 
     def _check_host(self, config: Config, headers: dict[str, str]) -> None:
@@ -133,9 +139,13 @@ def _check_path(path: str, projects: frozenset[str] | None) -> None:
         raise refusal(403, "project_not_allowed", message)
 
 
-def _refused(error: ModelError, path: str) -> Response:
+def _refused(error: ModelError, path: str, is_browser: bool) -> Response:
     if error.status == 401 and path == "/healthz":  # a container's health check has no key, and learns nothing
         return JSONResponse({"status": "ok"})
+    if is_browser:
+        heading = "A key is needed" if error.status == 401 else "Not allowed"
+        headers = {"content-security-policy": "default-src 'none'; frame-ancestors 'none'", **error.headers}
+        return HTMLResponse(_REFUSAL.format(heading=heading, cause=html.escape(str(error))), error.status, headers)
     return JSONResponse({"type": "error", **error.body}, error.status, error.headers)  # `type`: Anthropic's SDK
 
 

@@ -13,8 +13,8 @@ from checkpoint.rituals.run import has_new_work, write_notes
 from checkpoint.session import Session
 from checkpoint.threads import in_thread, unless
 from checkpoint.turn.commands import carry_out
+from checkpoint.turn.ending import LastTurn
 from checkpoint.turn.opening import brief_for
-from checkpoint.turn.record import LastTurn
 from gateway.dialects.chat import ChatExchange
 from gateway.errors import refusal
 from gateway.http.api import allowed_projects, hub_of, in_dialect, project_of
@@ -80,7 +80,7 @@ async def _order(request: Request) -> Response:
 async def _notes(request: Request) -> Response:
     """The chats with work that no notes cover. A POST has the model write them, for as long as its sender waits."""
     due = []
-    for served in hub_of(request).checkouts(project_of(request)):
+    for served in hub_of(request).checkouts(project_of(request).project):
         chats = served.project.chats.in_memory() if served.project.settings().capture else []
         due += [(served, chat) for chat in chats if not chat.turns_running and has_new_work(served.project, chat)]
     due.sort(key=lambda pair: pair[1].part(LastTurn).last_turn, reverse=True)
@@ -101,6 +101,11 @@ async def _notes(request: Request) -> Response:
     return json_response({"chats": written})
 
 
+async def _running(request: Request) -> Response:
+    """The chats whose turn is under way, which the database can't tell."""
+    return json_response({"chats": hub_of(request).running(project_of(request).project)})
+
+
 async def _json_in(request: Request) -> Json:
     if not request.headers.get("content-type", "").startswith("application/json"):  # no web form can send this
         raise refusal(415, "invalid_request", "Send a JSON object, with `content-type: application/json`.")
@@ -109,8 +114,9 @@ async def _json_in(request: Request) -> Json:
 
 
 def add_routes(router: APIRouter) -> None:
-    for path in ("/api/notes", "/p/{project}/api/notes"):
-        router.add_route(path, in_dialect(ChatExchange, _notes), ["GET", "POST"])
+    for prefix in ("/api", "/p/{project}/api"):
+        router.add_route(f"{prefix}/notes", in_dialect(ChatExchange, _notes), ["GET", "POST"])
+        router.add_route(f"{prefix}/running", in_dialect(ChatExchange, _running), ["GET"])
     for prefix in ("/api/chats/{chat:path}", "/p/{project}/api/chats/{chat:path}"):
         router.add_route(f"{prefix}/brief", in_dialect(ChatExchange, _brief), ["GET"])
         router.add_route(f"{prefix}/notices", in_dialect(ChatExchange, _notices), ["GET"])

@@ -139,9 +139,14 @@ class Hub:
                 found.append((chat.in_memory, served))  # a project's worktrees all know it, and one has its messages
         return max(found, key=lambda pair: pair[0])[1] if found else None
 
-    def checkouts(self, served: Served) -> list[Served]:
+    def checkouts(self, project: Project) -> list[Served]:
         """A project, and those of its worktrees that chats have come from."""
-        return [other for other in self._served.values() if other.project.name == served.project.name]
+        return [other for other in self._served.values() if other.project.name == project.name]
+
+    def running(self, project: Project) -> dict[str, dict[str, str]]:
+        """For each chat whose turn is under way, its title and when that began."""
+        chats = (chat for served in self.checkouts(project) for chat in served.project.chats.in_memory())
+        return {chat.id: {"since": chat.turn_began, "title": chat.state.title} for chat in chats if chat.turn_began}
 
     def _worktree(self, name: str | None, announced: str, allowed: Collection[str] | None) -> Served | None:
         """A worktree of a project is that project, with documents of its own."""

@@ -10,7 +10,7 @@ from checkpoint.model import Json
 from checkpoint.window.life import RITUALS
 
 PARTS = ("system", "tools", "brief", "history")
-_IDLE_WORK = {"capture": "the capture", "warm": "sending the window ahead"}
+_IDLE_WORK = {"capture": "the capture", "notes": "writing the notes", "warm": "sending the window ahead"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +64,13 @@ class SessionLog:
 
     @property
     def peak(self) -> float:
-        return max([self.opening_fill, *(turn.fill for turn in self.turns), *(r.fill for r in self.rituals)])
+        """Of the prompts that were sent."""
+        return max((turn.fill for turn in self.turns), default=self.opening_fill)
+
+    @property
+    def unsent(self) -> float:
+        """The fill of a prompt that made the handoff due, and that went to the next window instead. Else 0."""
+        return max((r.fill for r in self.rituals if r.name == "handoff" and r.fill > self.peak), default=0)
 
 
 def timeline(log: Log, chat: str) -> list[SessionLog]:
@@ -102,7 +108,7 @@ def sessions_in(events: Iterable[Json]) -> list[SessionLog]:
                 session.failures.append(session.failed)
             case "failure":
                 session.failures.append(FailureLog(when, number, str(event.get("what")), str(event.get("cause"))))
-            case "capture" | "warm" as kind if event.get("failure"):
+            case "capture" | "notes" | "warm" as kind if event.get("failure"):
                 session.failures.append(FailureLog(when, number, _IDLE_WORK[kind], str(event["failure"])))
     return [sessions[number] for number in sorted(sessions)]
 

@@ -43,3 +43,8 @@ class Health:
 
     def chatted(self, seen: Sighting) -> None:
         self.chat = self.verdict = seen
+
+    def unlocked(self) -> None:
+        """There is a key to try again, so a chat that was refused tells no more how the host is."""
+        if self.chat and self.verdict is self.chat and self.chat.state == "locked":
+            self.verdict = self.listing

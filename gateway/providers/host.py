@@ -60,6 +60,8 @@ class Host:
 
     def reconfigure(self, provider: Provider) -> None:
         if provider != self.provider:
+            if provider.keys != self.provider.keys:
+                self.health.unlocked()
             self.provider, self._surveyed = provider, -math.inf
 
     def reached(self) -> None:
@@ -157,6 +159,8 @@ class Host:
         while self._survey and not self._survey.done():
             await asyncio.wait([self._survey])
         await asyncio.wait([self.start_survey(every_key=True)])
+        if self._keys.usable(self.provider):
+            self.health.unlocked()
 
     def start_survey(self, every_key: bool = False) -> asyncio.Task[None]:
         if self._survey is None or self._survey.done():

@@ -40,7 +40,7 @@ function localise() {
 function fetchPage() {
   return new Promise((resolve) => {
     const request = new XMLHttpRequest();
-    request.open("GET", location.origin + location.pathname + location.search);
+    request.open("GET", location.origin + document.body.dataset.address + location.search);
     request.responseType = "document";
     request.timeout = 30000;
     request.addEventListener("loadend", () => resolve(request.status === 200 ? request.response : null));
@@ -60,6 +60,16 @@ function swap(region, fresh) {
   localise();
 }
 
+// The tab's title counts the chats that need the user, so it is kept current in a hidden tab too.
+function showCounts(page) {
+  document.title = page.title;
+  const fresh = all(".side nav a", page);
+  all(".side nav a").forEach((link, index) => {
+    link.querySelector(".count")?.remove();
+    link.append(...all(".count", fresh[index] ?? link));
+  });
+}
+
 function keepLive(region, button) {
   let known = region.innerHTML;
   let paused = false;
@@ -70,8 +80,10 @@ function keepLive(region, button) {
   };
   async function poll() {
     const started = performance.now();
-    if (!paused && !document.hidden) {
-      const fresh = (await fetchPage())?.getElementById(region.id);
+    if (!paused) {
+      const page = await fetchPage();
+      const fresh = page?.getElementById(region.id);
+      if (fresh) showCounts(page);
       const selection = getSelection();
       const busy = region.matches(":active") || (!selection.isCollapsed && region.contains(selection.anchorNode));
       if (!paused) show(fresh ? "live" : "lost");
@@ -81,7 +93,7 @@ function keepLive(region, button) {
       }
     }
     // A page that is slow to make is asked for less often: the chats come first.
-    setTimeout(poll, Math.min(30000, Math.max(POLL_MS, 10 * (performance.now() - started))));
+    setTimeout(poll, Math.min(30000, Math.max(POLL_MS * (document.hidden ? 5 : 1), 10 * (performance.now() - started))));
   }
   button.addEventListener("click", () => show((paused = !paused) ? "paused" : "live"));
   show("live");
@@ -111,5 +123,6 @@ document.addEventListener("DOMContentLoaded", () => {
   if (region) keepLive(region, document.getElementById("live"));
   offerThemes(document.getElementById("theme"));
   localise();
+  if (!location.hash) document.querySelector("[data-newest]")?.scrollIntoView({ block: "center" });
   document.addEventListener("keydown", onKey);
 });
