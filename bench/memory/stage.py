@@ -42,7 +42,7 @@ class Scripted:
     Asked to confirm a claim about two passages, it says `confirms`.
     """
 
-    name = "scripted"
+    name, address, is_local = "scripted", "", True
 
     def __init__(self, script: Script, window: int = 8192, confirms: str = "yes") -> None:
         self.script, self.window, self.confirms = script, window, confirms

@@ -87,7 +87,7 @@ def _pause(arm: arms.Baton) -> None:
     stage, seen = arm.stage, -1
 
     def finished() -> int:
-        return sum(event["event"] in ("capture", "ritual") for event in arm.gateway.events())
+        return sum(event["event"] in ("capture", "notes", "ritual") for event in arm.gateway.events())
 
     stage.idle, start, logged = True, len(stage.work), finished()
     while seen != len(stage.work):

@@ -18,7 +18,7 @@ class Statements(Addon):
     name = "keeping the assistant's statements"
 
     def brief(self) -> Sequence[Section]:
-        return [Section("What the assistant said before, oldest first", Rank.RECORD, self._lines)]
+        return [Section("What the assistant said before, oldest first", Rank.REST, self._lines)]
 
     def _lines(self, budget: int) -> list[str]:
         """An unbroken run up to the newest, so that no "Done" stands without the later words that took it back."""

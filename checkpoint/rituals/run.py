@@ -185,7 +185,7 @@ async def _ask(
         session.gauge.side_turn_since_reply = True
         outcome = await run_errand(session.model, errand, after=outcome)
         _note_thinking(session, purpose, outcome)
-        is_read = outcome.level != "floor" or (outcome.prose and errand.ask_text is None)
+        is_read = outcome.level != "floor" or (outcome.prose and errand.ask_text is None and not habits.keeps_failing)
         if is_read and not (for_notes or _is_prose_alone(outcome)):
             read.covered = max(read.covered, covered)
         if isinstance(outcome.error, Overflow):

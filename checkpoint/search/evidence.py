@@ -167,6 +167,9 @@ def _best(quote: str, places: Iterator[_Place] | list[_Place]) -> _Place | None:
 
     near = [place for place in places if place.share >= NEAR]
     if len(quote) < _SHORTEST:
+        # An answer to a question tool is archived twice: as the person's words, and as the tool's.
+        users = {place.said.source for place in near if place.said.voice is Voice.USER}
+        near = [place for place in near if place.said.voice is Voice.USER or place.said.source not in users]
         whole = [place for place in near if share(place.text, quote) >= NEAR or _opens(place.text, quote)]
         near = whole or (near if len({place.text for place in near}) == 1 and len(quote) > _ANYWHERE else [])
     return max(near, key=rank, default=None)

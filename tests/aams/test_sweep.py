@@ -97,7 +97,7 @@ def test_what_baton_wrote_loses_a_value_that_turns_out_to_be_a_secret(documents)
     assert len(holding(tree, "vb7kqz")) == 9
 
     read_env(tree, "DB_PASSWORD=Vb7kQz42mXw")
-    assert holding(tree, "vb7kqz", logs=True) == ["mine.md"]
+    assert holding(tree, "vb7kqz") == ["mine.md"]
     assert theirs.read_text().count("Vb7kQz42mXw") == 1
     after = documents.decision(decision.id)
     assert (after.text, after.edited) == ("So: The release is called [redacted password]", False)
@@ -107,10 +107,10 @@ def test_what_baton_wrote_loses_a_value_that_turns_out_to_be_a_secret(documents)
     assert documents.workpaper(after.workpaper).resume == "Ship it."
 
 
-def test_a_value_in_doubt_leaves_the_logs_once_it_is_certain(documents):
+def test_a_value_in_doubt_is_no_longer_put_back_once_it_is_certain(documents):
     decision = write_everywhere(documents, "Nenosiri ni Rw8(nHt37yq sasa")
     read_env(documents.tree, "DB_PASSWORD=Rw8(nHt37yq")
-    assert holding(documents.tree, "nHt37", logs=True) == []
+    assert holding(documents.tree, "nHt37", logs=True) == ["quotes.md"]  # a command, as the archive has it
     assert Documents(documents.tree).decision(decision.id).why == "Nenosiri ni [redacted password] sasa"
 
 

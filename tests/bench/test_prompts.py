@@ -9,7 +9,7 @@ from tests.support.upstream import Upstream
 
 def test_an_attachment_is_counted_in_the_chat_that_gets_it():
     question = [user("Which port does the ledger listen on?"), assistant("Let me see.")]
-    long = [user("Pick a port."), assistant("The ledger listens on port 4711.")]
+    long = [user("Pick a port."), assistant(f"{filler(300)} The ledger listens on port 4711.")]
     long += [message for n in range(12) for message in (user(f"Part {n}?"), assistant(filler(1200, n)))]
     first, second = added.measure([long + question, question], 16_384, encoder=False)
     words, attached = first.to_messages[-1]

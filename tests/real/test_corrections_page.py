@@ -19,7 +19,7 @@ def test_a_hand_edit_is_merged_or_shown_and_never_lost(page, gateway, upstream, 
         page.get_by_label("Decision").fill(text)
         page.get_by_role("button", name="Save the correction").click()
 
-    page.goto(f"{gateway.root}/decision?id={gateway.events('decision')[0]['id']}")
+    page.goto(f"{gateway.root}/entry?id={gateway.events('decision')[0]['id']}")
     paper.write_text(paper.read_text().replace("The user said so.", "One file,\n  easy to back up."))
     save(long := "Keep the orders in DuckDB.\n" + "It is quick. " * 200)
     expect(page.locator("main")).to_contain_text("Corrected in the documents")

@@ -1,6 +1,7 @@
 """The dashboard in a real browser: the Chromium on PATH, or the one that `BATON_TEST_CHROMIUM` names."""
 
 import os
+import re
 import shutil
 import threading
 from contextlib import suppress
@@ -123,7 +124,7 @@ def test_a_decision_is_found_traced_corrected_and_retired_by_keyboard(page, gate
     enter()
     expect(page.locator("mark")).to_have_text(DECISION)
     expect(page.locator("mark")).to_be_in_viewport()
-    page.goto(f"{gateway.root}/ledger")
+    page.goto(f"{gateway.root}/memory")
     page.keyboard.press("j")
     enter()
     tab_to(page.get_by_label("Decision"))
@@ -133,11 +134,9 @@ def test_a_decision_is_found_traced_corrected_and_retired_by_keyboard(page, gate
     enter()
     expect(page.get_by_role("heading", level=1)).to_have_text("Keep the orders in DuckDB, just/mostly.")
     assert "DuckDB" in gateway.written("WORKPAPER")
-    tab_to(page.get_by_text("Retire this decision"))
-    page.keyboard.press("Enter")
-    page.keyboard.press("Tab")
+    tab_to(page.get_by_role("button", name="Retire D-"))
     enter()
-    expect(page.locator(".head .badge")).to_have_text("retired")
+    expect(page.locator(".head .badge").last).to_have_text("retired")
 
 
 def test_memory_is_reviewed_without_javascript_and_behind_a_key(browser, launch, project):
@@ -193,12 +192,13 @@ def test_the_chat_pages_tell_what_happened(page, launch, upstream):
     gateway = launch(idle_seconds=0.2)
     page.goto(gateway.root)
     failed = fail_a_turn(gateway, upstream)
-    expect(page.get_by_text("the last turn failed")).to_be_visible()
+    expect(page.locator(".chat-row .state")).to_contain_text("failed")
+    expect(page).to_have_title(re.compile(r"^\(1\)"))
     page.get_by_role("link", name="Hello").click()
-    expect(page.get_by_role("alert")).to_contain_text("No such adapter.")
+    expect(page.locator("#state")).to_contain_text("No such adapter.")
     expect(page.locator("#failures")).to_contain_text("The turn failed")
     failed.finish()
-    expect(page.get_by_role("alert")).to_have_count(0)
+    expect(page.locator("#state")).to_contain_text("finished")
 
     asking = ask_about_earlier(gateway)
     page.goto(f"{gateway.root}/transcript?chat={asking.id}")

@@ -70,7 +70,7 @@ def test_a_wrong_wording_never_stands_for_the_users_words(chat, turn, brief, gat
     assert f'{key} "{said}"' in chat.say("baton: decisions").raw
     story = chat.say(f"baton: why {key}").raw
     assert story.index(said) < story.index("The model's reading") < story.index(wording)
-    assert said in gateway.written("WHITEPAPER")
+    assert f"**{key}** x." in gateway.written("WHITEPAPER") and said in gateway.written("WORKPAPER")
 
     turn("Carry on.", call("baton_write", doc="workpaper", topic="x", text="It does.", kind="conflict", decision=key))
     assert said in chat.answers[-1].raw
@@ -144,7 +144,7 @@ def test_a_reversal_that_the_model_words_as_before_is_recorded(turn, brief):
 
 def test_the_terminal_restores_a_decision_and_its_whitepaper_line(chat, turn, gateway):
     old = turn(QUEUE, decide(QUEUE))
-    turn("Go on.", call("baton_write", doc="whitepaper", topic="Queue", text="x", decision=old))
+    turn("Go on.", call("baton_write", doc="whitepaper", topic="Queue", text=QUEUE, decision=old))
     turn("Move the job queue to Postgres.", decide("Move the job queue to Postgres.", replaces=old))
     assert f"~~**{old}**" in gateway.written("WHITEPAPER")
     assert f'{old} is in force: "{QUEUE}"' in baton("restore", old, cwd=gateway.project).stdout

@@ -66,8 +66,8 @@ def test_no_mix_of_edits_corrections_and_restarts_loses_a_text_or_shows_a_retire
         upstream.queue(decides(words := f"We decided to run the {subject} in {value}."))
         chat.say(words)
         values[gateway.events("decision")[-1]["id"]] = subject, value
-    (paper,) = (project / "WORKING/WORKPAPER").glob("WP-*.md")
     for _ in range(10):
+        (paper,) = (project / "WORKING/WORKPAPER").glob("WP-*.md")
         key, fresh = dice.choice(sorted(values)), f"Zone{dice.randrange(10**5, 10**6)}"
         subject, value = values[key]
         match dice.choice(["note", "edit", "correct", "retire", "restart", "handoff"]):
@@ -94,7 +94,7 @@ def test_no_mix_of_edits_corrections_and_restarts_loses_a_text_or_shows_a_retire
         prompt = upstream.turns[-1].text
         assert [line for old in retired for line in alone(prompt, old)] == []
         assert all(now in prompt for _, now in values.values())
-        assert all(text in paper.read_text() for text in by_hand)
+        assert all(text in gateway.written("WORKPAPER") for text in by_hand)
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def test_capture_runs_once_per_message_of_the_person_and_not_inside_a_tool_loop(
     other.say("And again.")
     captured(idle_gateway, 3)
     assert len(idle_gateway.events("capture", chat.id)) == 1
-    assert len(upstream.made_for("capture")) == 3
+    assert sum("successor" not in request.text for request in upstream.made_for("capture")) == 3
 
 
 def test_capture_gives_way_to_a_users_request_at_once_and_comes_back(idle_gateway, upstream):

@@ -16,8 +16,8 @@ def workpapers(project):
     return [name for name in documents(project, "WORKPAPER") if "/WP-" in name]
 
 
-def next_steps(gateway):
-    return gateway.written("WORKPAPER").partition("## Next steps")[2].partition("\n## ")[0]
+def section(gateway, heading):
+    return gateway.written("WORKPAPER").partition(f"## {heading}")[2].partition("\n## ")[0]
 
 
 @pytest.fixture
@@ -33,28 +33,28 @@ def evening(gateway, upstream):
 def test_the_workpaper_has_the_working_state_long_before_any_ritual(evening, gateway):
     paper = gateway.written("WORKPAPER")
     assert gateway.rituals() == []
-    assert f"- [x] {TODOS[0]}" in paper and f"- [ ] {TODOS[2]}" in paper and "pytest tests/test_orders.py" in paper
+    assert f"- [x] {TODOS[0]}" in paper and f"- [ ] {TODOS[2]}" in paper and "**Failing:** pytest (local" in paper
     assert "AssertionError" not in paper
-    assert TODOS[1] in next_steps(gateway) and "latest request" not in next_steps(gateway)
+    assert section(gateway, "Next steps").strip() == ""
 
 
-def test_the_next_step_points_at_a_request_that_is_still_open(gateway, upstream):
+def test_the_workpaper_points_at_a_request_that_is_still_open(gateway, upstream):
     chat = Chat(gateway, id="checkout", tools=True)
     for _ in range(4):
         step(chat, upstream, call("write", filePath="export.py", content="pass"), "ok")
     upstream.queue(Reply(calls=[pytest_run()]))
     chat.add("Now test it.")
     chat.send()
-    assert "latest request (checkout#17)" in next_steps(gateway)
+    assert "latest request (checkout#17)" in gateway.written("WORKPAPER")
 
 
-def test_the_models_next_step_stands_until_the_work_moves_on(evening, gateway, upstream):
+def test_the_models_next_step_stands_and_code_adds_what_has_happened_since(evening, gateway, upstream):
     upstream.queue(Reply(calls=[call("baton_write", doc="workpaper", topic="Export", text="Round up.", kind="resume")]))
     evening.say("Note where we are.")
     evening.say("Good night.")
-    assert "Round up." in next_steps(gateway)
+    assert "the todo list changed" not in gateway.written("WORKPAPER")
     step(evening, upstream, todos("completed", "completed", "pending"), "ok")
-    assert "Round up." not in next_steps(gateway) and TODOS[2] in next_steps(gateway)
+    assert "Round up." in section(gateway, "Next steps") and "the todo list changed" in gateway.written("WORKPAPER")
 
 
 def test_a_line_that_a_person_changed_stays(evening, gateway, upstream, project):
@@ -85,8 +85,8 @@ def test_a_new_chat_that_goes_on_joins_the_workpaper(evening, gateway, launch, u
         upstream.queue('{"continues": "yes", "decisions": []}', purpose="soft")
         chat.say("baton: checkpoint")
     brief = upstream.turns[before].system
-    assert all(text in brief for text in ("Build the order export.", *TODOS[1:], "pytest tests/test_orders.py"))
-    assert ("AssertionError" in brief) != cloned
+    assert all(text in brief for text in ("Build the order export.", *TODOS[1:], "pytest"))
+    assert ("AssertionError" in brief) == ("tests/test_orders.py" in brief) != cloned
     assert [one for one in workpapers(gateway.project) if "closed" not in one] == [name]
     assert "money.py" in documents(gateway.project)[name]
     brief = hand_off(chat, upstream).system
@@ -109,7 +109,7 @@ def test_a_new_chat_with_a_task_of_its_own_opens_its_own(evening, gateway, upstr
 
 
 def test_a_subagent_neither_closes_the_task_nor_changes_its_state(evening, gateway, upstream, project):
-    before, subagent = next_steps(gateway), opencode(gateway, "ses_2", parent="ses_1")
+    before, subagent = section(gateway, "Next steps"), opencode(gateway, "ses_2", parent="ses_1")
     ends = [
         call("baton_write", doc="workpaper", topic="Search", text=f"A {kind}.", kind=kind)
         for kind in ("resume", "done")
@@ -117,7 +117,7 @@ def test_a_subagent_neither_closes_the_task_nor_changes_its_state(evening, gatew
     upstream.queue(Reply(calls=ends))
     subagent.say("Find the rounding.")
     step(subagent, upstream, call("todowrite", todos=[{"content": "Grep", "status": "pending"}]), "ok")
-    assert "closed" not in workpapers(project)[0] and next_steps(gateway) == before
+    assert "closed" not in workpapers(project)[0] and section(gateway, "Next steps") == before
     assert "Grep" not in gateway.written("WORKPAPER") and TODOS[2] in gateway.written("WORKPAPER")
 
 

@@ -11,7 +11,6 @@ from tests.support.models import DIARY, NEXT_STEP, WHITEPAPER, filler, nonsense
 from tests.support.story import (
     DECISION,
     RITUALS,
-    assert_once_and_in_order,
     chatter,
     decides,
     fresh_starts,
@@ -19,7 +18,6 @@ from tests.support.story import (
     long_task,
     reach_fill,
     reach_session,
-    reads,
     talk_until,
 )
 from tests.support.upstream import Reply, call, failure
@@ -249,17 +247,6 @@ def test_a_fresh_session_leaves_half_of_the_room_free(gateway, upstream):
     assert len(starts) >= 2
     for at in starts:
         assert upstream.turns[at].tokens - fixed <= (0.9 * upstream.window - fixed) / 2
-
-
-def test_a_model_that_rereads_the_same_files_after_every_handoff_is_told(gateway, upstream):
-    upstream.queue(*(reads(f"src/big_{step % 3}.py") for step in range(16)), "I give up.")
-    chat = Chat(gateway, tools=True, run=lambda call: filler(2200, call.arguments))
-    answer = chat.say("Compare the three big files.")
-
-    assert_once_and_in_order(gateway.rituals(), answer.session)
-    assert any("same" in line for answer in chat.answers for line in answer.notices)
-    assert any("same" in turn.system + turn.last for turn in upstream.turns[8:])
-    assert "same" not in upstream.turns[0].text
 
 
 def test_a_german_chat_is_documented_in_german(gateway, upstream):

@@ -41,8 +41,8 @@ def test_a_failure_goes_once_its_command_passes_and_a_dead_end_stays(chat, upstr
     step(chat, upstream, pytest_run(), FAILURE)
     step(chat, upstream, pytest_run(), "3 passed")
     brief = hand_off(chat, upstream).system
-    assert "pip install orderlib → No such package" in brief
-    assert "pytest" not in brief
+    assert "pip install orderlib → failed" in brief and "No such package" in brief
+    assert "AssertionError" not in brief
 
 
 def test_a_client_that_tells_no_exit_status_keeps_its_last_commands(chat, gateway, upstream):
@@ -56,7 +56,8 @@ def test_a_failure_that_a_client_told_goes_when_it_says_nothing_of_the_next_run(
     chat = opencode(gateway)
     step(chat, upstream, pytest_run(), FAILURE)
     step(chat, upstream, pytest_run(), "3 passed")
-    assert "pytest" not in hand_off(chat, upstream).system
+    brief = hand_off(chat, upstream).system
+    assert "| 3 passed" in brief and "failed" not in brief
 
 
 @pytest.mark.parametrize(
@@ -103,7 +104,7 @@ def test_the_file_trail_has_what_happened_to_the_files(chat, upstream, project):
     step(chat, upstream, call("write", filePath="refused.py", content="x"), REFUSED.format("No."))
     step(chat, upstream, call("bash", command="rm old.py"), "")
     (project / "scratch.py").unlink()
-    files = hand_off(chat, upstream).system.partition("## Files")[2]
+    files = hand_off(chat, upstream).system.partition("## Changed files")[2]
     assert "scratch.py (deleted)" in files and "old.py (deleted)" in files and "refused.py" not in files
 
 

@@ -69,7 +69,7 @@ def test_a_brief_keeps_to_its_budget_and_declares_what_it_leaves_out(record, bud
     receipt = record.receipt(brief, brief.text)
     assert receipt["ok"] or budget < 300
     if budget >= 300:
-        assert made[-1].id in receipt["carried" if budget >= 1000 else "left_out"]
+        assert made[-1].id in receipt["carried" if budget >= 450 else "left_out"]
         assert "Never push." in brief.text or budget < 1000
         assert ("of the entries in force" in brief.text) == (budget < 4000)
 

@@ -34,7 +34,7 @@ def test_with_no_room_the_window_starts_with_the_request():
 def test_the_last_answer_comes_whole_where_it_fits_and_else_cut():
     parts = [REQUEST, Part("assistant", 1500), REQUEST, CALL, RESULT]
     assert carry(parts, ROOMY).cuts[1] is None
-    assert carry(parts, Budget(1000, 0, 0)).cuts[1] == 500
+    assert carry(parts, Budget(1000, 0, 0)).cuts[1] == 750
 
 
 def test_a_request_that_was_answered_is_not_kept_as_if_it_were_open():

@@ -65,6 +65,11 @@ class Html(HTMLParser):
     def link(self, text: str) -> str:
         return next(a.attributes["href"] for a in self.all("a") if text in a.text and "href" in a.attributes)
 
+    def action(self, verb: str) -> str:
+        """Where the first form or button that does that is sent."""
+        places = (one.attributes.get("formaction") or one.attributes.get("action", "") for one in self.elements)
+        return next(place for place in places if f"/{verb}" in place)
+
     @property
     def titles(self) -> list[str]:
         return [a.text for a in self.all("a", "title")]

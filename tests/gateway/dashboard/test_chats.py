@@ -83,7 +83,7 @@ def test_thousands_of_chats_come_in_pages_the_newest_first(site, project):
     other.close()
     first = site.get("/")
     assert first.titles == [f"Task {n}" for n in range(25)]
-    assert "Live 1 in the last 5 minutes Chats 3,010 Handoffs 3,010" in first.text
+    assert "Live 1 of 3,010 chats, in the last 5 minutes Handoffs 3,010" in first.text
     assert site.follow("/", "Older").titles[0] == "Task 25"
     assert (
         site.follow("/", "Oldest").titles == site.get("/", page=9999).titles == [f"Task {n}" for n in range(3000, 3010)]
@@ -95,9 +95,10 @@ def test_a_long_transcript_and_a_long_message_can_be_read_to_their_ends(site, ga
     for n in range(60):
         chat.history += [{"role": "user", "content": f"Question {n}"}, {"role": "assistant", "content": f"Answer {n}"}]
     chat.say(long)
-    assert len(site.get("/transcript", chat="one").all("li", "message")) == 40
+    assert site.get("/transcript", chat="one").all("li", "message")[-1].attributes["id"] == "m122"
+    assert len(site.follow("/transcript?chat=one", "First").all("li", "message")) == 40
     assert "Question 45" in site.get("/transcript", chat="one", at=91).all("li", "target")[0].text
-    first = site.follow("/transcript?chat=one", "Last", "more characters")
+    first = site.follow("/transcript?chat=one", "more characters")
     second = site.get(first.link("Next"))
     assert "".join(page.all("pre")[0].text.removeprefix("\n") for page in (first, second)) == long
 

@@ -7,10 +7,10 @@ from tests.gateway.dashboard.reading import BREAKOUT, MARKUP, Site, paths, propo
 from tests.support.chat import Chat
 from tests.support.gateway import environment
 
-SECTIONS = ("/", "/ledger", "/documents", "/memory", "/search", "/providers")
-DETAILS = ("/chat", "/session", "/transcript", "/message", "/decision", "/document")
-CHANGES = ("/decision/correct", "/decision/retire", "/providers/check")
-CHANGES += tuple(f"/memory/{verb}" for verb in ("approve", "reject", "undo", "retire"))
+SECTIONS = ("/", "/documents", "/memory", "/search", "/providers")
+DETAILS = ("/chat", "/session", "/transcript", "/message", "/entry", "/document", "/added")
+CHANGES = ("/entry/correct", "/entry/retire", "/entry/restore", "/entry/approve", "/providers/check")
+CHANGES += tuple(f"/memory/{verb}" for verb in ("approve", "reject", "undo", "retire", "restore"))
 OWNER, GUEST = "owner-key-0123456789", "guest-key-0123456789"
 
 
@@ -28,7 +28,7 @@ def test_markup_stays_text_on_every_page(pages):
             assert element.attributes.get("href", "/")[0] in "/#", address
     for odd in (MARKUP, BREAKOUT):
         showing = paths(address for address, page in pages.items() if odd in page.text)
-        assert showing >= {"/ledger", "/search", *DETAILS}
+        assert showing >= {"/memory", "/search", *DETAILS}
 
 
 def test_every_page_forbids_foreign_and_inline_content_and_frames(pages, filled):
@@ -64,7 +64,7 @@ def test_a_bad_address_gets_a_page_that_names_the_cause(filled, address, status,
 
 
 def test_an_empty_project_says_what_to_do(site, project):
-    advice = ("baton run opencode", "baton: checkpoint", "baton: checkpoint", "baton curate", "Find a", "model server")
+    advice = ("baton run opencode", "baton: checkpoint", "baton curate", "Find a", "model server")
     for prefix in ("", f"/p/{project.name}"):
         for section, says in zip(SECTIONS, advice, strict=True):
             assert says in site.get(prefix + section).all("div", "empty")[0].text

@@ -71,7 +71,7 @@ def test_a_wrong_address_is_a_page_for_a_browser_and_json_for_a_program(site):
         page = Html(site.http.get(address, headers=BROWSER))
         assert (page.status, page.all("h1")[0].text) == (404, "Not found")
         assert site.http.get(address).json()["error"]["code"] == "unknown_route"
-    for address in ("/p/project", "/ledger/"):
+    for address in ("/p/project", "/memory/"):
         assert Html(site.http.get(address, headers=BROWSER)).status == 200
     assert site.get("/memory/approve?run=1").link("Back to the memory") == "/memory"
 

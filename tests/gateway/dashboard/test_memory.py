@@ -33,8 +33,8 @@ def test_a_rejected_rule_cannot_be_approved_from_a_stale_page(site, gateway, ups
 
 def test_a_retired_entry_moves_to_the_past(site, project):
     propose_rule(project, RULE)
-    (form,) = press(site, "/memory", "Approve").all("form")
-    assert RULE not in site.post(form.attributes["action"]).text
+    press(site, "/memory", "Approve")
+    assert RULE not in press(site, "/memory", "Retire").text
     assert RULE in site.follow("/memory", "Past").text
 
 
@@ -52,8 +52,8 @@ def test_a_form_that_is_sent_twice_gives_no_error_and_acts_once(site, project):
         return pages[1]
 
     twice(f"/memory/reject?run={second}")
-    (form,) = twice(f"/memory/approve?run={first}").all("form")
-    assert "Changes 3" in twice(form.attributes["action"]).text
+    retire = next(b for b in twice(f"/memory/approve?run={first}").all("button") if b.text == "Retire")
+    assert ["Changes 3" in site.post(retire.attributes["formaction"]).text for _ in range(2)] == [True, True]
     assert "In force 1" in twice("/memory/undo?run=3").text
 
 

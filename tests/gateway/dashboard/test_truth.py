@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from gateway.cli import build
 from tests.gateway.dashboard.reading import Site, section
-from tests.gateway.dashboard.stories import RECALLED, TODO, ask_about_earlier, fail_a_turn, plan_and_hand_off
+from tests.gateway.dashboard.stories import RECALLED, ask_about_earlier, fail_a_turn
 from tests.support.chat import Chat
 from tests.support.gateway import REPO, eventually
 from tests.support.story import DECISION, compact, opencode, reach_session
@@ -24,14 +24,14 @@ def status(project):
 def test_a_failed_first_turn_is_shown_as_failed_until_one_is_answered(site, gateway, upstream, project):
     chat = fail_a_turn(gateway, upstream)
     page = site.get("/chat", id=chat.id)
-    assert "still running" not in page.text and "The last turn failed" in page.text
+    assert "still running" not in page.text and "No such adapter." in section(page, "state")
     assert "No such adapter." in section(page, "failures")
-    assert "the last turn failed" in site.get("/").text
+    assert "failed" in site.get("/").all("p", "state")[0].text
     assert "failed with status 400" in site.follow(f"/chat?id={chat.id}", "Brief and receipt").text
     assert "No such adapter." in status(project)[0]["error"]
     chat.finish()
     page = site.get("/chat", id=chat.id)
-    assert "The last turn failed" not in page.text and "No such adapter." in section(page, "failures")
+    assert "finished" in section(page, "state") and "No such adapter." in section(page, "failures")
     assert "1 failure" in site.get("/").text and status(project)[0]["error"] is None
 
 
@@ -97,13 +97,6 @@ def test_an_attachment_that_was_not_logged_is_shown_from_its_message(site, gatew
     chat = ask_about_earlier(gateway)
     (project / f"WORKING/LOGS/chats/{chat.id}.jsonl").unlink()
     assert RECALLED in site.get("/transcript", chat=chat.id).all("details", "attached")[0].text
-
-
-def test_the_working_state_is_shown_as_the_model_got_it(site, gateway, upstream):
-    chat = plan_and_hand_off(gateway, upstream)
-    (state,) = site.get("/chat", id=chat.id).all("pre", "exact")
-    assert f"- [ ] {TODO}" in state.text and "Said and decided" not in state.text
-    assert TODO in state.text and state.text in upstream.turns[-1].system
 
 
 def test_the_chats_of_the_first_release_show_their_logs(launch, project):
