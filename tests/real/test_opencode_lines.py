@@ -90,6 +90,21 @@ def test_a_run_crosses_a_handoff_and_a_second_run_goes_on(desk, project, upstrea
         assert is_serving(user) == service
 
 
+def test_a_protected_file_stays_as_it_is_and_the_task_goes_on(desk, project, upstream):
+    user = desk("opencode2")
+    (core := project / "core.py").write_text("LIMIT = 1\n")
+    user.run(*user.baton, "protect", "core.py")
+    edit = call("edit", path=str(core), oldString="1", newString="2")
+    sed = call("shell", command="ls && sed -i s/1/2/ core.py")
+    notes = [writing("opencode2", project / f"note{number}.txt", "Fine.") for number in range(2)]
+    for forbidden, allowed in zip((edit, sed), notes, strict=True):
+        upstream.model = working([forbidden, allowed])
+        told = user.run(*user.baton, "run", "opencode", "run", typed="Raise the limit.")
+        assert "All done." in told and "baton: allow" in told
+    assert core.read_text() == "LIMIT = 1\n" and len(events(project, "stop")) == 2
+    assert (project / "note0.txt").exists() and (project / "note1.txt").exists()
+
+
 @pytest.mark.parametrize("service", [False, True])
 def test_after_init_opencode_2_crosses_a_handoff(desk, launch, project, upstream, service):
     user = desk("opencode2", service)
