@@ -70,15 +70,18 @@ class Recall(Addon):
         if unseen:
             project.entries.index()
         query = Query(project.archive, words)
-        itself = Source(chat.id, turn.request.number if turn.request else 0)  # archived already, if this is a retry
-        added = one_line(self._added(turn))
+        asked, added = turn.request.number if turn.request else 0, one_line(self._added(turn))
+
+        def is_later(hit: Hit) -> bool:
+            """A message names only what came before it. One that a handoff carries has its own work behind it."""
+            return hit.source is not None and hit.source.chat == chat.id and hit.source.number >= asked
 
         def is_unwanted(hit: Hit) -> bool:
             if hit.source is None:
                 return hit.path not in unseen
             # Tool output has most words somewhere, so a message has to cite it.
             is_chance = hit.voice is Voice.TOOL and not query.cites(hit.text)
-            return hit.source == itself or hit.voice is Voice.CLIENT or is_chance
+            return is_later(hit) or hit.voice is Voice.CLIENT or is_chance
 
         def is_in_view(hit: Hit) -> bool:
             is_shown = hit.source is not None and hit.source.chat == chat.id and hit.source.number in whole
@@ -89,7 +92,7 @@ class Recall(Addon):
         if not gone or not _is_named(query, gone[0].hit, [hit for hit, _ in matches if is_in_view(hit)]):
             return ""
         around = with_neighbours(project.archive, [gone[0], *(match for match in matches if match is not gone[0])])
-        hits = [hit for hit in around if not is_in_view(hit) and hit.source != itself]
+        hits = [hit for hit in around if not (is_in_view(hit) or is_later(hit))]
         room = (
             min(LONGEST, turn.room) - tokens.count(render("recall_attachment", file=False, lines=[marker_in(hits)])) - 4
         )

@@ -10,7 +10,7 @@ from aams.tree import Tree
 from tests.support.chat import Chat
 from tests.support.gateway import baton, eventually
 from tests.support.models import filler, nonsense
-from tests.support.story import DECISION, decides, hand_off, step, todos
+from tests.support.story import DECISION, decides, hand_off, reads, step, todos
 from tests.support.upstream import Reply, call, text_of
 
 CAUSE = "The cause is in round_total() of shop/money.py: it rounds each line."
@@ -248,3 +248,11 @@ def test_close_names_what_is_still_open_and_fails_on_an_unknown_task(gateway, up
     unknown = baton("close", "no-such-task", cwd=gateway.project)
     assert unknown.returncode != 0 and paper(gateway).name in unknown.stderr and paper(gateway).state == "open"
     assert baton("close", cwd=gateway.project).stdout.count("Still open, todo:") == 1
+
+
+def test_a_request_that_a_handoff_carries_gets_none_of_its_own_work_attached(gateway, upstream):
+    upstream.queue(*(reads(f"src/part_{number}.py") for number in range(16)), "Found.")
+    found = iter(["def raise_quota_error(): ..."])
+    chat = Chat(gateway, tools=True, run=lambda made: f"{filler(900, made.id)}\n{next(found, '')}")
+    assert chat.say("Why is `raise_quota_error` called so often?").session > 1
+    assert not [turn for turn in upstream.turns if "<baton-recall>" in turn.text]

@@ -83,7 +83,7 @@ def test_thousands_of_chats_come_in_pages_the_newest_first(site, project):
     other.close()
     first = site.get("/")
     assert first.titles == [f"Task {n}" for n in range(25)]
-    assert "Live 1 of 3,010 chats, in the last 5 minutes Handoffs 3,010" in first.text
+    assert "Live in the last 5 minutes 1 of 3,010 chats Handoffs 3,010" in first.text
     assert site.follow("/", "Older").titles[0] == "Task 25"
     assert (
         site.follow("/", "Oldest").titles == site.get("/", page=9999).titles == [f"Task {n}" for n in range(3000, 3010)]

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 
 import httpx
 import psutil
@@ -10,7 +11,8 @@ import pytest
 
 from aams.tree import Tree
 from gateway.launch.lease import STOP, find_gateway, lease
-from tests.support.gateway import baton, environment, events, eventually
+from tests.support.gateway import baton, documents, environment, events, eventually
+from tests.support.upstream import Reply, call
 
 # Sends one message, prints what it was given, and stays until its input ends.
 CLIENT = """
@@ -117,6 +119,36 @@ def test_ctrl_c_is_the_clients_business_and_termination_ends_everything(start, p
     run.terminate()
     assert run.wait(60) == 128 + signal.SIGTERM
     assert has_ended(gateway)
+
+
+WORKER = """
+import httpx, os
+messages = [{"role": "user", "content": "Find the bug."}]
+tools = [{"type": "function", "function": {"name": "bash", "parameters": {"type": "object"}}}]
+for _ in range(2):
+    body = {"model": "m", "messages": messages, "tools": tools}
+    reply = httpx.post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", json=body).json()["choices"][0]["message"]
+    calls = reply.get("tool_calls", [])
+    messages += [reply, *({"role": "tool", "tool_call_id": call["id"], "content": "1 failed"} for call in calls)]
+"""
+NOTES = "The totals are rounded twice, in money.py and again in export.py. Next, take out the second rounding."
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="process groups and signals")
+@pytest.mark.parametrize("skipped", [False, True])
+def test_the_notes_are_written_when_a_run_ends_unless_ctrl_c_skips_them(project, upstream, skipped):
+    upstream.model = lambda request: Reply(NOTES, hold=threading.Event() if skipped else None)
+    upstream.queue(Reply(calls=[call("bash", command="pytest")]), "It fails.")
+    options = ["--upstream", upstream.url, "--window", "8192", "--", sys.executable, "-c", WORKER]
+    command = [sys.executable, "-m", "gateway", "run", *options]
+    with subprocess.Popen(command, cwd=project, env=environment(), text=True, stderr=subprocess.PIPE) as run:
+        assert any("Ctrl-C skips" in line for line in run.stderr)
+        if skipped:
+            eventually(lambda: upstream.made_for("capture"), "the request for the notes")
+            run.send_signal(signal.SIGINT)
+        assert ("Skipped" if skipped else "in the workpaper") in run.stderr.read()
+    assert run.returncode == 0
+    assert any(NOTES in text for text in documents(project).values()) != skipped
 
 
 @pytest.mark.parametrize(
