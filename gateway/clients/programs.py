@@ -1,18 +1,13 @@
 """What a command line runs, apart from how it is spelt, and what its exit status is worth."""
 
-import ntpath
 import re
 from typing import NamedTuple
 
 from gateway.clients.bash import Command
 from gateway.clients.shell import commands_in
+from gateway.clients.starters import spellings
 
 _SETTING_UP = ("cd", "export", "source", ".", "set", "echo", "printf", "true", "sleep", "pushd", "popd")
-# Programs that only start the one that follows, each with its own options.
-_STARTER = re.compile(
-    r"(?:(?:python[\d.]*|py) -m|(?:uv|poetry|pipenv|pdm) run|npx|bunx|pnpm exec|nohup|nice|xargs|sudo|env|time"
-    r"|timeout(?: -\S+)* \S+)(?: -\S+| \w+=\S*| \d+| \{\})* (?=\S)"
-)
 _GIT_OPTION = re.compile(r"^git(?: -[Cc] \S+| --\S+)+")
 _SEARCHES = {"grep", "egrep", "fgrep", "rg", "ag", "pgrep", "findstr"}  # they exit with 1 where nothing matches
 # Programs that change something beyond the project's files, unless they are given one of these words.
@@ -29,7 +24,6 @@ _ACTING = {
     "systemctl": "is-active",
     "kill": "",
     "pkill": "",
-    "nohup": "",
     "createdb": "",
     "dropdb": "",
 }
@@ -47,10 +41,10 @@ class Programs(NamedTuple):
 
 
 def programs_in(line: str, on_windows: bool) -> Programs:
-    every = [command for command in commands_in(line, on_windows) if command.words]
+    every = [command for command in commands_in(line, on_windows) if _started(command)]
     commands = [command for command in every if not command.inner]
     words = tuple(tuple(text.split()[:_MOST_WORDS]) for command in every for text in _spellings(command))
-    main = [command for command in commands if not command.piped and command.words[0] not in _SETTING_UP]
+    main = [command for command in commands if not command.piped and _started(command)[0] not in _SETTING_UP]
     if not main:
         return Programs((), words, False, False, False)
     hides_status = main[-1] is not commands[-1] and "pipefail" not in line
@@ -58,13 +52,13 @@ def programs_in(line: str, on_windows: bool) -> Programs:
     return Programs(tuple(map(_plainly, main)), words, hides_status, searches, any(map(_acts, main)))
 
 
+def _started(command: Command) -> list[str]:
+    return spellings(command.words)[-1]
+
+
 def _spellings(command: Command) -> list[str]:
-    """`uv run python -m pytest` is also `python -m pytest`, and `pytest`. A quoted text stays one word."""
-    words = [ntpath.basename(command.words[0]).removesuffix(".exe"), *command.words[1:]]
-    texts = [" ".join("\u2423".join(word.split()) for word in words)]
-    while starter := _STARTER.match(texts[-1]):
-        program, space, rest = texts[-1][starter.end() :].partition(" ")
-        texts.append(ntpath.basename(program) + space + rest)
+    """A quoted text stays one word."""
+    texts = [" ".join("\u2423".join(word.split()) for word in words) for words in spellings(command.words)]
     return [_GIT_OPTION.sub("git", text) for text in texts]
 
 
@@ -74,8 +68,10 @@ def _plainly(command: Command) -> str:
 
 
 def _acts(command: Command) -> bool:
-    program, *arguments = command.words
-    if program == "curl" or command.words[:2] == ["gh", "api"]:
+    if command.words[0] == "nohup":
+        return True
+    program, *arguments = words = _started(command)
+    if program == "curl" or words[:2] == ["gh", "api"]:
         return not _SENDING.isdisjoint(arguments)
     if program not in _ACTING:
         return not _ACTING_WORDS.isdisjoint(arguments[:3]) and program not in _SEARCHES

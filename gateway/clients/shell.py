@@ -1,17 +1,16 @@
 """The files that a shell command plainly names. Nothing is run or expanded: what can't be read off is left out."""
 
-import ntpath
 import posixpath
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import dropwhile, pairwise, takewhile
 
-from aams.records import Action, Touch
+from aams.records import Touch
 from gateway.clients import bash
 from gateway.clients.bash import Command
-from gateway.clients.patches import patched
+from gateway.clients.effects import effects
 from gateway.clients.paths import is_absolute
+from gateway.clients.starters import program_of, spellings
 from gateway.clients.windows import as_posix
 
 # For cmd and PowerShell. Git Bash's `\"` is kept too, except where it can only end a folder's name.
@@ -27,23 +26,6 @@ _WINDOWS_TOKEN = re.compile(
 _WINDOWS_QUOTING = re.compile(rf"""'([^']*)'|"({_WINDOWS_TEXT})"()""")
 _UNKNOWN = re.compile(r"[$`{}]|%\w+%|^[~-]|^/dev/|^$|^(?i:nul|con):?$|^(?i:env):")
 _MANY = re.compile(r"[*?]|(?:^|/)\.{0,2}$")  # a pattern, or a whole folder
-_PREFIX = re.compile(r"\w+=.*|sudo|env|time|command|exec|then|do|else|\{", re.DOTALL)
-_EVERY_OPERAND: dict[str, Action] = {
-    **dict.fromkeys(("cat", "head", "tail", "nl", "less", "more", "bat"), "read"),
-    **dict.fromkeys(("rm", "unlink"), "deleted"),
-    "touch": "created",
-    "tee": "written",
-    **dict.fromkeys(("truncate", "shred"), "written"),
-}
-_TAKES_VALUE = {
-    "head": ("-n", "-c"),
-    "tail": ("-n", "-c"),
-    "nl": ("-b", "-w", "-s", "-v"),
-    "truncate": ("-s", "-r"),
-    "touch": ("-d", "-t", "-r"),
-    "sed": ("-e", "-f", "--expression", "--file"),
-    "perl": ("-e", "-pe", "-ne"),
-}
 _DEEPEST = 3  # shells started by shells
 
 
@@ -51,7 +33,7 @@ def commands_in(line: str, on_windows: bool = False, depth: int = 0) -> Iterator
     """With those that it hands to another shell."""
     for command in _commands(line, on_windows):
         if isinstance(command, Command):
-            script = _script_of(command.words) if depth < _DEEPEST else ""
+            script = _script_of(spellings(command.words)[-1], command.document) if depth < _DEEPEST else ""
             yield from commands_in(script, False, depth + 1) if script else [command]
 
 
@@ -75,8 +57,8 @@ def _touches(command: str, on_windows: bool, depth: int = 0) -> Iterator[Touch]:
         elif step == ")":
             folders = folders[:-1] or folders
         elif isinstance(step, Command):
-            first, *rest = step.words or [""]
-            program, *arguments = as_posix(ntpath.basename(first).lower().removesuffix(".exe"), rest, on_windows)
+            first, *rest = spellings(step.words)[-1] or [""]
+            program, *arguments = as_posix(program_of(first.lower()), rest, on_windows)
             for touch in (*_effects(program, arguments, step.document, depth), *step.redirects):
                 if not _UNKNOWN.search(touch.path) and (path := _within(folders[-1], touch.path)):
                     yield Touch(path, touch.action)
@@ -85,10 +67,12 @@ def _touches(command: str, on_windows: bool, depth: int = 0) -> Iterator[Touch]:
                 folders[-1] = None if re.search(r"[$`*%]|^[~-]", target) else _within(folders[-1], target)
 
 
-def _script_of(words: list[str]) -> str:
-    """The line that `bash -c` or `eval` is given."""
-    program, operands = ntpath.basename("".join(words[:1])), [word for word in words[1:] if not word.startswith("-")]
-    if program in ("bash", "sh", "zsh") and operands and any(re.fullmatch(r"-[a-z]*c", word) for word in words):
+def _script_of(words: list[str], document: str) -> str:
+    """The line that `bash -c` or `eval` is given, or that a shell reads from a here-document."""
+    program, operands = "".join(words[:1]), [word for word in words[1:] if not word.startswith("-")]
+    if program in ("bash", "sh", "zsh") and not operands:
+        return document
+    if program in ("bash", "sh", "zsh") and any(re.fullmatch(r"-[a-z]*c", word) for word in words):
         return operands[0]
     return " ".join(words[1:]) if program == "eval" else ""
 
@@ -96,10 +80,7 @@ def _script_of(words: list[str]) -> str:
 @lru_cache(maxsize=64)
 def _commands(line: str, on_windows: bool) -> list[Command | str]:
     """What is no Bash is read more loosely, as cmd or PowerShell would."""
-    found = (None if on_windows else bash.parse(line)) or _windows_commands(line)
-    for command in (one for one in found if isinstance(one, Command)):
-        command.words = list(dropwhile(_PREFIX.fullmatch, command.words))
-    return found
+    return (None if on_windows else bash.parse(line)) or _windows_commands(line)
 
 
 def _within(folder: str | None, path: str) -> str | None:
@@ -142,45 +123,8 @@ def _windows_commands(line: str) -> list[Command | str]:
 
 
 def _effects(program: str, arguments: list[str], document: str, depth: int) -> Iterator[Touch]:
-    if program == "git" and arguments[:1] in (["mv"], ["rm"], ["apply"]) and "--cached" not in arguments:
-        program, *arguments = arguments
-    options = [word for word in arguments if word.startswith("-")]
-    valued = _TAKES_VALUE.get(program, ())
-    operands = [
-        word
-        for before, word in zip(["", *arguments], arguments, strict=False)
-        if word and not word.startswith("-") and before not in valued
-    ]
-    if script := _script_of([program, *arguments]):
-        yield from _touches(script, False, depth + 1)
-    elif program == "cmd" and len(arguments) == 1:
-        yield from _touches(arguments[0], True, depth + 1)
-    elif program in ("apply_patch", "apply", "patch"):
-        yield from patched(document or "\n".join(operands))
-    elif program in ("sed", "perl"):
-        in_place = any(re.match(r"-[Enprsz0]*i|--in-place", option) for option in options)
-        files = operands if set(options) & set(valued) else operands[1:]
-        if in_place or program == "sed":
-            yield from (Touch(path, "edited" if in_place else "read") for path in files)
-    elif program == "dd":
-        yield from (Touch(word[3:], "written") for word in operands if word.startswith("of="))
-    elif program in ("chmod", "chown"):
-        yield from (Touch(path, "edited") for path in operands[1:])
-    elif program == "git" and operands[:1] == ["restore"] and ("--staged" not in options or "--worktree" in options):
-        yield from (Touch(path, "written") for path in operands[1:])
-    elif program == "git" and operands[:1] == ["checkout"] and "--" in arguments:
-        yield from (Touch(path, "written") for path in arguments[arguments.index("--") + 1 :])
-    elif program == "find" and not {"-delete", "rm", "-i"}.isdisjoint(arguments):
-        name = next((word for before, word in pairwise(arguments) if before == "-name"), "*")
-        folders = takewhile(lambda word: not word.startswith("-"), arguments)
-        yield from (Touch(f"{folder}/**/{name}", "edited") for folder in folders)
-    elif program in ("mv", "cp", "ln", "install", "rsync") and len(operands) > 1 and "-t" not in options:
-        *sources, target = operands
-        into_folder = len(sources) > 1 or target.endswith(("/", "\\")) or target in (".", "..")
-        for source in sources:
-            if program == "mv":
-                yield Touch(source, "deleted")
-            yield Touch(posixpath.join(target, ntpath.basename(source)) if into_folder else target, "written")
-    elif action := _EVERY_OPERAND.get(program):
-        appends = program == "tee" and ("-a" in options or "--append" in options)
-        yield from (Touch(path, "edited" if appends else action) for path in operands)
+    if script := _script_of([program, *arguments], document):
+        return _touches(script, False, depth + 1)
+    if program == "cmd" and len(arguments) == 1:
+        return _touches(arguments[0], True, depth + 1)
+    return effects(program, arguments, document)

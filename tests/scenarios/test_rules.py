@@ -71,6 +71,18 @@ STOPPED = [
     "bash -c 'git push'",
     "python3 -m pip -q install x",
     "pip3 install x",
+    "uv pip install x",
+    "sudo -u ci git push",
+    "bash <<EOF\ngit push\nEOF",
+    "timeout 5 sed -i s/a/b/ vendor/a.py",
+    "black .",
+    "uv run ruff format vendor",
+    "npx prettier --write vendor/a.py",
+    "patch -p1 vendor/a.py < fix.diff",
+    "curl -o vendor/b.py localhost",
+    "tar xf a.tar -C vendor",
+    "cp -t vendor /tmp/a.py",
+    "git -C vendor restore a.py",
 ]
 PASSING = [
     "cat vendor/a.py",
@@ -81,6 +93,12 @@ PASSING = [
     "cat > notes.md <<EOF\ngit push\nEOF",
     "git pushd",
     "pip list | grep install",
+    "black --check .",
+    "ruff check vendor",
+    "ruff format src",
+    "black --exclude vendor src",
+    "tar cf /tmp/a.tar -C vendor .",
+    "command -v git push",
 ]
 
 
