@@ -3,14 +3,15 @@
 import json
 import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from io import FileIO
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+from aams.disk.file_stamps import fingerprint
 from aams.log.markdown import History
 from aams.records import FileError
 from aams.secrets import redact
@@ -18,6 +19,7 @@ from aams.text.names import file_stem
 from aams.text.plain import printable
 from aams.tree import Tree
 
+T = TypeVar("T")
 FORMAT = 1
 _CHATS_KEPT = 256
 _TAIL_BYTES = 1 << 16
@@ -29,6 +31,7 @@ class Log:
         self._folder = tree.logs / "chats"
         self._lock = threading.Lock()
         self._log_of = lru_cache(_CHATS_KEPT)(lambda chat: _ChatLog(tree, self.path(chat)))
+        self._summaries: dict[object, Callable[[str, str], Any]] = {}
 
     def event(self, chat: str, session: int, event: str, /, **fields: Any) -> dict[str, Any]:
         """Append one event, and return it as it was written. Raises `OSError`."""
@@ -46,6 +49,13 @@ class Log:
     def read(self, chat: str | None = None) -> Iterator[dict[str, Any]]:
         """The events of one chat, or of all, chat by chat. A line that a crash tore is skipped."""
         return self.since({}, chat)
+
+    def summary(self, chat: str, summarise: Callable[[Iterator[dict[str, Any]]], T], keep: int) -> T:
+        """What `summarise` makes of a chat's events. For `keep` chats, that is kept until their log changes."""
+        if summarise not in self._summaries:
+            self._summaries[summarise] = lru_cache(keep)(lambda chat, _: summarise(self.read(chat)))
+        found: T = self._summaries[summarise](chat, fingerprint([self.path(chat)]))
+        return found
 
     def since(self, positions: dict[Path, int], chat: str | None = None) -> Iterator[dict[str, Any]]:
         """The events past each file's position, which is moved on: call it again for what has been added."""

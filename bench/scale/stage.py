@@ -96,8 +96,8 @@ class Stage:
         return 1000 * (time.process_time() - started)
 
     def disk_per_byte(self):
-        with self.project.db.read() as connection:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        with self.project.db.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
         return sum(path.stat().st_size for path in self.project.tree.logs.rglob("*") if path.is_file()) / self.said
 
 

@@ -4,13 +4,16 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
+from sqlmodel import col, select
+
 from aams.records import DocumentError
 from aams.secrets import redact
 from aams.tree import Tree
 from checkpoint.archive import texts
 from checkpoint.archive.records import Shelf
-from checkpoint.archive.texts import storable
+from checkpoint.archive.texts import NewText, storable
 from checkpoint.storage.database import Database
+from checkpoint.storage.tables import CopyRow
 
 NAMED = "\x1f"  # parts the shelf from the name of a copy that is no file
 _BATCH = 32  # copies in one transaction
@@ -25,9 +28,9 @@ class Copies:
     def stamps(self, shelf: Shelf) -> dict[str, str]:
         """The stamp of each copy on the shelf, by name."""
         prefix = _prefix(shelf)
-        where = f"instr(path, '{NAMED}') = 0" if shelf is Shelf.DOCUMENTS else f"path GLOB '{prefix}*'"
+        is_on_shelf = col(CopyRow.path).op("GLOB")(f"{prefix}*") if prefix else ~col(CopyRow.path).contains(NAMED)
         with self._db.read() as db:
-            rows = db.execute(f"SELECT path, stamp FROM archive_documents WHERE {where}").fetchall()
+            rows = db.exec(select(CopyRow.path, CopyRow.stamp).where(is_on_shelf)).all()
         return {path.removeprefix(prefix): stamp for path, stamp in rows}
 
     def put(self, shelf: Shelf, copies: Iterable[Copy]) -> None:
@@ -36,19 +39,20 @@ class Copies:
             with self._db.write() as db:
                 for name, stamp, text in batch:
                     path = _prefix(shelf) + storable(name)
-                    row = db.execute("SELECT text FROM archive_documents WHERE path = ?", (path,)).fetchone()
-                    if row:
-                        texts.rewrite(db, row[0], text, shelf)
-                    text_id = row[0] if row else texts.new(db, text, shelf)
-                    db.execute("INSERT OR REPLACE INTO archive_documents VALUES (?, ?, ?)", (path, stamp, text_id))
+                    if copy := db.get(CopyRow, path):
+                        copy.stamp = stamp
+                        texts.rewrite(db, copy.text, text, shelf)
+                    else:
+                        (text_id,) = texts.add(db, [NewText(text, shelf)])
+                        db.add(CopyRow(path=path, stamp=stamp, text=text_id))
             self._changed()
 
     def drop(self, shelf: Shelf, names: Iterable[str]) -> None:
         for name in names:
             with self._db.write() as db:
-                delete = "DELETE FROM archive_documents WHERE path = ? RETURNING text"
-                for (text_id,) in db.execute(delete, (_prefix(shelf) + storable(name),)).fetchall():
-                    texts.remove(db, text_id)
+                if copy := db.get(CopyRow, _prefix(shelf) + storable(name)):
+                    db.delete(copy)
+                    texts.remove(db, copy.text)
 
     def follow_documents(self) -> None:
         """Bring the copies in line with the files whose size or time changed."""

@@ -1,34 +1,71 @@
-"""The full-text index of the passages, and the backlog of those that are not in it yet."""
+"""The full-text index of the passages, and the backlog of those that are not in it yet.
 
-import sqlite3
+FTS5 has a syntax of its own, so this is the one place with SQL by hand.
+"""
+
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-import orjson
+from sqlalchemy import CursorResult, bindparam
+from sqlmodel import Session, col, delete, insert, select
 
 from checkpoint.archive.records import CHATS, ID_OF_ROW, Shelf
 from checkpoint.archive.terms import VERSION, terms
 from checkpoint.storage.database import Database
+from checkpoint.storage.schema import as_json, each_of, insert_all
+from checkpoint.storage.tables import BacklogRow, PassageRow, SearchMark, ShelfSize, VectorRow
 
-Passage = tuple[int, str]  # its row, and its text
+RowAndText = tuple[int, str]
 _BATCH = 128  # passages of the backlog that one transaction indexes
+_WAITING = (
+    select(BacklogRow.row, PassageRow.body)
+    .join(PassageRow, col(PassageRow.id) == col(BacklogRow.row).bitwise_and(ID_OF_ROW))
+    .order_by(col(BacklogRow.row))
+    .limit(_BATCH)
+)
+_SIZES = select(ShelfSize.shelf, ShelfSize.passages).where(ShelfSize.passages > 0)
+_MARK = select(SearchMark.value).where(SearchMark.name == bindparam("name"))
+
+_INSERT = """
+    INSERT INTO search_words (rowid, terms)
+    SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(:terms)"""
+_DELETE = "INSERT INTO search_words (search_words, rowid, terms) VALUES ('delete', :row, :terms)"
+_COMMAND = "INSERT INTO search_words (search_words) VALUES (:command)"
+_COUNTS = """
+    SELECT (SELECT count(*) FROM search_words WHERE search_words MATCH query.value)
+    FROM json_each(:queries) query ORDER BY query.key"""
+_BEST = """
+    SELECT rowid - :first AS id, -bm25(search_words) AS score FROM search_words
+    WHERE search_words MATCH :query AND rowid BETWEEN :first AND :last AND (NOT :of_chats OR EXISTS (
+        SELECT 1 FROM archive_passages passage CROSS JOIN archive_said said ON said.text = passage.text
+        WHERE passage.id = search_words.rowid - :first AND (:undone OR NOT said.undone)
+        AND (:chats IS NULL OR said.chat IN (SELECT value FROM json_each(:chats)))))
+    ORDER BY score DESC, rowid DESC LIMIT :most"""
 
 
-def add(db: sqlite3.Connection, passages: Sequence[Passage]) -> None:
-    _insert(db, passages, [_entry(body) for _, body in passages])
+def add(db: Session, passages: Sequence[RowAndText]) -> None:
+    _insert(db, {row: _terms_of(body) for row, body in passages})
 
 
-def postpone(db: sqlite3.Connection, rows: range) -> None:
-    db.execute("INSERT INTO search_backlog SELECT value FROM json_each(?)", (json(list(rows)),))
+def postpone(db: Session, rows: Sequence[int]) -> None:
+    insert_all(db, BacklogRow, [{"row": row} for row in rows])
 
 
-def remove(db: sqlite3.Connection, passages: Iterable[Passage]) -> None:
+def remove(db: Session, passages: Sequence[RowAndText]) -> None:
+    if not passages:
+        return
+    rows = [row for row, _ in passages]
+    never_indexed = _take_from_backlog(db, rows)
     for row, body in passages:
-        if not db.execute("DELETE FROM search_backlog WHERE row = ?", (row,)).rowcount:
-            delete = "INSERT INTO search_words (search_words, rowid, terms) VALUES ('delete', ?, ?)"
-            db.execute(delete, (row, _entry(body)))
-        db.execute("DELETE FROM search_vectors WHERE row = ?", (row,))
+        if row not in never_indexed:
+            _sql(db, _DELETE, row=row, terms=_terms_of(body))
+    db.exec(delete(VectorRow).where(col(VectorRow.row).in_(each_of(rows))))
+
+
+def merge(db: Session) -> None:
+    """Rewrite the index as one segment. A removed term lives on in the old ones."""
+    _sql(db, _COMMAND, command="optimize")
 
 
 def start_over_if_outdated(db: Database) -> None:
@@ -37,93 +74,80 @@ def start_over_if_outdated(db: Database) -> None:
         if mark(connection, "terms") == VERSION:
             return
     with db.write() as connection:
-        connection.execute("INSERT INTO search_words (search_words) VALUES ('delete-all')")
+        _sql(connection, _COMMAND, command="delete-all")
         for shelf in Shelf:
-            connection.execute(
-                "INSERT OR IGNORE INTO search_backlog SELECT ? + id FROM archive_passages WHERE shelf = ?",
-                (shelf.rows.start, shelf),
-            )
+            rows = select(PassageRow.id + shelf.rows.start).where(PassageRow.shelf == shelf)
+            connection.exec(insert(BacklogRow).prefix_with("OR IGNORE").from_select(["row"], rows))
         set_mark(connection, "terms", VERSION)
 
 
 def index_some(db: Database) -> bool:
     """Index the front of the backlog, which is the person's words. False if it was empty."""
     with db.read() as connection:
-        waiting = connection.execute(
-            f"SELECT row, body FROM search_backlog CROSS JOIN archive_passages ON id = row & {ID_OF_ROW}"
-            f" ORDER BY row LIMIT {_BATCH}"
-        ).fetchall()
+        waiting = connection.exec(_WAITING).all()
     if not waiting:
         return False
-    entries = {}
+    found = {}
     for place, (row, body) in enumerate(waiting):
-        entries[row] = _entry(body)
+        found[row] = _terms_of(body)
         if place % 8 == 0:
             time.sleep(0)  # hands the GIL to a turn that waits for it
     with db.write() as connection:
         # Meanwhile a passage may have been removed, or indexed by another thread.
-        taken = "DELETE FROM search_backlog WHERE row IN (SELECT value FROM json_each(?)) RETURNING row"
-        rows = {row for (row,) in connection.execute(taken, (json(list(entries)),)).fetchall()}
-        passages = [passage for passage in waiting if passage[0] in rows]
-        _insert(connection, passages, [entries[row] for row, _ in passages])
+        _insert(connection, {row: found[row] for row in sorted(_take_from_backlog(connection, found))})
     return True
 
 
-def sizes(db: sqlite3.Connection) -> dict[Shelf, int]:
-    """The passages on each shelf that has any."""
-    return {Shelf(shelf): size for shelf, size in db.execute("SELECT * FROM archive_shelves WHERE passages > 0")}
+def sizes(db: Session) -> dict[Shelf, int]:
+    """The number of passages on each shelf that has any."""
+    return {Shelf(shelf): size for shelf, size in db.exec(_SIZES)}
 
 
-def counts(db: sqlite3.Connection, queries: Sequence[str]) -> list[int]:
+def counts(db: Session, queries: Sequence[str]) -> list[int]:
     """How many passages match each query. One statement for all: each costs more than a lookup in it."""
-    count = "SELECT count(*) FROM search_words WHERE search_words MATCH q.value"
-    rows = db.execute(f"SELECT ({count}) FROM json_each(?) q ORDER BY q.key", (json(queries),))
-    return [found for (found,) in rows.fetchall()]
+    return list(_sql(db, _COUNTS, queries=as_json(queries)).scalars())
 
 
 def best(
-    db: sqlite3.Connection, shelf: Shelf, query: str, most: int, chats: Collection[str] | None, undone: bool
+    db: Session, shelf: Shelf, query: str, most: int, chats: Collection[str] | None, undone: bool
 ) -> dict[int, float]:
     """The BM25 scores of the passages on the shelf that match best, by ID. Of equals, the newest."""
-    said = (
-        "SELECT 1 FROM archive_passages p CROSS JOIN archive_said s ON s.text = p.text"
-        " WHERE p.id = search_words.rowid - :first AND (:undone OR NOT s.undone)"
-        " AND (:chats = 'null' OR s.chat IN (SELECT value FROM json_each(:chats)))"
+    rows = _sql(
+        db,
+        _BEST,
+        first=shelf.rows[0],
+        last=shelf.rows[-1],
+        query=query,
+        most=most,
+        of_chats=shelf in CHATS,
+        undone=undone,
+        chats=None if chats is None else as_json(chats),
     )
-    rows = db.execute(
-        "SELECT rowid - :first, -bm25(search_words) AS score FROM search_words"
-        " WHERE search_words MATCH :query AND rowid BETWEEN :first AND :last"
-        f" {f'AND EXISTS ({said})' if shelf in CHATS else ''} ORDER BY score DESC, rowid DESC LIMIT :most",
-        {
-            "first": shelf.rows[0],
-            "last": shelf.rows[-1],
-            "query": query,
-            "most": most,
-            "undone": undone,
-            "chats": json(None if chats is None else list(chats)),
-        },
-    )
-    return dict(rows.fetchall())
+    return {row.id: row.score for row in rows}
 
 
-def mark(db: sqlite3.Connection, name: str) -> Any:
-    row = db.execute("SELECT value FROM search_marks WHERE name = ?", (name,)).fetchone()
-    return row[0] if row else None
+def mark(db: Session, name: str) -> Any:
+    return db.connection().scalar(_MARK, {"name": name})
 
 
-def set_mark(db: sqlite3.Connection, name: str, value: object) -> None:
-    db.execute("INSERT OR REPLACE INTO search_marks VALUES (?, ?)", (name, value))
+def set_mark(db: Session, name: str, value: object) -> None:
+    insert_all(db, SearchMark, [{"name": name, "value": value}], replace=True)
 
 
-def json(values: object) -> str:
-    """Many values as one parameter, for `json_each`."""
-    return orjson.dumps(values).decode()
+def _take_from_backlog(db: Session, rows: Collection[int]) -> set[int]:
+    """Returns those that were in it."""
+    taken = delete(BacklogRow).where(col(BacklogRow.row).in_(each_of(rows))).returning(col(BacklogRow.row))
+    return set(db.connection().scalars(taken))
 
 
-def _insert(db: sqlite3.Connection, passages: Sequence[Passage], entries: Sequence[str]) -> None:
-    rows = [(row, entry) for (row, _), entry in zip(passages, entries, strict=True)]
-    db.executemany("INSERT INTO search_words (rowid, terms) VALUES (?, ?)", rows)
+def _insert(db: Session, terms_by_row: dict[int, str]) -> None:
+    if terms_by_row:
+        _sql(db, _INSERT, terms=as_json(terms_by_row.items()))
 
 
-def _entry(body: str) -> str:
+def _sql(db: Session, statement: str, **values: object) -> CursorResult[Any]:
+    return db.connection().exec_driver_sql(statement, values)
+
+
+def _terms_of(body: str) -> str:
     return " ".join(terms(body))

@@ -3,9 +3,13 @@
 import re
 import sqlite3
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
+from typing import Any
 
 import xxhash
+from sqlalchemy import ColumnElement, Select, bindparam
+from sqlalchemy.orm import aliased
+from sqlmodel import Session, and_, col, delete, func, select, update
 
 from aams.records import Source, Voice
 from aams.sweep import take_in
@@ -15,14 +19,52 @@ from checkpoint.archive.copies import NAMED, Copies
 from checkpoint.archive.indexer import Indexer
 from checkpoint.archive.passages import PASSAGE
 from checkpoint.archive.records import Hit, Said, Shelf
-from checkpoint.archive.texts import storable
+from checkpoint.archive.texts import NewText, storable
 from checkpoint.storage.database import Database
+from checkpoint.storage.schema import as_json, each_in, insert_all
+from checkpoint.storage.tables import CopyRow, PassageRow, SaidRow, TextRow
 
 FORGOTTEN = "[forgotten]"
 _FEW = 8  # messages that are indexed one by one, as they are stored
 _AT_ONCE = 8  # of more, the batches of the backlog that are indexed before the background takes over
 _COMMON = 500  # passages
 _LARGEST_NUMBER = 2**62
+
+# Statements that every turn runs are built once.
+_ID, _NUMBER = col(SaidRow.id), col(SaidRow.number)
+_SAID = select(SaidRow)
+_IN_CHAT = col(SaidRow.chat) == bindparam("chat")
+_MESSAGE = _SAID.where(_IN_CHAT, bindparam("number") == _NUMBER).order_by(_ID)
+_STANDING = _SAID.where(_IN_CHAT, ~col(SaidRow.undone))
+_BY_VOICE = _STANDING.where(col(SaidRow.voice) == bindparam("voice"))
+_KNOWN = select(SaidRow.chat, SaidRow.number, SaidRow.voice, SaidRow.digest).where(
+    col(SaidRow.chat).in_(each_in("chats")), _NUMBER.in_(each_in("numbers"))
+)
+_BEGINNINGS = (
+    select(PassageRow.id)
+    .join(SaidRow, col(SaidRow.text) == PassageRow.text)
+    .where(_IN_CHAT, col(SaidRow.voice).in_([Voice.USER, Voice.ASSISTANT]), ~col(SaidRow.undone))
+    .where(_NUMBER.between(bindparam("first"), bindparam("last")), PassageRow.start < PASSAGE)
+)
+_OTHER = aliased(SaidRow)
+_LAST_SAID = (
+    select(_OTHER.id)
+    .where(_OTHER.text == PassageRow.text)
+    .order_by(col(_OTHER.undone), col(_OTHER.chat).not_in(each_in("chats")), col(_OTHER.id).desc())
+    .limit(1)
+    .correlate(PassageRow)
+    .scalar_subquery()
+)
+_HITS = (
+    select(PassageRow.id, PassageRow.body, PassageRow.start, TextRow.length)
+    .add_columns(col(CopyRow.path), col(SaidRow.chat), _NUMBER, col(SaidRow.voice), col(SaidRow.at))
+    .add_columns(_ID, col(SaidRow.undone))
+    .select_from(PassageRow)
+    .join(TextRow, col(TextRow.id) == PassageRow.text)
+    .outerjoin(CopyRow, col(CopyRow.text) == PassageRow.text)
+    .outerjoin(SaidRow, _ID == _LAST_SAID)
+    .where(col(PassageRow.id).in_(each_in("keys")))
+)
 
 
 class Archive:
@@ -40,10 +82,6 @@ class Archive:
         """Goes up when the database's contents were lost."""
         return self.db.generation
 
-    def snapshot(self) -> AbstractContextManager[None]:
-        """For a search of many small reads, with no write among them."""
-        return self.db.snapshot()
-
     def add(self, said: Sequence[Said]) -> None:
         """Store what isn't stored yet, without its secrets."""
         said = [one for one in said if one.text and not one.text.isspace()]
@@ -51,16 +89,22 @@ class Archive:
         if not clean:
             return
         with self.db.write() as db:
+            places = {
+                "chats": as_json({one.source.chat for one in said}),
+                "numbers": as_json({one.source.number for one in said}),
+            }
+            known = set(db.exec(_KNOWN, params=places))
+            rows, new = [], []
             for one, text in zip(said, clean, strict=True):
                 digest = xxhash.xxh3_128_digest(text.encode())
-                key = (one.source.chat, one.source.number, one.voice.value, digest)
-                known = "SELECT 1 FROM archive_said WHERE chat = ? AND number = ? AND voice = ? AND digest = ?"
-                if not db.execute(known, key).fetchone():
-                    db.execute(
-                        "INSERT INTO archive_said (chat, number, voice, digest, session, at, text)"
-                        " VALUES (?, ?, ?, ?, ?, ?, ?)",
-                        (*key, one.session, one.when, _text_id(db, text, one.voice, digest, later=len(said) > _FEW)),
-                    )
+                if (key := (one.source.chat, one.source.number, one.voice.value, digest)) not in known:
+                    known.add(key)
+                    place = {"chat": one.source.chat, "number": one.source.number, "voice": one.voice.value}
+                    rows.append(place | {"digest": digest, "session": one.session, "at": one.when})
+                    new.append(_new_text(text, one.voice, digest))
+            for row, text_id in zip(rows, texts.add(db, new, later=len(said) > _FEW), strict=True):
+                row["text"] = text_id
+            insert_all(db, SaidRow, rows)
         # FTS5 is far quicker with many rows in a row. A history that has just come is searched at once.
         for _ in range(_AT_ONCE if len(said) > _FEW else 0):
             index.index_some(self.db)
@@ -68,67 +112,64 @@ class Archive:
 
     def set_undone(self, sources: Iterable[Source], undone: bool) -> None:
         with self.db.write() as db:
-            db.executemany(
-                "UPDATE archive_said SET undone = ? WHERE chat = ? AND number = ?",
-                [(undone, source.chat, source.number) for source in sources],
-            )
+            for source in sources:
+                db.exec(update(SaidRow).where(_is_of(source)).values(undone=undone))
 
     def reword(self, source: Source, voice: Voice, text: str) -> None:
         """What a voice said in a message is now `text`, or nothing. It keeps its place in time."""
         (text,) = take_in(self._tree, [(storable(text), voice)])
         digest = xxhash.xxh3_128_digest(text.encode())
         with self.db.write() as db:
-            query = "SELECT id, digest, text FROM archive_said WHERE chat = ? AND number = ? AND voice = ? ORDER BY id"
-            rows = db.execute(query, (source.chat, source.number, voice.value)).fetchall()
-            if not rows or [row[1] for row in rows] == [digest]:
+            rows = db.exec(select(SaidRow).where(_is_of(source), SaidRow.voice == voice).order_by(_ID)).all()
+            if not rows or [row.digest for row in rows] == [digest]:
                 return
-            db.executemany("DELETE FROM archive_said WHERE id = ?", [row[:1] for row in rows[bool(text) :]])
+            earlier = [row.text for row in rows]
+            for row in rows[1:] if text else rows:
+                db.delete(row)
+            db.flush()
             if text:
-                values = (digest, _text_id(db, text, voice, digest, later=False), rows[0][0])
-                db.execute("UPDATE archive_said SET digest = ?, text = ? WHERE id = ?", values)
-            _remove_unsaid(db, [row[2] for row in rows])
+                rows[0].digest, rows[0].text = digest, texts.add(db, [_new_text(text, voice, digest)])[0]
+            _remove_unsaid(db, earlier)
         self.indexer.wake()
 
     def is_undone(self, source: Source) -> bool:
-        return bool(self._said("chat = ? AND number = ? AND undone", (source.chat, source.number)))
+        return bool(self._said(_SAID.where(_is_of(source), col(SaidRow.undone))))
 
     def read(self, source: Source) -> list[Said]:
         """One message, also if it was undone."""
         if abs(source.number) > _LARGEST_NUMBER:
             return []
-        return self._said("chat = ? AND number = ? ORDER BY id", (source.chat, source.number))
+        return self._said(_MESSAGE, chat=source.chat, number=source.number)
 
     def transcript(self, chat: str, after: int = 0, limit: int | None = None) -> list[Said]:
         """The chat as it stands, without what was undone. `limit` counts rows."""
-        where = "chat = ? AND number > ? AND NOT undone ORDER BY number, id LIMIT ?"
-        return self._said(where, (chat, after, -1 if limit is None else limit))
+        return self._said(_STANDING.where(after < _NUMBER).order_by(_NUMBER, _ID).limit(limit), chat=chat)
 
     def words(self, chat: str, after: int = 0) -> list[Said]:
         """What the person said in the chat and didn't undo."""
-        return self._said(
-            "chat = ? AND voice = 'user' AND number > ? AND NOT undone ORDER BY number, id", (chat, after)
-        )
+        return self._said(_BY_VOICE.where(after < _NUMBER).order_by(_NUMBER, _ID), chat=chat, voice=Voice.USER)
 
     def said_by(self, chat: str, voice: Voice, most: int) -> list[Said]:
         """A voice's first message in the chat and its `most` newest, without what was undone. Oldest first."""
-        where = "chat = ? AND voice = ? AND NOT undone ORDER BY number {0}, id {0} LIMIT ?"
-        first = self._said(where.format("ASC"), (chat, voice.value, 1))
-        newest = self._said(where.format("DESC"), (chat, voice.value, most))
+        first = self._said(_BY_VOICE.order_by(_NUMBER, _ID).limit(1), chat=chat, voice=voice)
+        newest = self._said(_BY_VOICE.order_by(_NUMBER.desc(), _ID.desc()).limit(most), chat=chat, voice=voice)
         return list(dict.fromkeys([*first, *reversed(newest)]))
 
     def beside(self, source: Source, step: int) -> Said | None:
         """The text of the message after this one (`step` 1) or before it (-1); the person's words, if it has any."""
-        side, order = (">", "ASC") if step > 0 else ("<", "DESC")
-        where = f"chat = ? AND number {side} ? AND NOT undone ORDER BY number {order}, id LIMIT 1"
-        return next(iter(self._said(where, (source.chat, source.number))), None)
+        if step > 0:
+            query = _STANDING.where(source.number < _NUMBER).order_by(_NUMBER, _ID)
+        else:
+            query = _STANDING.where(source.number > _NUMBER).order_by(_NUMBER.desc(), _ID)
+        return next(iter(self._said(query.limit(1), chat=source.chat)), None)
 
     def chats(self) -> dict[str, int]:
         """The chats in which the person spoke, each with the number of their newest message."""
+        query = select(SaidRow.chat, func.max(_NUMBER)).where(SaidRow.voice == Voice.USER).group_by(SaidRow.chat)
         with self.db.read() as db:
-            rows = db.execute("SELECT chat, max(number) FROM archive_said WHERE voice = 'user' GROUP BY chat")
-            return dict(rows.fetchall())
+            return dict(db.exec(query).all())
 
-    def counts(self, db: sqlite3.Connection, phrases: Sequence[str], size: int) -> list[int]:
+    def counts(self, db: Session, phrases: Sequence[str], size: int) -> list[int]:
         """How many of the `size` passages hold each phrase. Counting a common one takes long, so its share is kept."""
         unknown = [phrase for phrase in phrases if not size / 2 < self._common.get(phrase, (0, 0))[1] <= size]
         found = dict(zip(unknown, index.counts(db, unknown), strict=True)) if unknown else {}
@@ -143,33 +184,23 @@ class Archive:
         if not keys:
             return []
         with self.db.read() as db:
-            rows = db.execute(
-                "SELECT p.id, p.body, p.start, t.length, s.chat, s.number, s.voice, s.at, s.id, s.undone,"
-                " d.path"
-                " FROM json_each(?1) k CROSS JOIN archive_passages p ON p.id = k.value"
-                " JOIN archive_texts t ON t.id = p.text LEFT JOIN archive_documents d ON d.text = p.text"
-                " LEFT JOIN archive_said s ON s.id = (SELECT id FROM archive_said WHERE text = p.text"
-                "  ORDER BY undone, chat NOT IN (SELECT value FROM json_each(?2)), id DESC LIMIT 1) ORDER BY k.key",
-                (index.json(list(keys)), index.json(list(chats))),
-            ).fetchall()
-        return [
-            Hit(key, body, start, length, path=path.rpartition(NAMED)[2])
-            if path
-            else Hit(key, body, start, length, Source(said_in, number), Voice(voice), when, order, bool(undone))
-            for key, body, start, length, said_in, number, voice, when, order, undone, path in rows
-        ]
+            rows = db.connection().execute(_HITS, {"keys": as_json(keys), "chats": as_json(chats)}).all()
+        hits = {}
+        for key, body, start, length, path, chat, number, voice, when, order, undone in rows:
+            if path:
+                hits[key] = Hit(key, body, start, length, path=path.rpartition(NAMED)[2])
+            else:
+                hits[key] = Hit(key, body, start, length, Source(chat, number), Voice(voice), when, order, undone)
+        return [hits[key] for key in keys if key in hits]
 
     def around(self, sources: Collection[Source], reach: int) -> list[Hit]:
         """What the person and the assistant said up to `reach` messages from these, as far as each begins."""
+        keys: list[int] = []
         with self.db.read() as db:
-            rows = db.execute(
-                "SELECT DISTINCT p.id FROM json_each(?1) k CROSS JOIN archive_said s"
-                " ON s.chat = json_extract(k.value, '$[0]') AND s.voice IN ('user', 'assistant') AND NOT s.undone"
-                " AND s.number BETWEEN json_extract(k.value, '$[1]') - ?2 AND json_extract(k.value, '$[1]') + ?2"
-                " CROSS JOIN archive_passages p ON p.text = s.text AND p.start < ?3",
-                (index.json([(source.chat, source.number) for source in sources]), reach, PASSAGE),
-            ).fetchall()
-        return self.passages([key for (key,) in rows], {source.chat for source in sources})
+            for source in sources:
+                span = {"chat": source.chat, "first": source.number - reach, "last": source.number + reach}
+                keys += db.connection().scalars(_BEGINNINGS, span)
+            return self.passages(dict.fromkeys(keys), {source.chat for source in sources})
 
     def forget(self, text: str) -> int:
         """Remove `text`, in any case, from every message and from the database's files. Returns how many held it."""
@@ -178,48 +209,46 @@ class Archive:
         pattern = re.compile(re.escape(storable(text)), re.IGNORECASE)
         messages = 0
         with self.db.write() as db:
-            for text_id, shelf in db.execute("SELECT text, shelf FROM archive_passages WHERE start = 0").fetchall():
-                cleaned, found = pattern.subn(FORGOTTEN, texts.load(db, text_id))
+            for text_id, shelf in db.exec(select(PassageRow.text, PassageRow.shelf).where(PassageRow.start == 0)).all():
+                cleaned, found = pattern.subn(FORGOTTEN, texts.load(db, [text_id])[text_id])
                 if found:
                     texts.rewrite(db, text_id, cleaned, Shelf(shelf))
-                    messages += db.execute("SELECT count(*) FROM archive_said WHERE text = ?", (text_id,)).fetchone()[0]
+                    messages += db.exec(select(func.count()).where(SaidRow.text == text_id)).one()
         self.scrub()
         return messages
 
     def drop(self, chat: str) -> None:
         """Remove a chat's messages."""
         with self.db.write() as db:
-            held = db.execute("SELECT DISTINCT text FROM archive_said WHERE chat = ? ORDER BY text", (chat,)).fetchall()
-            db.execute("DELETE FROM archive_said WHERE chat = ?", (chat,))
-            _remove_unsaid(db, [text_id for (text_id,) in held])
+            held = db.exec(select(SaidRow.text).where(SaidRow.chat == chat)).all()
+            db.exec(delete(SaidRow).where(col(SaidRow.chat) == chat))
+            _remove_unsaid(db, sorted(set(held)))
 
     def scrub(self) -> None:
-        """A removed term lives on in the index's old segments, in free pages and in the write-ahead log."""
+        """Leave no trace in the database's files of what was removed."""
         with self.db.write() as db:
-            db.execute("INSERT INTO search_words (search_words) VALUES ('optimize')")
+            index.merge(db)
+        self.db.compact()
+
+    def _said(self, query: Select[Any], **values: object) -> list[Said]:
         with self.db.read() as db:
-            db.execute("VACUUM")
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-    def _said(self, where: str, values: tuple[str | int, ...]) -> list[Said]:
-        with self.db.read() as db:
-            rows = db.execute(f"SELECT chat, number, session, voice, text, at FROM archive_said WHERE {where}", values)
-            return [
-                Said(Source(chat, number), session, Voice(voice), texts.load(db, text_id), when)
-                for chat, number, session, voice, text_id, when in rows.fetchall()
-            ]
+            rows = db.connection().execute(query, values).all()
+            text = texts.load(db, {row.text for row in rows})
+        return [Said(Source(r.chat, r.number), r.session, Voice(r.voice), text[r.text], r.at) for r in rows]
 
 
-def _remove_unsaid(db: sqlite3.Connection, text_ids: list[int]) -> None:
+def _is_of(source: Source) -> ColumnElement[bool]:
+    return and_(SaidRow.chat == source.chat, SaidRow.number == source.number)
+
+
+def _remove_unsaid(db: Session, text_ids: list[int]) -> None:
     for text_id in text_ids:
-        if not db.execute("SELECT 1 FROM archive_said WHERE text = ?", (text_id,)).fetchone():
+        if not db.exec(select(SaidRow.id).where(SaidRow.text == text_id).limit(1)).first():
             texts.remove(db, text_id)
 
 
-def _text_id(db: sqlite3.Connection, text: str, voice: Voice, digest: bytes, later: bool) -> int:
+def _new_text(text: str, voice: Voice, digest: bytes) -> NewText:
     shelf = Shelf.of(voice, len(text))
     if shelf is Shelf.WORDS or len(text) <= PASSAGE:
-        return texts.new(db, text, shelf, later=later)
-    digest += voice.encode()  # or a tool that prints the person's paste would take it over
-    row = db.execute("SELECT id FROM archive_texts WHERE digest = ?", (digest,)).fetchone()
-    return int(row[0]) if row else texts.new(db, text, shelf, digest, later)
+        return NewText(text, shelf)
+    return NewText(text, shelf, digest + voice.encode())  # or a tool that prints the person's paste would take it over

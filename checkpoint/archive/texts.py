@@ -1,56 +1,95 @@
 """Texts, stored as their passages."""
 
-import sqlite3
-from collections import Counter
-from collections.abc import Iterable
-from itertools import islice
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from sqlalchemy.dialects.sqlite import insert
+from sqlmodel import Session, col, delete, func, select, update
 
 from checkpoint.archive import index
 from checkpoint.archive.passages import cut, join
 from checkpoint.archive.records import Shelf
+from checkpoint.storage.schema import as_json, each_in, insert_all
+from checkpoint.storage.tables import PassageRow, ShelfSize, TextRow
 
 AT_ONCE = 16_000  # characters up to which a text is indexed as it is stored
-_ROWS = 512  # passages in one statement
+_LAST_TEXT, _LAST_PASSAGE = select(func.max(TextRow.id)), select(func.max(PassageRow.id))
+_PASSAGES = (
+    select(PassageRow.text, PassageRow.start, PassageRow.body)
+    .where(col(PassageRow.text).in_(each_in("ids")))
+    .order_by(col(PassageRow.text), col(PassageRow.start))
+)
+_COUNT = insert(ShelfSize)
+_COUNT = _COUNT.on_conflict_do_update(["shelf"], set_={"passages": ShelfSize.passages + _COUNT.excluded.passages})
 
 
-def new(db: sqlite3.Connection, text: str, shelf: Shelf, digest: bytes | None = None, later: bool = False) -> int:
-    """Store a text. With `later`, even a short one is left to the backlog."""
-    text_id = db.execute("INSERT INTO archive_texts (digest, length) VALUES (?, ?)", (digest, len(text))).lastrowid
-    assert text_id is not None
-    _append(db, text_id, cut(text), shelf, later or len(text) > AT_ONCE)
-    return text_id
+class NewText(NamedTuple):
+    text: str
+    shelf: Shelf
+    digest: bytes | None = None  # with one, the same text is stored only once
 
 
-def rewrite(db: sqlite3.Connection, text_id: int, text: str, shelf: Shelf) -> None:
+class _NewPassage(NamedTuple):
+    text: int
+    start: int
+    body: str
+    shelf: Shelf
+    later: bool  # it is left to the backlog
+
+
+def add(db: Session, texts: Sequence[NewText], later: bool = False) -> list[int]:
+    """Store texts, and return their IDs. With `later`, even short ones are left to the backlog."""
+    last = db.exec(_LAST_TEXT).one() or 0
+    ids, rows, passages = [], [], []
+    by_digest: dict[bytes | None, int] = {}
+    for text, shelf, digest in texts:
+        if digest and (known := by_digest.get(digest) or _with_digest(db, digest)):
+            ids.append(known)
+            continue
+        by_digest[digest] = last = last + 1
+        ids.append(last)
+        rows.append({"id": last, "digest": digest, "length": len(text)})
+        passages += [_NewPassage(last, start, body, shelf, later or len(text) > AT_ONCE) for start, body in cut(text)]
+    insert_all(db, TextRow, rows)
+    _append(db, passages)
+    return ids
+
+
+def rewrite(db: Session, text_id: int, text: str, shelf: Shelf) -> None:
     """Make `text` the content of `text_id`. Passages that it already had stay, with their vectors."""
-    db.execute("UPDATE archive_texts SET length = ? WHERE id = ?", (len(text), text_id))
-    stored: dict[tuple[str, str], list[tuple[int, int]]] = {}
-    query = "SELECT id, start, shelf, body FROM archive_passages WHERE text = ?"
-    for key, start, held_on, body in db.execute(query, (text_id,)).fetchall():
-        stored.setdefault((held_on, body), []).append((key, start))
+    db.exec(update(TextRow).where(col(TextRow.id) == text_id).values(length=len(text)))
+    stored = defaultdict(list)
+    for passage in db.exec(select(PassageRow).where(PassageRow.text == text_id)):
+        stored[passage.shelf, passage.body].append(passage)
     added = []
     for start, body in cut(text) if text else ():
         if same := stored.get((shelf, body)):
-            key, was_at = same.pop(0)
-            if was_at != start:
-                db.execute("UPDATE archive_passages SET start = ? WHERE id = ?", (start, key))
+            same.pop(0).start = start
         else:
             added.append((start, body))
-    _append(db, text_id, added, shelf, later=sum(len(body) for _, body in added) > AT_ONCE)
-    gone = sorted((key, Shelf(held_on), body) for (held_on, body), left in stored.items() for key, _ in left)
-    index.remove(db, [(held_on.rows[key], body) for key, held_on, body in gone])
-    db.executemany("DELETE FROM archive_passages WHERE id = ?", [(key,) for key, _, _ in gone])
-    for held_on, count in Counter(held_on for _, held_on, _ in gone).items():
-        _count(db, held_on, -count)
+    later = sum(len(body) for _, body in added) > AT_ONCE
+    _append(db, [_NewPassage(text_id, start, body, shelf, later) for start, body in added])
+    gone = sorted(chain.from_iterable(stored.values()), key=lambda passage: passage.id)
+    index.remove(db, [(Shelf(passage.shelf).rows[passage.id], passage.body) for passage in gone])
+    for passage in gone:
+        db.delete(passage)
+    for left, count in Counter(passage.shelf for passage in gone).items():
+        db.connection().execute(_COUNT, {"shelf": left, "passages": -count})
+    db.flush()
 
 
-def remove(db: sqlite3.Connection, text_id: int) -> None:
+def remove(db: Session, text_id: int) -> None:
     rewrite(db, text_id, "", Shelf.OUTPUT)
-    db.execute("DELETE FROM archive_texts WHERE id = ?", (text_id,))
+    db.exec(delete(TextRow).where(col(TextRow.id) == text_id))
 
 
-def load(db: sqlite3.Connection, text_id: int) -> str:
-    return join(db.execute("SELECT start, body FROM archive_passages WHERE text = ? ORDER BY start", (text_id,)))
+def load(db: Session, text_ids: Collection[int]) -> dict[int, str]:
+    passages = defaultdict(list)
+    for text_id, start, body in db.connection().execute(_PASSAGES, {"ids": as_json(text_ids)}) if text_ids else ():
+        passages[text_id].append((start, body))
+    return {text_id: join(passages[text_id]) for text_id in text_ids}
 
 
 def storable(text: str) -> str:
@@ -58,24 +97,22 @@ def storable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def _append(db: sqlite3.Connection, text_id: int, cuts: Iterable[tuple[int, str]], shelf: Shelf, later: bool) -> None:
-    """Many rows a statement, as each statement gives the GIL away and has to wait for it again."""
-    cuts = iter(cuts)
-    while some := list(islice(cuts, _ROWS)):
-        values = ", ".join([f"({text_id}, '{shelf}', ?, ?)"] * len(some))
-        insert = f"INSERT INTO archive_passages (text, shelf, start, body) VALUES {values}"
-        last = db.execute(insert, [value for one in some for value in one]).lastrowid
-        assert last is not None
-        rows = shelf.rows[last - len(some) + 1 : last + 1]
-        if later:
-            index.postpone(db, rows)
+def _with_digest(db: Session, digest: bytes) -> int | None:
+    return db.exec(select(TextRow.id).where(TextRow.digest == digest)).first()
+
+
+def _append(db: Session, passages: Sequence[_NewPassage]) -> None:
+    if not passages:
+        return
+    insert_all(db, PassageRow, [{"text": p.text, "start": p.start, "shelf": p.shelf, "body": p.body} for p in passages])
+    now, later = [], []
+    first = db.exec(_LAST_PASSAGE).one() - len(passages) + 1
+    for key, passage in enumerate(passages, first):
+        if passage.later:
+            later.append(passage.shelf.rows[key])
         else:
-            index.add(db, [(row, body) for row, (_, body) in zip(rows, some, strict=True)])
-        _count(db, shelf, len(some))
-
-
-def _count(db: sqlite3.Connection, shelf: Shelf, change: int) -> None:
-    db.execute(
-        "INSERT INTO archive_shelves VALUES (?, ?) ON CONFLICT DO UPDATE SET passages = passages + excluded.passages",
-        (shelf, change),
-    )
+            now.append((passage.shelf.rows[key], passage.body))
+    index.add(db, now)
+    index.postpone(db, later)
+    for shelf, count in Counter(passage.shelf for passage in passages).items():
+        db.connection().execute(_COUNT, {"shelf": shelf, "passages": count})

@@ -3,15 +3,20 @@
 import threading
 from collections.abc import Collection, Sequence
 from concurrent.futures import Future
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sqlalchemy import Boolean, bindparam
+from sqlmodel import col, delete, insert, or_, select
 
 from checkpoint.archive import index
 from checkpoint.archive.records import ID_OF_ROW, Shelf
 from checkpoint.encoder import Encoder, EncoderError, Vector
 from checkpoint.prompts import render
 from checkpoint.storage.database import Database
+from checkpoint.storage.schema import as_json, each_in
+from checkpoint.storage.tables import PassageRow, SearchMark, TextRow, VectorRow
 
 Matrix = NDArray[np.float32]
 
@@ -21,6 +26,21 @@ _EACH_END = 2400  # characters of a long message that are encoded; between them 
 _BATCH = 16
 _SHORTLIST = 256  # passages whose vectors are read, of those whose signs agree most with the query's
 _PATIENCE = 4.0  # seconds for a query's vector
+_IS_NEAR_AN_END = or_(PassageRow.start < _EACH_END, PassageRow.start > TextRow.length - _EACH_END)
+_WAITING = (
+    select(PassageRow.id, PassageRow.body)
+    .join(TextRow, col(TextRow.id) == PassageRow.text)
+    .where(col(PassageRow.shelf) == bindparam("shelf"), col(PassageRow.id) > bindparam("done"))
+    .where(or_(bindparam("whole", type_=Boolean), _IS_NEAR_AN_END))
+    .order_by(col(PassageRow.id))
+    .limit(_BATCH)
+)
+_OF_ROWS = select(VectorRow.row, VectorRow.vector).where(col(VectorRow.row).in_(each_in("rows")))
+_NEWER = (
+    select(VectorRow.row, VectorRow.vector, VectorRow.id)
+    .where(col(VectorRow.id) > bindparam("loaded"))
+    .order_by(col(VectorRow.id))
+)
 
 
 class Vectors:
@@ -42,12 +62,9 @@ class Vectors:
         with self._db.read() as db:
             current = index.mark(db, "encoder") == self._maker
             for shelf in _ENCODED:
-                waiting = db.execute(
-                    "SELECT p.id, p.body FROM archive_passages p CROSS JOIN archive_texts t ON t.id = p.text"
-                    " WHERE p.shelf = ?1 AND p.id > ?2 AND (?3 OR p.start < ?4 OR p.start > t.length - ?4)"
-                    f" ORDER BY p.id LIMIT {_BATCH}",
-                    (shelf, current and (index.mark(db, f"encoded {shelf}") or 0), shelf is Shelf.DOCUMENTS, _EACH_END),
-                ).fetchall()
+                done = (index.mark(db, f"encoded {shelf}") or 0) if current else 0
+                values = {"shelf": shelf, "done": done, "whole": shelf is Shelf.DOCUMENTS}
+                waiting = db.exec(_WAITING, params=values).all()
                 if waiting:
                     break
         if not waiting:
@@ -89,14 +106,11 @@ class Vectors:
         if len(shortlist) > _SHORTLIST:
             shortlist = shortlist[np.argpartition(differing, _SHORTLIST)[:_SHORTLIST]]
         with self._db.read() as db:
-            found = db.execute(
-                f"SELECT row & {ID_OF_ROW}, vector FROM json_each(?) CROSS JOIN search_vectors ON row = value",
-                (index.json(shortlist.tolist()),),
-            ).fetchall()
+            found = db.exec(_OF_ROWS, params={"rows": as_json(shortlist.tolist())}).all()
         if not found:
             return {}
         likeness = _unit(_matrix(found)) @ query
-        return {found[at][0]: float(likeness[at]) for at in np.argsort(-likeness)[:most]}
+        return {found[at][0] & ID_OF_ROW: float(likeness[at]) for at in np.argsort(-likeness)[:most]}
 
     def _encode(self, shelf: Shelf, passages: Sequence[tuple[int, str]]) -> None:
         generation = self._db.generation
@@ -105,21 +119,24 @@ class Vectors:
         with self._db.write() as db:
             if generation != self._db.generation or index.mark(db, "encoder") != self._maker:
                 return
-            db.executemany(
-                "INSERT OR IGNORE INTO search_vectors (row, vector) SELECT ?, ? FROM archive_passages WHERE id = ?",
-                [(shelf.rows[key], _bytes(encoded[body.strip()]), key) for key, body in passages],
-            )
+            left = set(db.exec(select(PassageRow.id).where(col(PassageRow.id).in_([key for key, _ in passages]))))
+            rows = [
+                {"row": shelf.rows[key], "vector": _bytes(encoded[body.strip()])}
+                for key, body in passages
+                if key in left
+            ]
+            if rows:
+                db.connection().execute(insert(VectorRow).prefix_with("OR IGNORE"), rows)
             index.set_mark(db, f"encoded {shelf}", passages[-1][0])
 
     def _start_over(self) -> None:
         """The stored vectors, if any, are another encoder's."""
-        sentences = [
-            line for line in render("curator_goal", tools=True).splitlines() if line
-        ]  # any prose shows the common way
+        # Any prose shows the direction that all vectors share.
+        sentences = [line for line in render("curator_goal", tools=True).splitlines() if line]
         centre = _unit(np.array(self.encoder.encode(sentences).result(), np.float32)).mean(axis=0)
         with self._db.write() as db:
-            db.execute("DELETE FROM search_vectors")
-            db.execute("DELETE FROM search_marks WHERE name GLOB 'encoded *'")
+            db.exec(delete(VectorRow))
+            db.exec(delete(SearchMark).where(col(SearchMark.name).startswith("encoded ")))
             index.set_mark(db, "centre", centre.tobytes())
             index.set_mark(db, "encoder", self._maker)
         with self._lock:
@@ -138,7 +155,7 @@ class Vectors:
             if self._generation != self._db.generation:
                 self._forget()
             if index.mark(db, "encoder") == self._maker:
-                new = db.execute("SELECT row, vector, id FROM search_vectors WHERE id > ? ORDER BY id", (self._loaded,))
+                new = db.connection().execute(_NEWER, {"loaded": self._loaded})
                 while some := new.fetchmany(4096):
                     signs = _signs(_matrix(some))
                     self._signs = np.hstack([self._signs, signs]) if len(self._rows) else signs
@@ -160,7 +177,7 @@ def _bytes(vector: Matrix) -> bytes:
     return bytes(np.rint(vector * (127 / max(np.abs(vector).max(), 1e-9))).astype(np.int8))
 
 
-def _matrix(rows: Sequence[Sequence[bytes]]) -> Matrix:
+def _matrix(rows: Sequence[Sequence[Any]]) -> Matrix:
     """The vectors in the second column of `rows`."""
     return np.frombuffer(b"".join(row[1] for row in rows), np.int8).reshape(len(rows), -1).astype(np.float32)
 

@@ -10,12 +10,13 @@ from typing import Any, TypeVar
 
 from aams.records import Source, Voice
 from checkpoint.archive import Archive, Said
-from checkpoint.chat.state import ChatState, now, save_chat, save_sessions
+from checkpoint.chat.state import save_chat, save_sessions
 from checkpoint.conversation.entry import Change, Dress, Entry
 from checkpoint.conversation.message import Message, digest, parse
 from checkpoint.model import Json
 from checkpoint.storage.database import Database
 from checkpoint.storage.parts import part
+from checkpoint.storage.tables import ChatState, now
 from checkpoint.window.frame import Frame
 from checkpoint.window.life import Phase, SessionState
 from checkpoint.window.view import View, transcribed

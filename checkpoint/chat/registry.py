@@ -8,7 +8,6 @@ from math import inf
 
 from checkpoint.chat.chat import Chat
 from checkpoint.chat.state import (
-    ChatState,
     highest_number,
     load_chat,
     load_entries,
@@ -21,6 +20,7 @@ from checkpoint.conversation.message import Message, digest, parse_history
 from checkpoint.conversation.notices import summarised_chat
 from checkpoint.conversation.request import Conversation, text_of
 from checkpoint.storage.database import Database
+from checkpoint.storage.tables import ChatState
 
 MOST_CHATS = 128
 MOST_MESSAGES = 20_000  # over all chats in memory; the newest stays whatever its length
@@ -54,7 +54,7 @@ class Chats:
 
     def named(self, chat_id: str) -> Chat:
         with self._lock:
-            return self.get(chat_id) or self._keep(Chat(ChatState(chat_id, named=True), None))
+            return self.get(chat_id) or self._keep(Chat(ChatState(id=chat_id, named=True), None))
 
     def root(self, chat: Chat) -> Chat:
         """The person's own chat: a subagent's parent, or the parent of that."""
@@ -128,7 +128,7 @@ class Chats:
 
     def _unnamed(self) -> Chat:
         with self._lock:
-            return self._keep(Chat(ChatState(f"chat-{secrets.token_hex(6)}", named=False), None))
+            return self._keep(Chat(ChatState(id=f"chat-{secrets.token_hex(6)}", named=False), None))
 
     def _keep(self, chat: Chat) -> Chat:
         chat.loaded_from(self._db)

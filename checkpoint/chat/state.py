@@ -1,77 +1,47 @@
-"""What is remembered of a chat and its sessions, and its rows in the database."""
+"""Storing and loading a chat, its sessions and the places of its messages."""
 
-import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime
-from typing import Any
+from dataclasses import asdict
+from typing import Any, cast
 
 import orjson
 from pydantic import TypeAdapter, ValidationError
+from sqlmodel import Session, col, delete, func, select
 
 from checkpoint.conversation.entry import UNDRESSED, Dress, Entry
 from checkpoint.storage.database import Database
-from checkpoint.storage.parts import Parts
+from checkpoint.storage.schema import each_of, insert_all
+from checkpoint.storage.tables import ChatState, SaidRow, SessionRow, SlotRow
 from checkpoint.window.life import SessionState
 
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
-
-
-@dataclass
-class ChatState:
-    id: str
-    named: bool
-    client: str = ""
-    parent: str | None = None
-    model: str = ""
-    title: str = ""
-    workpaper: str | None = None
-    session: int = 0
-    fill: float = 0.0
-    window: int = 0
-    turns: int = 0
-    updated: str = field(default_factory=now)
-    details: Parts = field(default_factory=Parts)
-
-
-_COLUMNS = [column.name for column in fields(ChatState)]
-_SESSION = ("chat", "number", "started", "reason", "after", "pinned", "opened", "brief", "offers_tools")
-_SELECT = f"SELECT {', '.join(_COLUMNS)} FROM chat_state"
 _SESSION_STATE, _DRESS = TypeAdapter(SessionState), TypeAdapter(Dress)
-
-
-def _chat(row: tuple[Any, ...]) -> ChatState:
-    state = ChatState(*row[:-1])
-    state.details = Parts(row[-1])
-    return state
+_CANDIDATES = 8
+_NEWEST_FIRST = col(ChatState.updated).desc()
 
 
 def load_chat(db: Database, chat: str) -> ChatState | None:
     with db.read() as connection:
-        row = connection.execute(f"{_SELECT} WHERE id = ?", (chat,)).fetchone()
-    return _chat(row) if row else None
+        if state := connection.get(ChatState, chat):
+            connection.expunge(state)  # only `save_chat` writes it
+        return state
 
 
 def stored_at(db: Database, chat: str) -> str:
     with db.read() as connection:
-        row = connection.execute("SELECT updated FROM chat_state WHERE id = ?", (chat,)).fetchone()
-    return str(row[0]) if row else ""
+        return connection.exec(select(ChatState.updated).where(ChatState.id == chat)).first() or ""
 
 
 def recent_chats(db: Database, limit: int = 50, offset: int = 0) -> list[ChatState]:
-    """Those that went through Baton. An imported one has no session."""
+    """Those that went through Baton, and not the imported ones."""
+    query = select(ChatState).where(ChatState.session > 0).order_by(_NEWEST_FIRST).limit(limit).offset(offset)
     with db.read() as connection:
-        rows = connection.execute(
-            f"{_SELECT} WHERE session > 0 ORDER BY updated DESC LIMIT ? OFFSET ?", (limit, offset)
-        )
-        return [_chat(row) for row in rows]
+        return list(connection.exec(query))
 
 
 def chats_idle_since(db: Database, moment: str) -> list[str]:
     with db.read() as connection:
-        return [chat for (chat,) in connection.execute("SELECT id FROM chat_state WHERE updated < ?", (moment,))]
+        return list(connection.exec(select(ChatState.id).where(ChatState.updated < moment)))
 
 
 def unnamed_chats(db: Database, chains: list[int]) -> list[str]:
@@ -79,43 +49,38 @@ def unnamed_chats(db: Database, chains: list[int]) -> list[str]:
 
     If a client rewrites its first message, no chain is as it was, and the latest chats are the candidates.
     """
+    unnamed = select(ChatState.id).where(~col(ChatState.named)).limit(_CANDIDATES)
+    holding = select(SlotRow.chat, SlotRow.chain).join(ChatState, col(ChatState.id) == SlotRow.chat)
+    holding = holding.where(~col(ChatState.named), SlotRow.state != "gone", col(SlotRow.chain).in_(each_of(chains)))
     with db.read() as connection:
+        by_chain = defaultdict(list)
+        for chat, chain in connection.exec(holding):
+            by_chain[chain].append(chat)
         for chain in reversed(chains):
-            found = connection.execute(
-                "SELECT chat FROM chat_entry JOIN chat_state ON id = chat"
-                " WHERE chain = ? AND state != 'gone' AND NOT named LIMIT 8",
-                (chain,),
-            ).fetchall()
-            if found:
-                return [chat for (chat,) in found]
-        latest = connection.execute("SELECT id FROM chat_state WHERE NOT named ORDER BY updated DESC LIMIT 8")
-        return [chat for (chat,) in latest]
+            if chain in by_chain:
+                return by_chain[chain][:_CANDIDATES]
+        return list(connection.exec(unnamed.order_by(_NEWEST_FIRST)))
 
 
 def load_session(db: Database, chat: str, number: int) -> SessionState | None:
-    with db.read() as connection:
-        query = (
-            f"SELECT {', '.join(_SESSION)}, rituals, attempts, ended FROM session_state WHERE chat = ? AND number = ?"
-        )
-        row = connection.execute(query, (chat, number)).fetchone()
-    if row is None:
-        return None
-    *columns, rituals, attempts, ended = row
+    """None also if it can't be read."""
     try:
-        phase = {"rituals": orjson.loads(rituals), "attempts": orjson.loads(attempts), "ended": ended}
-        return _SESSION_STATE.validate_python({**dict(zip(_SESSION, columns, strict=True)), "phase": phase})
-    except ValueError:
+        with db.read() as connection:
+            row = connection.get(SessionRow, (chat, number))
+        if row is None:
+            return None
+        phase = {"rituals": row.rituals, "attempts": row.attempts, "ended": row.ended}
+        return _SESSION_STATE.validate_python({**dict(row), "phase": phase})
+    except (ValueError, TypeError):
         return None
 
 
-def load_entries(db: Database, chat: str) -> list[Entry]:
+def load_entries(db: Database, chat: str, with_gone: bool = False) -> list[Entry]:
+    """`with_gone` adds those that the client has dropped."""
+    query = select(SlotRow).where(SlotRow.chat == chat).order_by(col(SlotRow.number))
     with db.read() as connection:
-        rows = connection.execute(
-            "SELECT number, key, chain, state, dress FROM chat_entry"
-            " WHERE chat = ? AND state != 'gone' ORDER BY number",
-            (chat,),
-        )
-        return [Entry(number, key, chain, state, _dress(dress)) for number, key, chain, state, dress in rows]
+        rows = connection.exec(query if with_gone else query.where(SlotRow.state != "gone"))
+        return [Entry(row.number, row.key, row.chain, cast(Any, row.state), _dress(row.adjustments)) for row in rows]
 
 
 def _dress(stored: str | None) -> Dress:
@@ -129,37 +94,29 @@ def _dress(stored: str | None) -> Dress:
 def highest_number(db: Database, chat: str) -> int:
     """Of all the chat's messages, also those that its history no longer has."""
     with db.read() as connection:
-        query = "SELECT number FROM chat_entry WHERE chat = ?1 UNION SELECT number FROM archive_said WHERE chat = ?1"
-        return int(connection.execute(f"SELECT coalesce(max(number), 0) FROM ({query})", (chat,)).fetchone()[0])
+        placed = connection.exec(select(func.max(SlotRow.number)).where(SlotRow.chat == chat)).one()
+        archived = connection.exec(select(func.max(SaidRow.number)).where(SaidRow.chat == chat)).one()
+    return max(placed or 0, archived or 0)
 
 
-def save_chat(connection: sqlite3.Connection, state: ChatState, entries: Iterable[Entry]) -> None:
-    values = [getattr(state, name) for name in _COLUMNS[:-1]] + [state.details.dumps()]
-    connection.execute(f"REPLACE INTO chat_state VALUES ({', '.join('?' * len(values))})", values)
-    connection.executemany(
-        "REPLACE INTO chat_entry VALUES (?, ?, ?, ?, ?, ?)",
-        [
-            (
-                state.id,
-                e.number,
-                e.key,
-                e.chain,
-                e.state,
-                None if e.dress == UNDRESSED else orjson.dumps(e.dress).decode(),
-            )
-            for e in entries
-        ],
-    )
+def save_chat(connection: Session, state: ChatState, entries: Iterable[Entry]) -> None:
+    insert_all(connection, ChatState, [{name: getattr(state, name) for name in ChatState.model_fields}], replace=True)
+    rows = []
+    for entry in entries:
+        place = {"chat": state.id, "number": entry.number, "key": entry.key, "chain": entry.chain}
+        adjustments = None if entry.dress == UNDRESSED else orjson.dumps(entry.dress).decode()
+        rows.append(place | {"state": entry.state, "adjustments": adjustments})
+    insert_all(connection, SlotRow, rows, replace=True)
 
 
-def save_sessions(connection: sqlite3.Connection, sessions: Iterable[SessionState]) -> None:
-    for state in sessions:
-        phase = [orjson.dumps(state.phase.rituals).decode(), orjson.dumps(state.phase.attempts).decode()]
-        values = [*(getattr(state, name) for name in _SESSION), *phase, state.phase.ended]
-        connection.execute(f"REPLACE INTO session_state VALUES ({', '.join('?' * len(values))})", values)
+def save_sessions(connection: Session, sessions: Iterable[SessionState]) -> None:
+    rows = [asdict(state) for state in sessions]
+    for row in rows:
+        row.update(row.pop("phase"))
+    insert_all(connection, SessionRow, rows, replace=True)
 
 
-def delete_chat(connection: sqlite3.Connection, chat: str) -> None:
-    connection.execute("DELETE FROM chat_entry WHERE chat = ?", (chat,))
-    connection.execute("DELETE FROM session_state WHERE chat = ?", (chat,))
-    connection.execute("DELETE FROM chat_state WHERE id = ?", (chat,))
+def delete_chat(connection: Session, chat: str) -> None:
+    connection.exec(delete(SlotRow).where(col(SlotRow.chat) == chat))
+    connection.exec(delete(SessionRow).where(col(SessionRow.chat) == chat))
+    connection.exec(delete(ChatState).where(col(ChatState.id) == chat))

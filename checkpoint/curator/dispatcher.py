@@ -7,10 +7,10 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from checkpoint.curator.curation import Busy, Curation, has_work
-from checkpoint.entries.jobs import Job
 from checkpoint.entries.memory import Memory
 from checkpoint.model import Model
 from checkpoint.project import Project
+from checkpoint.storage.tables import Job
 from checkpoint.threads import in_thread, unless
 
 logger = logging.getLogger("baton")

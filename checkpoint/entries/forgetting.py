@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from sqlmodel import col, delete, select
+
 from aams.documents import Documents
 from aams.memory.entry import Change, Kind, MemoryRecord
 from aams.memory.listing import update_listing
@@ -19,18 +21,14 @@ from checkpoint.archive import Archive, Shelf
 from checkpoint.archive.store import FORGOTTEN
 from checkpoint.entries.runs import Runs
 from checkpoint.storage.database import Database
+from checkpoint.storage.parts import Parts
+from checkpoint.storage.tables import ChatState, LastRead, SessionRow, SlotRow
 
 _ID = re.compile(r"[MSRC]-[0-9a-f]{10}", re.IGNORECASE)
 _SHORTEST = 4  # characters of what is asked for
 _SHORTEST_TEXT = 12  # of an entry's own words: "yes, always" is in many places that have nothing to do with it
 _STRUCTURE = {"event", "chat", "ts", "ritual", "level", "role", "type", "name", "id", "tool_call_id"}  # JSON keys
 # Where a chat's text is kept outside the archive, so that the view can be sent again as it was. True: in JSON.
-_CHAT_COLUMNS = {
-    ("chat_state", "title"): False,
-    ("chat_state", "details"): True,
-    ("session_state", "brief"): False,
-    ("chat_entry", "dress"): True,
-}
 
 
 @dataclass
@@ -79,7 +77,7 @@ def forget(
                 one.apply(changes)
         journal.erase(set(doomed), wanted)
         with db.write() as connection:
-            connection.execute("DELETE FROM memory_last_read")
+            connection.exec(delete(LastRead))
         archive.copies.drop(Shelf.ENTRIES, doomed)
         archive.copies.follow_documents()
         archive.forget(what)  # this also clears the database's free pages of the rows above
@@ -177,10 +175,10 @@ def _is_ours(tree: Tree, path: Path) -> bool:
 
 def _blot_chats(db: Database, pattern: re.Pattern[str]) -> None:
     with db.write() as connection:
-        for (table, column), is_json in _CHAT_COLUMNS.items():
-            connection.create_function(
-                "blot",
-                1,
-                (lambda text: _blot_json(text, pattern)) if is_json else (lambda text: pattern.sub(FORGOTTEN, text)),
-            )
-            connection.execute(f"UPDATE {table} SET {column} = blot({column}) WHERE typeof({column}) = 'text'")
+        for chat in connection.exec(select(ChatState)).all():
+            chat.title = pattern.sub(FORGOTTEN, chat.title)
+            chat.details = Parts(_blot_json(chat.details.dumps(), pattern))
+        for session in connection.exec(select(SessionRow)).all():
+            session.brief = pattern.sub(FORGOTTEN, session.brief)
+        for slot in connection.exec(select(SlotRow).where(col(SlotRow.adjustments).is_not(None))).all():
+            slot.adjustments = _blot_json(slot.adjustments or "", pattern)

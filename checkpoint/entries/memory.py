@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from sqlmodel import col, delete, select
+
 from aams.disk.file_stamps import fingerprint, looked
 from aams.documents import Documents
 from aams.memory.entry import Kind, MemoryRecord, Origin, covered, fact_kind, new_entry, stamp
@@ -24,10 +26,12 @@ from checkpoint.entries.plan import Plan
 from checkpoint.entries.runs import Run, Runs
 from checkpoint.entries.settings import MemorySettings
 from checkpoint.storage.database import Database
+from checkpoint.storage.tables import LastRead, MemoryMark
 
 T = TypeVar("T")
 _UNTOLD = "untold:"  # begins the marks of entries whose change the user has yet to hear of
 _MOST_TOLD = 8  # in one reply; the others wait for the next
+_WAITING_TO_BE_TOLD = select(MemoryMark.name).where(col(MemoryMark.name).op("GLOB")(f"{_UNTOLD}*")).limit(_MOST_TOLD)
 
 
 class _Reading(NamedTuple):
@@ -114,13 +118,11 @@ class Memory:
     def take_untold(self) -> list[str]:
         """The IDs of the user's entries that the curator has replaced or disputed. Each is given out once."""
         with self.db.read() as db:
-            names = db.execute("SELECT name FROM memory_marks WHERE name GLOB ?", (f"{_UNTOLD}*",)).fetchmany(
-                _MOST_TOLD
-            )
+            names = db.exec(_WAITING_TO_BE_TOLD).all()
         if names:
             with self.db.write() as db:
-                db.executemany("DELETE FROM memory_marks WHERE name = ?", names)
-        return [name.removeprefix(_UNTOLD) for (name,) in names]
+                db.exec(delete(MemoryMark).where(col(MemoryMark.name).in_(names)))
+        return [name.removeprefix(_UNTOLD) for name in names]
 
     def problems(self) -> list[str]:
         problems = list(looked((self, self.tree.epoch), self._read).problems)
@@ -156,7 +158,7 @@ class Memory:
         found: list[MemoryRecord] = []
         with suppress(sqlite3.Error):
             with self.db.read() as db:
-                kept = dict(db.execute("SELECT file, records FROM memory_last_read").fetchall())
+                kept = dict(db.exec(select(LastRead.file, LastRead.records)).all())
             for path in store.files:
                 known = kept.get(str(path), "[]")
                 held = json.dumps([record(one) for one in contents.entries.values() if store.home(one) == path])
@@ -164,7 +166,7 @@ class Memory:
                     found += map(from_record, json.loads(known))
                 elif held != known:
                     with self.db.write() as db:
-                        db.execute("REPLACE INTO memory_last_read VALUES (?, ?)", (str(path), held))
+                        db.merge(LastRead(file=str(path), records=held))
         return found
 
     def entries(self, everything: bool = False) -> list[MemoryRecord]:

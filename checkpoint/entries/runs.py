@@ -2,11 +2,13 @@
 
 import hashlib
 import json
-import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
+
+from sqlmodel import Session, col, delete, func, select, update
+from sqlmodel.sql.expression import SelectOfScalar
 
 from aams.documents import Documents
 from aams.memory.entry import Change, MemoryRecord
@@ -15,12 +17,12 @@ from aams.memory.listing import update_listing
 from aams.memory.store import Store
 from aams.records import DocumentError
 from checkpoint.storage.database import Database
+from checkpoint.storage.schema import insert_all
+from checkpoint.storage.tables import MemoryMark, RunRow
 
 State = Literal["applying", "applied", "waiting", "rejected", "undone"]
-_SELECT = "SELECT id, at, title, state, reason, undoes, changes FROM memory_runs"
-_NEXT = "(SELECT coalesce(max(applied), 0) + 1 FROM memory_runs)"
-# A run with all that undid and redid it.
-_FAMILY = "WITH RECURSIVE family(key) AS (SELECT ? UNION SELECT id FROM memory_runs JOIN family ON undoes = key)"
+_ALL = select(RunRow).order_by(col(RunRow.id))
+_APPLYING = select(RunRow).where(RunRow.state == "applying").order_by(col(RunRow.applied))
 
 
 @dataclass(frozen=True)
@@ -73,59 +75,61 @@ class Runs:
                 for run, changes in ready:
                     if changes and (key := _insert(db, run, changes)):
                         keys.append(key)
-                db.executemany("INSERT OR REPLACE INTO memory_marks VALUES (?, ?)", marks.items())
+                insert_all(db, MemoryMark, [{"name": name, "value": marks[name]} for name in marks], replace=True)
             self.recover()
         return [self.get(key) for key in keys]
 
     def recover(self) -> None:
         """Finish what was begun. Entries that someone has changed since are left as they are."""
-        if not self._select("WHERE state = 'applying' LIMIT 1"):
+        if not self._select(_APPLYING):
             return
         with self._store.tree.lock():
-            for run in self._select("WHERE state = 'applying' ORDER BY applied"):
+            for run in self._select(_APPLYING):
                 entries = self._store.load().entries
                 changes = [change for change in run.changes if change.onto(entries.get(change.entry.id))]
                 self._store.apply([c for change in changes if (c := change.onto(entries.get(change.entry.id)))])
                 with suppress(DocumentError, OSError):  # only a view; the documents report what is wrong with it
                     update_listing(self._store, self._documents, changes)
                 with self._db.write() as db:
-                    db.execute("UPDATE memory_runs SET state = 'applied' WHERE id = ?", (run.id,))
+                    _update(db, run.id, state="applied")
             self._written()
 
     def get(self, key: int) -> Run:
-        found = self._select("WHERE id = ?", key) if 0 < key < 2**62 else []
+        found = self._select(select(RunRow).where(RunRow.id == key)) if 0 < key < 2**62 else []
         if not found:
             raise DocumentError(f"There is no run {key}. `baton memory runs` lists them.")
         return found[0]
 
     def newest(self, limit: int) -> list[Run]:
-        return self._select("ORDER BY id DESC LIMIT ?", limit)
+        return self._select(select(RunRow).order_by(col(RunRow.id).desc()).limit(limit))
+
+    def count(self) -> int:
+        with self._db.read() as db:
+            return db.exec(select(func.count()).select_from(RunRow)).one()
 
     def waiting(self) -> list[Run]:
-        return self._select("WHERE state = 'waiting' ORDER BY id")
+        return self._select(_ALL.where(RunRow.state == "waiting"))
 
     def approve(self, key: int) -> Run:
         with self._store.tree.lock():
             self.recover()
             changes = self._current(self._waiting(key), "Reject it, and the curator will look again.")
             with self._db.write() as db:
-                db.execute(
-                    f"UPDATE memory_runs SET state = 'applying', applied = {_NEXT}, changes = ? WHERE id = ?",
-                    (_dump(changes), key),
-                )
+                _update(db, key, state="applying", applied=_next_place(db), changes=_dump(changes))
             self.recover()
         return self.get(key)
 
     def reject(self, key: int) -> Run:
         with self._store.tree.lock(), self._db.write() as db:
-            db.execute("UPDATE memory_runs SET state = 'rejected' WHERE id = ?", (self._waiting(key).id,))
+            _update(db, self._waiting(key).id, state="rejected")
         return self.get(key)
 
     def undo(self, key: int | None, now: str) -> Run:
         """Take a run back; without `key`, the one that took effect last. The undo is a run too, and can be undone."""
         with self._store.tree.lock():
             self.recover()
-            last = self._select("WHERE state = 'applied' AND undoes IS NULL ORDER BY applied DESC LIMIT 1")
+            in_effect = select(RunRow).where(RunRow.state == "applied", col(RunRow.undoes).is_(None))
+            last = self._select(in_effect.order_by(col(RunRow.applied).desc()).limit(1))
             if key is None and not last:
                 raise DocumentError("There is nothing to undo.")
             run = last[0] if key is None else self.get(key)
@@ -136,9 +140,10 @@ class Runs:
             undoing = Run(0, now, f"{'redo' if again else 'undo'} of run {first}", "applying", "", run.id, back)
             changes = self._current(undoing, "Undo the later run first, or change the entry with `baton memory edit`.")
             with self._db.write() as db:
-                db.execute(f"{_FAMILY} UPDATE memory_runs SET state = 'undone' WHERE id IN family", (first,))
-                if again:
-                    db.execute("UPDATE memory_runs SET state = 'applied' WHERE id = ?", (first,))
+                family = [first]  # grows by all that undid and redid it
+                for member in family:
+                    family += db.exec(select(RunRow.id).where(RunRow.undoes == member))
+                    _update(db, member, state="applied" if again and member == first else "undone")
                 made = _insert(db, undoing, changes)
             self.recover()
         return self.get(made)
@@ -149,27 +154,27 @@ class Runs:
 
     def entries(self) -> list[MemoryRecord]:
         """Every entry that some run knows, also those that were only proposed, or undone."""
-        return [change.entry for run in self._select("ORDER BY id") for change in run.changes]
+        return [change.entry for run in self._select(_ALL) for change in run.changes]
 
     def erase(self, ids: set[str], phrases: Sequence[str]) -> None:
         """Take out of every run the changes to these entries, and those that hold one of the phrases."""
         with self._db.write() as db:
-            for run in self._select(""):
+            for run in self._select(_ALL):
                 kept = [change for change in run.changes if not _concerns(change, ids, phrases)]
                 if not kept or any(phrase.casefold() in run.reason.casefold() for phrase in phrases):
-                    db.execute("DELETE FROM memory_runs WHERE id = ?", (run.id,))
+                    db.exec(delete(RunRow).where(col(RunRow.id) == run.id))
                 elif len(kept) < len(run.changes):
-                    db.execute("UPDATE memory_runs SET changes = ? WHERE id = ?", (_dump(kept), run.id))
+                    _update(db, run.id, changes=_dump(kept))
 
     def marks(self) -> dict[str, int]:
         with self._db.read() as db:
-            return dict(db.execute("SELECT name, value FROM memory_marks"))
+            return dict(db.exec(select(MemoryMark.name, MemoryMark.value)).all())
 
     def _lineage(self, run: Run) -> list[int]:
         """The run's ID, that of the run which it undid, and so on. `forget` may have erased an earlier one."""
         if run.undoes is None:
             return [run.id]
-        earlier = self._select("WHERE id = ?", run.undoes)
+        earlier = self._select(select(RunRow).where(RunRow.id == run.undoes))
         return [run.id, *(self._lineage(earlier[0]) if earlier else [run.undoes])]
 
     def _waiting(self, key: int) -> Run:
@@ -192,13 +197,18 @@ class Runs:
         self._store.check(changes)
         return tuple(changes)
 
-    def _select(self, clause: str, *values: int) -> list[Run]:
+    def _select(self, query: SelectOfScalar[RunRow]) -> list[Run]:
         with self._db.read() as db:
-            rows = db.execute(f"{_SELECT} {clause}", values).fetchall()
-        return [
-            Run(key, at, title, state, reason, undoes, _load(changes))
-            for key, at, title, state, reason, undoes, changes in rows
-        ]
+            rows = db.exec(query).all()
+        return [Run(r.id, r.at, r.title, cast(State, r.state), r.reason, r.undoes, _load(r.changes)) for r in rows]
+
+
+def _update(db: Session, key: int, **values: object) -> None:
+    db.exec(update(RunRow).where(col(RunRow.id) == key).values(values))
+
+
+def _next_place(db: Session) -> int:
+    return (db.exec(select(func.max(RunRow.applied))).one() or 0) + 1
 
 
 def _concerns(change: Change, ids: set[str], phrases: Sequence[str]) -> bool:
@@ -206,19 +216,26 @@ def _concerns(change: Change, ids: set[str], phrases: Sequence[str]) -> bool:
     return change.entry.id in ids or any(phrase.casefold() in text for phrase in phrases for text in texts)
 
 
-def _insert(db: sqlite3.Connection, run: Run, changes: Sequence[Change]) -> int:
+def _insert(db: Session, run: Run, changes: Sequence[Change]) -> int:
     """The new run's ID, or 0 for a proposal that is waiting already or was rejected before."""
     essence = sorted((change.entry.id, change.entry.status, change.entry.kind) for change in changes)
     digest = hashlib.sha256(json.dumps(essence).encode()).hexdigest()
-    asked = "SELECT 1 FROM memory_runs WHERE state IN ('waiting', 'rejected') AND digest = ?"
-    if run.state == "waiting" and db.execute(asked, (digest,)).fetchone():
+    asked = select(RunRow.id).where(col(RunRow.state).in_(["waiting", "rejected"]), RunRow.digest == digest)
+    if run.state == "waiting" and db.exec(asked).first():
         return 0
-    inserted = db.execute(
-        "INSERT INTO memory_runs (at, title, state, reason, undoes, digest, changes, applied)"
-        f" VALUES (?, ?, ?, ?, ?, ?, ?, {'NULL' if run.state == 'waiting' else _NEXT})",
-        (run.at, run.title, run.state, run.reason, run.undoes, digest, _dump(changes)),
+    row = RunRow(
+        at=run.at,
+        title=run.title,
+        state=run.state,
+        reason=run.reason,
+        undoes=run.undoes,
+        digest=digest,
+        applied=None if run.state == "waiting" else _next_place(db),
+        changes=_dump(changes),
     )
-    return inserted.lastrowid or 0
+    db.add(row)
+    db.flush()
+    return row.id
 
 
 def _dump(changes: Sequence[Change]) -> str:

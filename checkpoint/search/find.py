@@ -7,6 +7,8 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
+from sqlmodel import Session
+
 from aams.records import Source, Voice
 from aams.secrets import redact
 from checkpoint.archive import Archive, Hit, Shelf, index
@@ -38,7 +40,7 @@ class Query:
         self.text = storable(text if len(text) <= 2 * _END else f"{text[:_END]}\n{text[-_END:]}")
         self._phrases = {term: f'"{term}"' for term in terms(self.text)}
         self._pairs = dict.fromkeys(pairwise(terms(self.text)))
-        with archive.snapshot(), archive.db.read() as db:
+        with archive.db.read() as db:
             self._sizes = index.sizes(db)
             counts = self._count(db, list(self._phrases))
             # German builds compounds, and one Han character is a word.
@@ -87,7 +89,7 @@ class Query:
         )
         bm25: dict[int, float] = {}
         paired: dict[int, float] = {}
-        with archive.snapshot(), archive.db.read() as db:
+        with archive.db.read() as db:
             pairs = self._any_pair(db) if by_pairs else ""
             for shelf in shelves if self.weights else ():
                 bm25 |= index.best(db, shelf, self._any_term(), most, chats, undone)
@@ -110,7 +112,7 @@ class Query:
             found = _ranked(Match(hit, score + lift * (hit.id in leading)) for hit, score in found)
         return found
 
-    def _any_pair(self, db: sqlite3.Connection) -> str:
+    def _any_pair(self, db: Session) -> str:
         """An FTS5 query for the rare pairs of neighbouring terms, as far as they can be counted quickly."""
         known = [pair for pair in self._pairs if self._counts.keys() >= set(pair)]
         quick = [f'"{" ".join(pair)}"' for pair in known if sum(map(self._counts.__getitem__, pair)) <= _POSTINGS]
@@ -128,7 +130,7 @@ class Query:
             phrases.append(self._phrases[term])
         return " OR ".join(phrases)
 
-    def _count(self, db: sqlite3.Connection, wanted: list[str]) -> dict[str, int]:
+    def _count(self, db: Session, wanted: list[str]) -> dict[str, int]:
         counts = self._archive.counts(db, [self._phrases[term] for term in wanted], sum(self._sizes.values()))
         return dict(zip(wanted, counts, strict=True))
 

@@ -5,42 +5,47 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from checkpoint.storage.migrations import InUse, NewerFormat, check_format, migrate
+from sqlalchemy import NullPool, QueuePool, StaticPool, event
+from sqlmodel import Session
+
+from checkpoint.storage.schema import NewerFormat, engine_for
+from checkpoint.storage.tables import SCHEMA
 
 _DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 _UPGRADE_SECONDS = 1.5  # to wait for a program that only looks at the database
 
 
-def _connect(path: Path | None) -> sqlite3.Connection:
-    return sqlite3.connect(path or ":memory:", timeout=10, isolation_level=None, check_same_thread=False)
+class InUse(Exception):
+    """The database needs an upgrade, and an earlier Baton has it open."""
 
 
 def _is_damage(error: BaseException) -> bool:
-    cause = getattr(error, "orig", error)  # SQLAlchemy wraps the driver's error
-    return getattr(cause, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED
 
 
 def _upgrade_alone(path: Path) -> None:
     """Upgrade an earlier format, unless another program has it open: that one would go on writing the old form."""
     deadline = time.monotonic() + _UPGRADE_SECONDS
     while True:
-        with closing(_connect(path)) as connection:
-            if check_format(connection, path) or not connection.execute("SELECT 1 FROM sqlite_master").fetchall():
+        with engine_for(path, poolclass=NullPool).connect() as connection:
+            if SCHEMA.stored(connection) in (None, SCHEMA.revisions[-1]):
                 return None
             # In WAL mode every open connection holds a shared lock, also while it does nothing.
-            connection.execute("PRAGMA busy_timeout = 0")
-            connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+            connection.exec_driver_sql("PRAGMA busy_timeout = 0")
+            connection.exec_driver_sql("PRAGMA locking_mode = EXCLUSIVE")
             try:
-                connection.executescript("BEGIN EXCLUSIVE; COMMIT")
+                connection.exec_driver_sql("BEGIN EXCLUSIVE")
+                connection.commit()
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
                     raise
             else:
-                return migrate(connection)
+                return SCHEMA.prepare(connection)
         if time.monotonic() > deadline:
             raise InUse(
                 f"The database {path} needs an upgrade, and an earlier Baton still has it open. "
@@ -58,84 +63,67 @@ class Database:
         self.in_use: str | None = None  # the same, if the cause is an earlier Baton that still runs
         self.generation = 0  # goes up when the contents were lost, so that live chats store themselves again
         self._lock = threading.RLock()
-        self._writing: int | None = None
-        self._readers: list[sqlite3.Connection] = []
-        self._snapshots: dict[int, sqlite3.Connection] = {}  # by thread
+        self._sessions: dict[int, Session] = {}  # the open transaction of each thread
+        self._writing = False
         self._open()
 
     @contextmanager
-    def write(self) -> Iterator[sqlite3.Connection]:
-        """One transaction. An inner `write` joins the outer one."""
+    def write(self) -> Iterator[Session]:
+        """One transaction. An inner `write` or `read` joins it."""
         with self._lock:
-            if self._writing is not None:
-                yield self._writer
+            if self._writing:
+                yield self._sessions[threading.get_ident()]
                 return
             if self.path and not self.path.exists():
                 self._start_over(f"The database {self.path} was deleted, so a new one was started.")
-            with self._healing():
-                self._writer.execute("BEGIN IMMEDIATE")
-                self._writing = threading.get_ident()
+            with self._transaction("BEGIN IMMEDIATE") as session:
+                self._writing = True
                 try:
-                    yield self._writer
-                    self._writer.commit()
+                    yield session
+                    session.commit()
                 finally:
-                    self._writing = None
-                    self._writer.rollback()
+                    self._writing = False
 
     @contextmanager
-    def snapshot(self) -> Iterator[None]:
-        """Let this thread's many small reads share one transaction, whose locks cost more than a read. Don't write."""
-        with self._warmest() as connection:
-            if connection.in_transaction:
-                yield
-                return
-            connection.execute("BEGIN")
-            self._snapshots[threading.get_ident()] = connection
-            try:
-                yield
-            finally:
-                del self._snapshots[threading.get_ident()]
-                connection.rollback()
-
-    @contextmanager
-    def read(self) -> Iterator[sqlite3.Connection]:
-        if shared := self._snapshots.get(threading.get_ident()):
-            yield shared
-            return
-        if self.path is None or self._writing == threading.get_ident() or not self.path.exists():
-            with self.write() as connection:
-                yield connection
-            return
-        readers = self._readers
-        with self._healing():
-            try:
-                connection = readers.pop()
-            except IndexError:
-                connection = _connect(self.path)
-            try:
-                yield connection
-            finally:
-                readers.append(connection)
-
-    @contextmanager
-    def _warmest(self) -> Iterator[sqlite3.Connection]:
-        """The writer if it is free: every write empties the other connections' caches."""
-        if self.path and self.path.exists() and self._lock.acquire(blocking=False):
-            try:
-                with self._healing():
-                    yield self._writer
-            finally:
-                self._lock.release()
+    def read(self) -> Iterator[Session]:
+        """One transaction, which sees one state of the database. An inner `read` joins it."""
+        if session := self._sessions.get(threading.get_ident()):
+            yield session
         else:
-            with self.read() as connection:
-                yield connection
+            is_shared = self.path is None or not self.path.exists()
+            with self.write() if is_shared else self._transaction("BEGIN") as session:
+                yield session
+
+    def compact(self) -> None:
+        """Leave nothing that was deleted in free pages or in the write-ahead log."""
+        with self._lock, self.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM")
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         with self._lock:
-            readers, self._readers = self._readers, []
-            for connection in (*readers, self._writer):
-                with suppress(sqlite3.Error):
-                    connection.close()
+            self.engine.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Session]:
+        """Rolled back unless it is committed. A damaged file is replaced, and the error still raised."""
+        thread, generation = threading.get_ident(), self.generation
+        outer = self._sessions.get(thread)
+        try:
+            with Session(self.engine, expire_on_commit=False) as session:
+                session.connection().exec_driver_sql(begin)
+                self._sessions[thread] = session
+                yield session
+        except sqlite3.Error as error:
+            if _is_damage(error) and self.path:
+                with self._lock:
+                    if generation == self.generation:
+                        self._start_over(None)
+            raise
+        finally:
+            self._sessions.pop(thread, None)
+            if outer:
+                self._sessions[thread] = outer
 
     def _open(self) -> None:
         try:
@@ -149,7 +137,7 @@ class Database:
             self.problem = (
                 str(error)
                 if isinstance(error, NewerFormat | InUse)
-                else f"The database {self.path} can't be used ({getattr(error, 'orig', error)}). "
+                else f"The database {self.path} can't be used ({error}). "
                 "Check the folder's permissions and free space, then restart Baton."
             ) + " Until then, state is kept in memory only."
             self.path = None
@@ -159,17 +147,21 @@ class Database:
     def _attach(self, path: Path | None) -> None:
         if path and path.exists():
             _upgrade_alone(path)
-        connection = _connect(path)
+        # The connection that was used last has the warmest cache.
+        pool: dict[str, Any] = (
+            {"poolclass": QueuePool, "pool_use_lifo": True, "max_overflow": -1} if path else {"poolclass": StaticPool}
+        )
+        engine = engine_for(path, **pool)
+        event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = NORMAL"))
         try:
-            current = check_format(connection, path)
-            connection.execute("PRAGMA journal_mode = WAL")
-            connection.execute("PRAGMA synchronous = NORMAL")
-            if not current:
-                migrate(connection)
+            with engine.connect() as connection:
+                SCHEMA.stored(connection)  # refuses a newer format before anything is written
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                SCHEMA.prepare(connection)
         except BaseException:
-            connection.close()
+            engine.dispose()
             raise
-        self._writer = connection
+        self.engine = engine
 
     def _set_aside(self) -> bool:
         """Keep a damaged file for its owner, under another name."""
@@ -197,15 +189,3 @@ class Database:
             self.path = None
         self.generation += 1
         self._open()
-
-    @contextmanager
-    def _healing(self) -> Iterator[None]:
-        generation = self.generation
-        try:
-            yield
-        except Exception as error:
-            if _is_damage(error) and self.path and self._writing != threading.get_ident():
-                with self._lock:
-                    if generation == self.generation:
-                        self._start_over(None)
-            raise

@@ -6,11 +6,11 @@ from typing import Literal
 from aams.secrets import redact
 from aams.text.plain import one_line, shorten
 from checkpoint.chat.chat import Chat
-from checkpoint.chat.state import now
 from checkpoint.conversation.request import text_of
 from checkpoint.conversation.work import Work
 from checkpoint.model import Json
 from checkpoint.storage.parts import part
+from checkpoint.storage.tables import now
 
 State = Literal["working", "waiting", "stopped", "failed", "finished", ""]  # empty: an earlier release didn't note it
 

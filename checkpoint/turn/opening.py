@@ -8,10 +8,10 @@ from checkpoint.addons import Addons
 from checkpoint.brief.build import Brief, Situation, build_brief
 from checkpoint.brief.in_force import unasked
 from checkpoint.brief.receipt import check_receipt
-from checkpoint.chat.state import now
 from checkpoint.prompts import render
 from checkpoint.rituals import task
 from checkpoint.session import Session
+from checkpoint.storage.tables import now
 from checkpoint.tools.own import Recall
 from checkpoint.turn.tail import carry_over
 from checkpoint.window import policy, tokens

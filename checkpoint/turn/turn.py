@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
 from aams.disk.file_stamps import one_look
-from checkpoint.chat.state import now
 from checkpoint.conversation.request import Conversation
 from checkpoint.model import Model, ModelError
 from checkpoint.project import Project
 from checkpoint.rituals.run import run_rituals
 from checkpoint.session import Session
+from checkpoint.storage.tables import now
 from checkpoint.threads import in_thread
 from checkpoint.turn import handoff, intake
 from checkpoint.turn.annotate import annotate

@@ -11,8 +11,8 @@ from gateway.cli.terminal import warn
 from gateway.errors import SetupError
 
 if TYPE_CHECKING:
-    from checkpoint.chat.state import ChatState
     from checkpoint.project import Project
+    from checkpoint.storage.tables import ChatState
     from gateway.config import ConfigSource
 
 ChatId = Annotated[

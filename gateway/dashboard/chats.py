@@ -4,8 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 from aams.records import Status
 from checkpoint.addons.file_trail import Trail
-from checkpoint.chat.state import ChatState, load_chat, load_session
+from checkpoint.chat.state import load_chat, load_session
 from checkpoint.conversation.work import Work
+from checkpoint.storage.tables import ChatState
 from gateway.dashboard.chart import spans, thresholds
 from gateway.dashboard.references import document_key
 from gateway.dashboard.visit import Screen, Visit

@@ -32,19 +32,17 @@ def memory(visit: Visit) -> Screen:
     for entry in reversed(project.entries.all()):
         if _holds(entry, words) and (not chat or (entry.passage.source and entry.passage.source.chat == chat)):
             lists["entries" if entry.stands and not "" < entry.expires <= now else "past"].append(entry)
-    with store.db.read() as db:
-        (runs,) = db.execute("SELECT count(*) FROM memory_runs").fetchone()
     counts = {
         "review": len(pending) + len(proposed),
         **{name: len(found) for name, found in lists.items()},
-        "changes": runs,
+        "changes": store.journal.count(),
     }
     is_asked_for = any(map(visit.text, ("q", "chat", "kind")))
     show = visit.choice("show", ["review" if counts["review"] and not is_asked_for else "entries", *counts])
     values: dict[str, object] = {"show": show, "counts": counts, "problems": project.problems()}
     if show in lists:
         return Screen("memory", values | _listing(visit, lists[show]))
-    places = visit.page(range(len(pending) if show == "review" else runs), RUNS)
+    places = visit.page(range(len(pending) if show == "review" else counts["changes"]), RUNS)
     listed = pending if show == "review" else store.runs(places.offset + RUNS)
     shown = listed[places.offset : places.offset + RUNS]
     sources = _sources(visit, (change.entry for run in shown for change in run.changes))

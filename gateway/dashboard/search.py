@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from checkpoint.archive import Hit, Shelf
 from checkpoint.archive.records import CHATS
-from checkpoint.chat.state import ChatState, load_chat
+from checkpoint.chat.state import load_chat
 from checkpoint.entries.why import why
 from checkpoint.entries.wording import remembered
 from checkpoint.search.find import find
+from checkpoint.storage.tables import ChatState
 from gateway.dashboard.entry import archived
 from gateway.dashboard.excerpt import Excerpt, excerpt, matching
 from gateway.dashboard.references import document_key

@@ -1,7 +1,6 @@
 """What the gateway asks of an API dialect: translate to chat completions, and back."""
 
 from abc import ABC, abstractmethod
-from pathlib import Path
 
 from checkpoint.model import Json, ModelError
 
@@ -16,9 +15,6 @@ class Exchange(ABC):
     def __init__(self, request: Json) -> None:
         self.request = request
         self.omitted = []
-
-    def recall(self, folder: Path) -> None:  # noqa: B027 (most dialects keep nothing)
-        """Complete `body` from what this dialect stored in `folder`, a project's LOGS. Called before the turn."""
 
     @abstractmethod
     def whole(self, completion: Json) -> Json:

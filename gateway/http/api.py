@@ -19,7 +19,7 @@ from gateway.clients import recognise
 from gateway.dialects.base import Exchange
 from gateway.dialects.chat import ChatExchange
 from gateway.dialects.messages import MessagesExchange
-from gateway.dialects.responses import ResponsesExchange, ResponseStore
+from gateway.dialects.responses import ResponsesExchange
 from gateway.disconnect import disconnect
 from gateway.errors import refusal
 from gateway.http.answer import Answer, unexpected
@@ -104,8 +104,8 @@ async def _begin(request: Request, dialect: type[Exchange], done: Callable[[int]
     if untouched and dialect is ChatExchange:
         return await _relay(request)
     exchange, size = await _read(request, dialect)
-    if dialect is ResponsesExchange:
-        await asyncio.to_thread(exchange.recall, project_of(request).project.tree.logs)
+    if isinstance(exchange, ResponsesExchange):
+        await asyncio.to_thread(exchange.recall, project_of(request).responses)
     if untouched:
         if named:
             project_of(request)
@@ -169,7 +169,7 @@ async def _count_tokens(request: Request) -> Response:
 
 
 async def _stored_response(request: Request) -> Response:
-    store = ResponseStore(project_of(request).project.tree.logs)
+    store = project_of(request).responses
     action = store.delete if request.method == "DELETE" else store.get
     return json_response(await asyncio.to_thread(action, request.path_params["id"]))
 

@@ -11,12 +11,13 @@ from aams.records import Source, Voice
 from checkpoint.archive import Said
 from checkpoint.archive.records import IMPORTED
 from checkpoint.chat.chat import Seen, voices_in
-from checkpoint.chat.state import ChatState, load_chat, save_chat
+from checkpoint.chat.state import load_chat, load_entries, save_chat
 from checkpoint.conversation.entry import Entry
 from checkpoint.conversation.message import Message, parse_history
 from checkpoint.project import Project
 from checkpoint.rituals.task import title_of
 from checkpoint.storage.parts import part
+from checkpoint.storage.tables import ChatState
 from gateway.clients.request import parts_of
 from gateway.dialects.transcript import text_part
 from gateway.errors import SetupError
@@ -101,9 +102,11 @@ def _file(
     project: Project, chat: Found, messages: list[_Read], whole: bool, tally: Tally, advance: Callable[[float], None]
 ) -> None:
     """`whole`: nothing of the chat was skipped, so what it no longer holds was taken back."""
-    state = load_chat(project.db, chat.id) or ChatState(chat.id, True, chat.reader.name, chat.parent, updated="")
+    state = load_chat(project.db, chat.id) or ChatState(
+        id=chat.id, named=True, client=chat.reader.name, parent=chat.parent, updated=""
+    )
     seen, stored = state.details.of(Seen), (state.session, state.updated)
-    new, missing, back = _compare(_entries(project, chat.id), messages)
+    new, missing, back = _compare(load_entries(project.db, chat.id, with_gone=True), messages)
     numbers: list[int] = []
     if state.session:
         new, missing, back = _said_elsewhere(new, state), [], []
@@ -136,13 +139,6 @@ def _file(
         tally.messages += len(batch)
         advance(chat.size / len(batches))
     return None
-
-
-def _entries(project: Project, chat: str) -> list[Entry]:
-    """Also those that a compaction dropped."""
-    with project.db.read() as db:
-        rows = db.execute("SELECT number, key, chain, state FROM chat_entry WHERE chat = ? ORDER BY number", (chat,))
-        return [Entry(*row) for row in rows]
 
 
 def _compare(entries: list[Entry], messages: list[_Read]) -> tuple[list[_Read], list[Entry], list[Entry]]:

@@ -22,6 +22,7 @@ from checkpoint.rituals import floor
 from checkpoint.settings import Settings
 from checkpoint.turn.idle import Idle
 from gateway.config import Config, ConfigSource
+from gateway.dialects.responses import ResponseStore
 from gateway.encoder import Encoders
 from gateway.errors import SetupError, refusal
 from gateway.home import home
@@ -37,6 +38,7 @@ MOST_UNREGISTERED = 64  # folders that are kept apart; further ones share one st
 class Served:
     project: Project
     idle: Idle
+    responses: ResponseStore
     registered: bool = True
     background: list[asyncio.Task[None]] = field(default_factory=list)
 
@@ -211,7 +213,7 @@ class Hub:
             project.archive.indexer.use(self.encoders.chosen(self.source.current()).encoder)
             project.archive.indexer.start()
             project.listeners.append(lambda record: self.upstreams.metrics.event(name, record))
-            served = self._served[folder] = Served(project, self._idle, registered)
+            served = self._served[folder] = Served(project, self._idle, ResponseStore(project.tree.logs), registered)
             if worktree:  # the main checkout does the upkeep
                 return served
             served.background.append(asyncio.create_task(keep_tidy(project)))

@@ -1,33 +1,32 @@
 """How a project's chats stand. Every page and `baton status` take their figures from here, so that they agree."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 
-from aams.disk.file_stamps import fingerprint
-from aams.log.events import Log
-from checkpoint.chat.state import ChatState, load_chat
+from sqlalchemy import ColumnElement, String
+from sqlalchemy.orm import aliased
+from sqlmodel import and_, col, exists, func, or_, select
+
+from checkpoint.chat.state import load_chat
+from checkpoint.model import Json
 from checkpoint.project import Project
+from checkpoint.storage.tables import ChatState, SessionRow
 from checkpoint.turn.ending import LastTurn, State
 from gateway.projects.timeline import FailureLog, sessions_in
 
 # `updated` is when the chat was last stored, which idle work does too. The first release kept nothing better.
-_LAST_TURN = "coalesce(nullif(json_extract(details, '$.latest.last_turn'), ''), updated)"
-# Each session but the first follows a handoff unless it says otherwise; and the latest may have ended with one.
-_HANDOFFS = (
-    "max(0, session - 1) + (SELECT total(number = session AND ended IS 'handoff')"
-    " - total(reason IN ('compaction', 'undo')) FROM session_state WHERE chat = id)"
+_LAST_TURN = func.coalesce(
+    func.nullif(func.json_extract(ChatState.details, "$.latest.last_turn"), ""), ChatState.updated, type_=String
 )
-_STATE = "json_extract(details, '$.latest.state')"
+_STATE = func.json_extract(ChatState.details, "$.latest.state")
+# Each session but the first follows a handoff unless it says otherwise; and the latest may have ended with one.
+_JUST_ENDED = func.count().filter(and_(SessionRow.number == ChatState.session, SessionRow.ended == "handoff"))
+_NO_HANDOFFS = func.count().filter(col(SessionRow.reason).in_(["compaction", "undo"]))
+_CORRECTION = select(_JUST_ENDED - _NO_HANDOFFS).where(SessionRow.chat == ChatState.id).correlate(ChatState)
+_HANDOFFS = func.max(0, ChatState.session - 1) + _CORRECTION.scalar_subquery()
 _SILENT = timedelta(minutes=10)  # after which a client that owes a result may be asking for a permission
 _RECENT = timedelta(days=7)  # an older chat is taken to be given up
-_NEEDS_YOU = (
-    f"coalesce(parent IS NULL AND {_LAST_TURN} >= :recent AND id NOT IN (SELECT value FROM json_each(:running)) AND"
-    f" ({_STATE} IN ('waiting', 'stopped', 'failed') OR ({_STATE} = 'working' AND {_LAST_TURN} < :silent"
-    " AND NOT EXISTS (SELECT 1 FROM chat_state sub WHERE sub.parent = chat_state.id AND sub.updated >= :silent))), 0)"
-)
 Running = Mapping[str, Mapping[str, str]]  # as `Hub.running` gives it
 
 
@@ -64,11 +63,9 @@ class Totals:
 
 def standing(project: Project, chat: ChatState, running: Running) -> Standing:
     with project.db.read() as db:
-        query = f"SELECT {_HANDOFFS}, {_LAST_TURN}, {_NEEDS_YOU} FROM chat_state WHERE id = :id"
-        row = db.execute(query, {"id": chat.id, **_now(running)}).fetchone()
+        row = db.exec(select(_HANDOFFS, _LAST_TURN, _needs_you(running)).where(ChatState.id == chat.id)).first()
     handoffs, last_turn, needs_you = row or (0, chat.updated, False)
-    logged = _logged(project.log, chat.id, fingerprint([project.log.path(chat.id)]))
-    logged = logged or _Logged(chat.turns, "", 0, None, None)
+    logged = project.log.summary(chat.id, _logged, keep=256) or _Logged(chat.turns, "", 0, None, None)
     fill = chat.fill if logged.unused_fill is None else logged.unused_fill
     last = chat.details.of(LastTurn)
     last_turn = since = last.last_turn or logged.last_turn or last_turn
@@ -87,49 +84,55 @@ def standing(project: Project, chat: ChatState, running: Running) -> Standing:
 
 def latest(project: Project, running: Running, limit: int, offset: int = 0) -> list[Standing]:
     """Those that need their user first, then by the newest turn."""
+    order = _needs_you(running).desc(), col(ChatState.id).in_(list(running)).desc(), _LAST_TURN.desc()
     with project.db.read() as db:
-        order = f"{_NEEDS_YOU} DESC, id IN (SELECT value FROM json_each(:running)) DESC, {_LAST_TURN} DESC"
-        query = f"SELECT id FROM chat_state ORDER BY {order} LIMIT :limit OFFSET :offset"
-        found = db.execute(query, {"limit": limit, "offset": offset, **_now(running)}).fetchall()
-    chats = list(filter(None, (load_chat(project.db, key) for (key,) in found)))
+        chats = list(db.exec(select(ChatState).order_by(*order).limit(limit).offset(offset)))
     # A chat is stored only after its first turn.
     chats += [unstored(key, running) for key in running if not offset and not load_chat(project.db, key)]
     return sorted((standing(project, chat, running) for chat in chats), key=lambda one: not one.needs_you)
 
 
 def unstored(chat: str, running: Running) -> ChatState:
-    return ChatState(chat, True, title=running[chat]["title"], session=1)
+    return ChatState(id=chat, named=True, title=running[chat]["title"], session=1)
 
 
 def needing_you(project: Project, running: Running) -> int:
     with project.db.read() as db:
-        return int(db.execute(f"SELECT total({_NEEDS_YOU}) FROM chat_state", _now(running)).fetchone()[0])
+        return db.exec(select(func.count()).select_from(ChatState).where(_needs_you(running))).one()
 
 
 def subagents(project: Project, chat: str) -> list[ChatState]:
+    query = select(ChatState).where(ChatState.parent == chat).order_by(col(ChatState.updated).desc()).limit(20)
     with project.db.read() as db:
-        found = db.execute(
-            "SELECT id FROM chat_state WHERE parent = ? ORDER BY updated DESC LIMIT 20", (chat,)
-        ).fetchall()
-    return list(filter(None, (load_chat(project.db, key) for (key,) in found)))
+        return list(db.exec(query))
 
 
-def _now(running: Running) -> dict[str, str]:
-    ago = {"silent": _SILENT, "recent": _RECENT}
-    moments = {name: (datetime.now(UTC) - span).isoformat(timespec="milliseconds") for name, span in ago.items()}
-    return moments | {"running": json.dumps(list(running))}
+def _needs_you(running: Running) -> ColumnElement[bool]:
+    """A recent chat that waits, was stopped or failed, or whose client and subagents have long been silent."""
+    silent, recent = ((datetime.now(UTC) - span).isoformat(timespec="milliseconds") for span in (_SILENT, _RECENT))
+    subagent = aliased(ChatState)
+    has_busy_subagent = exists().where(col(subagent.parent) == ChatState.id, col(subagent.updated) >= silent)
+    is_silent = and_(_STATE == "working", silent > _LAST_TURN, ~has_busy_subagent)
+    needs_you = and_(
+        col(ChatState.parent).is_(None),
+        recent <= _LAST_TURN,
+        col(ChatState.id).not_in(list(running)),
+        or_(_STATE.in_(["waiting", "stopped", "failed"]), is_silent),
+    )
+    return func.coalesce(needs_you, False)
 
 
 def totals(project: Project, since: str) -> Totals:
     """A chat is live if it has had a turn `since`."""
+    live = func.count().filter(and_(ChatState.updated >= since, since <= _LAST_TURN))
     with project.db.read() as db:
-        query = f"SELECT count(*), total(updated >= ?1 AND {_LAST_TURN} >= ?1), total({_HANDOFFS}) FROM chat_state"
-        return Totals(*map(int, db.execute(query, (since,)).fetchone()))
+        return Totals(
+            *map(int, db.exec(select(func.count(), live, func.total(_HANDOFFS)).select_from(ChatState)).one())
+        )
 
 
-@lru_cache(maxsize=256)
-def _logged(log: Log, chat: str, _fingerprint: str) -> _Logged | None:
-    sessions = sessions_in(log.read(chat))
+def _logged(events: Iterable[Json]) -> _Logged | None:
+    sessions = sessions_in(events)
     if not sessions:
         return None
     turns = [turn for session in sessions for turn in session.turns]

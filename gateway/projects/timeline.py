@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
 
-from aams.disk.file_stamps import fingerprint
 from aams.log.events import Log
 from checkpoint.model import Json
 from checkpoint.window.life import RITUALS
@@ -75,12 +73,7 @@ class SessionLog:
 
 def timeline(log: Log, chat: str) -> list[SessionLog]:
     """Oldest first. An open page asks every few seconds, so an unchanged log is not read again."""
-    return _read(log, chat, fingerprint([log.path(chat)]))
-
-
-@lru_cache(maxsize=2)
-def _read(log: Log, chat: str, _fingerprint: str) -> list[SessionLog]:
-    return sessions_in(log.read(chat))
+    return log.summary(chat, sessions_in, keep=2)
 
 
 def sessions_in(events: Iterable[Json]) -> list[SessionLog]:

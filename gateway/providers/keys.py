@@ -6,31 +6,20 @@ import math
 import sqlite3
 import time
 from collections.abc import Collection
-from contextlib import closing
 from dataclasses import dataclass, field
-from typing import Any
 
 from checkpoint.model import Json, ModelError
+from checkpoint.storage.schema import NewerFormat
 from gateway.config import Key, Provider
 from gateway.home import home
 from gateway.providers.faults import Unavailable, is_out_of_credit, retry_after
 from gateway.providers.health import moment
+from gateway.providers.key_store import USE, KeyRow, KeyStore
 
 logger = logging.getLogger("baton")
 
 PARKED_SECONDS = 6 * 3600.0
 LAST_RESORT_SECONDS = 60.0  # with no other key left, a dead or parked one is tried this often: it may have been fixed
-_SCHEMA = """CREATE TABLE IF NOT EXISTS keys (
-    id TEXT PRIMARY KEY, state TEXT, until REAL, changed REAL,
-    requests INT, failures INT, tokens INT, own_tokens INT)"""
-_MERGE = """INSERT INTO keys VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
-    state = CASE WHEN excluded.changed > changed THEN excluded.state ELSE state END,
-    until = CASE WHEN excluded.changed > changed THEN excluded.until ELSE until END,
-    changed = max(changed, excluded.changed),
-    requests = requests + excluded.requests, failures = failures + excluded.failures,
-    tokens = tokens + excluded.tokens, own_tokens = own_tokens + excluded.own_tokens"""
-_USE = ("requests", "failures", "tokens", "own_tokens")
-_Row = tuple[Any, ...]
 
 
 @dataclass
@@ -44,8 +33,8 @@ class Standing:
     strikes: int = 0  # rate limits in a row
     answered: bool = False  # a chat, since the gateway started
     seen: tuple[str, float] | None = None  # what a server last made of it, and when
-    stored: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_USE, 0))
-    unsaved: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_USE, 0))
+    stored: dict[str, int] = field(default_factory=lambda: dict.fromkeys(USE, 0))
+    unsaved: dict[str, int] = field(default_factory=lambda: dict.fromkeys(USE, 0))
 
     def now(self) -> str:
         return self.state if self.state in ("dead", "refused") or time.time() < self.until else "ready"
@@ -56,10 +45,10 @@ class Standing:
 
 
 class KeyRing:
-    """The standing of all providers' keys. The file holds fingerprints, never keys; gateways may share it."""
+    """The standing of all providers' keys."""
 
     def __init__(self) -> None:
-        self._path = home() / "keys.db"
+        self._store = KeyStore(home() / "keys.db")
         self._standings: dict[str, Standing] = {}
         self._saved: dict[str, float] = {}
         self._syncing = asyncio.Lock()
@@ -161,7 +150,7 @@ class KeyRing:
         standing = self.of(key)
         state = standing.now()
         wait = math.ceil(standing.until - time.time()) if state in ("cooling", "parked") else None
-        use = {name: self._use(key, name) for name in _USE}
+        use = {name: self._use(key, name) for name in USE}
         return {
             "source": key.label,
             "key": key.masked,
@@ -179,33 +168,25 @@ class KeyRing:
     async def sync(self) -> bool:
         """Save what changed here, and take over what changed elsewhere. False: the file can't be used."""
         async with self._syncing:
-            rows: list[_Row] = []
+            news = []
             for key_id, s in self._standings.items():
                 if any(s.unsaved.values()) or s.changed > self._saved.get(key_id, 0.0):
-                    rows.append((key_id, s.state, s.until, s.changed, *s.unsaved.values()))
+                    news.append(KeyRow(id=key_id, state=s.state, until=s.until, changed=s.changed, **s.unsaved))
             try:
-                stored = await asyncio.to_thread(self._merge, rows)
-            except (OSError, sqlite3.Error) as error:
+                stored = await asyncio.to_thread(self._store.merge, news)
+            except (OSError, sqlite3.Error, NewerFormat) as error:
                 if not self._warned:
-                    logger.warning("Key states won't survive a restart: %s: %s. Fix or delete it.", self._path, error)
+                    message = "Key states won't survive a restart: %s: %s. Fix or delete it."
+                    logger.warning(message, self._store.path, error)
                 self._warned = True
                 return False
-            for row in rows:
-                for name, saved in zip(_USE, row[4:], strict=True):
-                    self._standings[row[0]].unsaved[name] -= saved
-            for key_id, state, until, changed, *use in stored:
-                standing = self._standings.setdefault(key_id, Standing())
-                standing.stored = dict(zip(_USE, use, strict=True))
-                self._saved[key_id] = changed
-                if changed > standing.changed:
-                    standing.state, standing.until, standing.changed = state, until, changed
+            for row in news:
+                for name in USE:
+                    self._standings[row.id].unsaved[name] -= getattr(row, name)
+            for row in stored:
+                standing = self._standings.setdefault(row.id, Standing())
+                standing.stored = {name: getattr(row, name) for name in USE}
+                self._saved[row.id] = row.changed
+                if row.changed > standing.changed:
+                    standing.state, standing.until, standing.changed = row.state, row.until, row.changed
             return True
-
-    def _merge(self, rows: list[_Row]) -> list[_Row]:
-        if not rows and not self._path.exists():
-            return []
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(self._path, timeout=1.0)) as db, db:
-            db.execute(_SCHEMA)
-            db.executemany(_MERGE, rows)
-            return db.execute("SELECT * FROM keys").fetchall()

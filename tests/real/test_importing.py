@@ -5,9 +5,11 @@ import shutil
 from contextlib import closing
 
 import pytest
+from sqlmodel import select
 from typer.testing import CliRunner
 
 from checkpoint.project import Project
+from checkpoint.storage.tables import ChatState
 from gateway.cli import build
 from gateway.launch.recipes import Surroundings, set_up
 from gateway.launch.target import Target
@@ -36,9 +38,7 @@ DELEGATING = {
 def spoken(project):
     """By chat, what the person and the parent agent said, and how many texts the model and its tools wrote."""
     with closing(Project("project", project)) as opened, opened.db.read() as db:
-        chats = {
-            chat: opened.archive.transcript(chat) for (chat,) in db.execute("SELECT id FROM chat_state").fetchall()
-        }
+        chats = {chat: opened.archive.transcript(chat) for chat in db.exec(select(ChatState.id)).all()}
     return {
         chat: (
             [(one.voice, one.text) for one in said if one.voice in ("user", "agent")],

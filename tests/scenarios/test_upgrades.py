@@ -8,13 +8,15 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 
 from aams.check import leaks
 from aams.records import Status
 from checkpoint.chat.state import load_session, save_sessions
 from checkpoint.project import Project
 from checkpoint.storage.database import Database
-from checkpoint.storage.migrations import upgrade
+from checkpoint.storage.tables import SCHEMA
 from checkpoint.window.life import Phase, SessionState
 from tests.stored.make import ADDRESS, BURIED, PREFERENCE, REPLACED, WINDOW
 from tests.support.chat import Chat
@@ -125,16 +127,15 @@ def test_a_newer_format_is_named_and_left_untouched_and_the_chat_goes_on(
         assert "upgrade" in " ".join([*answer.notices, *opened.problems()]).lower()
 
 
-def test_a_new_database_is_the_one_that_alembic_would_make(tmp_path):
-    def schema(name):
-        with closing(sqlite3.connect(tmp_path / name)) as database:
-            tables = database.execute("SELECT name, sql FROM sqlite_master WHERE tbl_name != 'alembic_version'")
-            return sorted(tables), database.execute("SELECT version_num FROM alembic_version").fetchall()
-
-    Database(tmp_path / "new.db").close()
-    with closing(sqlite3.connect(tmp_path / "upgraded.db", isolation_level=None)) as database:
-        upgrade(database)
-    assert schema("new.db") == schema("upgraded.db")
+@pytest.mark.parametrize("revision", REVISIONS)
+def test_a_migrated_database_has_the_tables_of_a_new_one(tmp_path, revision):
+    path = Path(shutil.copy(STORED / revision / "WORKING/LOGS/baton.db", tmp_path))
+    options = {"compare_type": False, "include_name": lambda name, *_: not str(name).startswith("search_words")}
+    with closing(Database(path)) as database, database.engine.connect() as connection:
+        differences = compare_metadata(MigrationContext.configure(connection, opts=options), SCHEMA.tables)
+        assert SCHEMA.stored(connection) == SCHEMA.revisions[-1]
+    # A change to a column comes as a list. The first releases didn't declare a primary key NOT NULL.
+    assert [one for one in differences if one[0][0] != "modify_nullable"] == []
 
 
 def test_a_session_comes_back_from_the_database_as_it_was(tmp_path):

@@ -12,7 +12,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from checkpoint.storage.migrations import REVISIONS
+from checkpoint.storage.tables import SCHEMA
 from tests.support.chat import Chat
 from tests.support.gateway import Gateway
 from tests.support.models import by_tools
@@ -76,4 +76,4 @@ def store(target: Path) -> None:
 
 
 if __name__ == "__main__":
-    store(Path(__file__).with_name(REVISIONS[-1]))
+    store(Path(__file__).with_name(SCHEMA.revisions[-1]))

@@ -1,4 +1,4 @@
-"""Alembic's entry point: runs the revisions on the connection that `migrate` opened."""
+"""Alembic's entry point. It runs the revisions on the connection that `Schema.prepare` hands over."""
 
 from alembic import context
 

@@ -4,7 +4,6 @@ import logging
 import secrets
 import time
 from itertools import count
-from pathlib import Path
 
 from checkpoint.model import Json, ModelError, Overflow
 from gateway.dialects.encoding import event
@@ -38,8 +37,8 @@ class ResponsesExchange(BlockExchange):
         self._created = int(time.time())
         self._sequence = count()
 
-    def recall(self, folder: Path) -> None:
-        store = ResponseStore(folder)
+    def recall(self, store: ResponseStore) -> None:
+        """Add to `body` the stored items that the request only refers to, and store the reply there later."""
         if self.stores:
             self._store = store
         if not self._previous and not any(map(is_reference, self._items)):

@@ -11,7 +11,6 @@ from checkpoint.brief.build import Brief, Situation, build_brief
 from checkpoint.brief.in_force import unasked
 from checkpoint.brief.receipt import check_receipt
 from checkpoint.chat.chat import Chat
-from checkpoint.chat.state import ChatState
 from checkpoint.conversation.entry import Entry
 from checkpoint.conversation.message import parse
 from checkpoint.conversation.request import Reader
@@ -21,6 +20,7 @@ from checkpoint.entries.recall import recall
 from checkpoint.project import Project
 from checkpoint.search.evidence import find_passage
 from checkpoint.settings import Settings
+from checkpoint.storage.tables import ChatState
 from checkpoint.window.life import SessionState
 from checkpoint.window.view import View
 
@@ -85,7 +85,7 @@ class Record:
         return recall(self.entries, chat, query, budget)
 
     def _addon(self, chat: str, brief: str) -> Recall:
-        state = ChatState(chat, True, workpaper=self.papers.get(chat))
+        state = ChatState(id=chat, named=True, workpaper=self.papers.get(chat))
         return Recall(self.project, Chat(state, SessionState(chat, 2, brief=brief)))
 
 

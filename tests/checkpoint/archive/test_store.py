@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from sqlmodel import func, select
 
 from aams.records import Source, Voice
 from aams.tree import Tree
@@ -10,6 +11,7 @@ from checkpoint.archive import Archive, Hit, Said, Shelf
 from checkpoint.archive.passages import PASSAGE, cut, join
 from checkpoint.search.find import find
 from checkpoint.storage.database import Database
+from checkpoint.storage.tables import PassageRow
 
 LOG = "".join(f"line {n}: worker {n % 7} finished its batch\n" for n in range(400))
 
@@ -44,7 +46,7 @@ def search(archive: Archive, query: str, most: int) -> list[Hit]:
 
 def stored(db: Database) -> int:
     with db.read() as connection:
-        return connection.execute("SELECT total(length(body)) FROM archive_passages").fetchone()[0]
+        return connection.exec(select(func.total(func.length(PassageRow.body)))).one()
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
+from sqlalchemy import event
 
 from aams.memory.entry import Kind
 from aams.records import Draft, Passage, Source, Voice
@@ -207,8 +208,7 @@ def test_a_brief_over_thousands_of_decisions_reads_only_what_it_shows(record, mo
         )
         monkeypatch.setattr(record.documents, "decisions", lambda: many)
         seen: list[str] = []
-        with record.db.write() as connection:
-            connection.set_trace_callback(seen.append)
+        event.listen(record.db.engine, "before_cursor_execute", lambda *call: seen.append(call[2]))
         assert f"D-{count - 1}" in record.brief(600).text
         return len(seen)
 

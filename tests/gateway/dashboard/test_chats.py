@@ -2,9 +2,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from checkpoint.chat.state import ChatState, save_chat
+from checkpoint.chat.state import save_chat
 from checkpoint.project import Project
 from checkpoint.settings import Settings
+from checkpoint.storage.tables import ChatState
 from gateway.dashboard.chart import MOST_POINTS, spans, thresholds
 from gateway.projects.timeline import sessions_in
 from tests.gateway.dashboard.reading import CHAT, MARKUP
@@ -79,7 +80,9 @@ def test_thousands_of_chats_come_in_pages_the_newest_first(site, project):
     with other.db.write() as db:
         for n in range(3010):
             updated = (now - timedelta(hours=n)).isoformat(timespec="milliseconds")
-            save_chat(db, ChatState(f"c{n}", True, title=f"Task {n}", session=2, window=8192, updated=updated), [])
+            save_chat(
+                db, ChatState(id=f"c{n}", named=True, title=f"Task {n}", session=2, window=8192, updated=updated), []
+            )
     other.close()
     first = site.get("/")
     assert first.titles == [f"Task {n}" for n in range(25)]

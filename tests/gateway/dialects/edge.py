@@ -9,7 +9,7 @@ from pathlib import Path
 from checkpoint.model import Json, ModelError
 from gateway.dialects.base import Exchange
 from gateway.dialects.messages import MessagesExchange
-from gateway.dialects.responses import ResponsesExchange
+from gateway.dialects.responses import ResponsesExchange, ResponseStore
 
 WAIT: Json = {}  # in a script: send a keep-alive here
 Script = list[Json | ModelError]
@@ -84,7 +84,7 @@ class Edge(ThreadingHTTPServer):
     def __init__(self, folder: Path) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.folder = folder
+        self.folder, self.store = folder, ResponseStore(folder)
         self.scripts: deque[Script] = deque()
         self.bodies: list[Json] = []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -101,7 +101,8 @@ class _Handler(BaseHTTPRequestHandler):
         dialect = MessagesExchange if self.path.startswith("/v1/messages") else ResponsesExchange
         try:
             exchange = dialect(json.loads(self.rfile.read(int(self.headers["content-length"]))))
-            exchange.recall(self.server.folder)
+            if isinstance(exchange, ResponsesExchange):
+                exchange.recall(self.server.store)
         except ModelError as error:
             return self._send(error.status, "application/json", [json.dumps(dialect.error(error)).encode()])
         self.server.bodies.append(exchange.body)

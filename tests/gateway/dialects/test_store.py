@@ -4,6 +4,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -14,11 +15,12 @@ from gateway.dialects.responses.store import FILE, FORGOTTEN
 from tests.gateway.dialects.edge import call, completion, finish, say, think
 
 SECRET = "sk-" + "aB3dE6gH9jK2mN5p" * 3
+store_in = cache(ResponseStore)  # one for a project, as in a gateway
 
 
 def prepared(folder: Path, **fields: object) -> ResponsesExchange:
     exchange = ResponsesExchange({"model": "m", "input": "Next.", **fields})
-    exchange.recall(folder)
+    exchange.recall(store_in(folder))
     return exchange
 
 
@@ -104,7 +106,7 @@ def test_nothing_is_written_for_a_client_that_declines(tmp_path):
 @pytest.mark.parametrize("odd", ["../responses.db", "' OR 1=1 --", "resp_%", "\ud800", "a\0b", "x" * 9999])
 def test_an_odd_id_is_simply_unknown(tmp_path, odd):
     respond(tmp_path)
-    for action in (ResponseStore(tmp_path).get, ResponseStore(tmp_path).delete):
+    for action in (store_in(tmp_path).get, store_in(tmp_path).delete):
         with pytest.raises(ModelError) as raised:
             action(odd)
         assert raised.value.status == 404
@@ -113,11 +115,11 @@ def test_an_odd_id_is_simply_unknown(tmp_path, odd):
 @pytest.mark.parametrize("script", [[think("Hm."), say("Yes.")], [say("")]])
 def test_a_stored_response_reads_back_as_it_was_sent(tmp_path, script):
     response = respond(tmp_path, *script, instructions="Be brief.", metadata={"a": "b"})
-    assert ResponseStore(tmp_path).get(response["id"]) == response
+    assert store_in(tmp_path).get(response["id"]) == response
 
 
 def test_deleting_removes_text_from_the_disk_once_nothing_builds_on_it(tmp_path):
-    store, first = ResponseStore(tmp_path), respond(tmp_path, input="The quince.")
+    store, first = store_in(tmp_path), respond(tmp_path, input="The quince.")
     second = respond(tmp_path, previous_response_id=first["id"])
     assert store.delete(first["id"]) == {"id": first["id"], "object": "response", "deleted": True}
     with pytest.raises(ModelError, match="no stored response"):
@@ -128,7 +130,7 @@ def test_deleting_removes_text_from_the_disk_once_nothing_builds_on_it(tmp_path)
 
 
 def test_pruning_goes_by_age(tmp_path):
-    store, new = ResponseStore(tmp_path), respond(tmp_path, input="The pear.")
+    store, new = store_in(tmp_path), respond(tmp_path, input="The pear.")
     old = new | {"id": "resp_old", "created_at": new["created_at"] - 31 * 86400}
     store.put(old, [{"role": "user", "content": "The quince."}])
     assert store.prune() == 1
@@ -139,7 +141,7 @@ def test_pruning_goes_by_age(tmp_path):
 def test_forgotten_text_is_gone_from_disk_and_memory_and_is_not_stored_again(tmp_path):
     said = f'Call it "quince" and use {SECRET}'
     response = respond(tmp_path, call(0, "write", json.dumps({"text": 'a "quince"'})), input=said)
-    assert ResponseStore(tmp_path).forget('"quince"') == 2
+    assert store_in(tmp_path).forget('"quince"') == 2
     respond(tmp_path, input=said)
     messages = prepared(tmp_path, previous_response_id=response["id"]).body["messages"]
     assert messages[0]["content"].startswith(f"Call it {FORGOTTEN} and")
@@ -170,15 +172,23 @@ def test_a_link_in_place_of_the_store_is_not_followed(tmp_path):
 
 
 def test_the_file_carries_its_format_and_a_newer_one_is_refused_untouched(tmp_path):
-    store, path = ResponseStore(tmp_path), tmp_path / "responses.db"
+    store, path = store_in(tmp_path), tmp_path / "responses.db"
     empty = dict.fromkeys(("previous_response_id", "instructions", "tools"))
     response = {"id": "resp_1", "created_at": 0, "output": [], **empty}
     store.put(response, [{"role": "user", "content": "Hello."}])
     with closing(sqlite3.connect(path)) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (1,)
-        db.execute("PRAGMA user_version = 2")
+        assert db.execute("SELECT * FROM alembic_version").fetchall() == [("0001",)]
+        db.executescript("UPDATE alembic_version SET version_num = '0002'")
     before = path.read_bytes()
     for use in (lambda: store.get("resp_1"), lambda: store.put(response, []), store.prune):
-        with pytest.raises(ModelError, match="Upgrade baton-gateway"):
+        with pytest.raises(ModelError, match="upgrade Baton"):
             use()
     assert path.read_bytes() == before
+
+
+def test_a_file_of_the_first_releases_is_read_and_added_to(tmp_path):
+    first = respond(tmp_path, input="The quince.")
+    with closing(sqlite3.connect(tmp_path / FILE)) as db:
+        db.executescript("DROP TABLE alembic_version; PRAGMA user_version = 1")
+    second = respond(tmp_path, input="The pear.", previous_response_id=first["id"])
+    assert texts(tmp_path, second) == ["The quince.", "Noted.", "The pear.", "Noted.", "Next."]

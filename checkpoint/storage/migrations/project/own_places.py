@@ -1,0 +1,74 @@
+"""Format 0003: one shelf for all entries, and a place of its own for each part of a chat's state."""
+
+import json
+from typing import Any
+
+from alembic import op
+from sqlalchemy import Column, Text, column, func, select, table
+
+revision = "0003"
+down_revision = "0002"
+
+_FIELDS = {
+    "seen": "numbered asked tools preamble observed own_from rewrites trails unarchived",
+    "gauge": "meter sent cut_short side_turn_since_reply cache_was_warm",
+    "thinking": "thought_in_turns thought_in_rituals",
+    "files": "files unlaid on_disk",
+    "work": "todos failure tried changed_since_failure jobs reports skills mode planned",
+    "cramped": "cramped_in",
+    "guard": "warnings",
+    "notices": "notices",
+    "latest": "last_turn",
+    "floor": "floored laid_state resumed",
+    "read": "covered captured",
+    "imported": "import_stamp",
+}
+
+
+def upgrade() -> None:
+    _empty_the_indexes()
+    op.drop_table("search_rules", if_exists=True)
+    op.drop_table("memory_lines")
+    op.drop_table("memory_layers")
+    op.create_table(
+        "memory_last_read",
+        Column("file", Text, primary_key=True),
+        Column("records", Text, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.alter_column("chat_entry", "dress", new_column_name="adjustments")
+    chats = table("chat_state", column("id"), column("details"))
+    for chat, details in op.get_bind().execute(chats.select()).all():
+        try:
+            parts = _divided(json.loads(details))
+        except (ValueError, TypeError, AttributeError):
+            continue  # it is rebuilt from the chat's history
+        op.execute(chats.update().where(chats.c.id == chat).values(details=json.dumps(parts)))
+
+
+def _empty_the_indexes() -> None:
+    """Entries get one shelf, which renumbers the rows. The copies of entries and of quoted chats are made again."""
+    said = table("archive_said", column("chat"), column("text"))
+    copies = table("archive_documents", column("path"), column("text"))
+    texts = table("archive_texts", column("id"))
+    passages = table("archive_passages", column("text"), column("shelf"))
+    for name in ("search_backlog", "search_vectors", "search_marks", "archive_shelves"):
+        op.execute(table(name).delete())
+    op.execute(copies.delete().where(func.instr(copies.c.path, "\x1f") > 0))
+    op.execute(said.delete().where(func.substr(said.c.chat, -1) == "\x1f"))
+    op.drop_index("archive_said_quoted")
+    op.execute(texts.delete().where(texts.c.id.not_in(select(said.c.text).union(select(copies.c.text)))))
+    op.execute(passages.delete().where(passages.c.text.not_in(select(texts.c.id))))
+    sizes = table("archive_shelves", column("shelf"), column("passages"))
+    counted = select(passages.c.shelf, func.count()).group_by(passages.c.shelf)
+    op.execute(sizes.insert().from_select(["shelf", "passages"], counted))
+
+
+def _divided(flat: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    parts = {}
+    for name, fields in _FIELDS.items():
+        parts[name] = {field: flat[field] for field in fields.split() if field in flat}
+    # Another part stored names of files in this field.
+    parts["notices"]["told"] = [item for item in flat.get("told", []) if isinstance(item, int)]
+    parts["work"]["latest"] = [{**run, "failed": None} for run in flat.get("untold", [])]
+    return parts
