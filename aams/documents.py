@@ -9,9 +9,9 @@ from itertools import count
 from pathlib import Path
 
 from aams.pages import entries, indexes, ledger, progress, whitepaper, workpaper
-from aams.pages.page import Page, Part, usual
+from aams.pages.page import Page, PaperSection, usual
 from aams.papers import corrections
-from aams.papers.shelf import Papers
+from aams.papers.on_disk import Papers
 from aams.records import (
     LONGEST_PASSAGE,
     Check,
@@ -20,7 +20,7 @@ from aams.records import (
     Draft,
     FileError,
     Item,
-    Note,
+    PaperNote,
     Passage,
     Source,
     Status,
@@ -152,7 +152,7 @@ class Documents:
             lines = ledger.entry_lines(
                 key, self._papers.worded(text, quote), draft, said, when, proposal, self.tree.author
             )
-            self._papers.edit(name, lambda page: page.add(Part.DECISIONS, lines))
+            self._papers.edit(name, lambda page: page.add(PaperSection.DECISIONS, lines))
             self._carry_through([key])
             return self._papers.decision(key)
 
@@ -182,7 +182,10 @@ class Documents:
                         self._papers.set_field(other, field, "")
             if decision.disputes:
                 self._papers.set_field(decision, "Conflicts with", "")
-            rivals = [one.id for pair in self.rivals() if decision in pair[:2] for one in pair[:2] if one != decision]
+            rivals = []
+            for first, second, *_ in self.rivals():
+                if decision in (first, second):
+                    rivals.append(second.id if first == decision else first.id)
             if over := decision.superseded_by or next(reversed([*rivals, *decision.conflicts]), None):
                 self._papers.set_field(decision, "Restored over", over)
             self._papers.set_field(decision, "Status", ledger.status_line(decision))
@@ -242,9 +245,9 @@ class Documents:
         """The whitepapers' lines that hold one of `texts`, other than those that state a decision."""
         return list(corrections.mentions(self._papers, texts))
 
-    def note(self, name: str, text: str, replaces: str | None = None) -> Note:
+    def note(self, name: str, text: str, replaces: str | None = None) -> PaperNote:
         note = entries.note_for(_entry_text(text))
-        self._papers.edit(name, lambda page: entries.add_note(page, Part.NOTES, note, replaces))
+        self._papers.edit(name, lambda page: entries.add_note(page, PaperSection.NOTES, note, replaces))
         return note
 
     def set_resume(self, name: str, text: str) -> None:
@@ -255,7 +258,7 @@ class Documents:
         _entry_text(text)
         self._papers.edit(name, lambda page: workpaper.add_notes(page, text, _today()))
 
-    def lay_floor(
+    def write_floor(
         self,
         name: str,
         words: Sequence[Passage],
@@ -278,11 +281,13 @@ class Documents:
 
         self._papers.edit(name, lay)
 
-    def state(self, topic: str, text: str, replaces: str | None = None) -> tuple[Whitepaper, Note]:
+    def state(self, topic: str, text: str, replaces: str | None = None) -> tuple[Whitepaper, PaperNote]:
         """Say in the topic's whitepaper what is true now."""
         note = entries.note_for(_entry_text(text))
         with self.tree.lock():
-            path = self._add_to_whitepaper(topic, lambda page: entries.add_note(page, Part.FACTS, note, replaces))
+            path = self._add_to_whitepaper(
+                topic, lambda page: entries.add_note(page, PaperSection.FACTS, note, replaces)
+            )
             for other in self.whitepapers():
                 if replaces and other.path != path and any(known.id == replaces for known in other.notes):
                     self._papers.change(other.path, lambda page: entries.strike_note(page, replaces, note.id))
@@ -300,7 +305,7 @@ class Documents:
                 line, topic = entries.entry_line(decision.id, stated), topic or GENERAL_TOPIC
                 topic = next((known.id for known in self.whitepapers() if known.id == decision.promote_to), topic)
                 paper = self._papers.whitepaper(
-                    self._add_to_whitepaper(topic, lambda page: page.add(Part.DECISIONS, [line]))
+                    self._add_to_whitepaper(topic, lambda page: page.add(PaperSection.DECISIONS, [line]))
                 )
             self._papers.set_field(decision, "Lasting", f"[PROMOTE→{paper.id}]")
             return paper
@@ -314,7 +319,7 @@ class Documents:
         """In the order of the standard: finish the workpaper, promote, remember, and only then move it."""
         with self.tree.lock():
             note = entries.note_for(_entry_text(result))
-            self._papers.edit(name, lambda page: entries.add_note(page, Part.RESULTS, note, None))
+            self._papers.edit(name, lambda page: entries.add_note(page, PaperSection.RESULTS, note, None))
             for decision in self.decisions():
                 if decision.workpaper == name and decision.lasting and decision.status is Status.IN_FORCE:
                     self.promote(decision.id)

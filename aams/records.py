@@ -135,7 +135,7 @@ class Touch:
 
 
 @dataclass(frozen=True)
-class Note:
+class PaperNote:
     """An entry that is no decision."""
 
     id: str
@@ -169,7 +169,7 @@ class Workpaper:
     chats: tuple[str, ...]
     updated: str  # ISO 8601, UTC
     resume: str  # the exact next step, or the file's own next steps
-    notes: tuple[Note, ...]
+    notes: tuple[PaperNote, ...]
     words: tuple[Passage, ...]  # the user's own words, oldest first
     files: tuple[Touch, ...]  # one per path, the most recently touched last
     progress: tuple[Item, ...] = ()  # the working state
@@ -183,7 +183,7 @@ class Whitepaper:
     id: str  # WH-NNN
     path: Path
     title: str
-    notes: tuple[Note, ...]
+    notes: tuple[PaperNote, ...]
     decisions: tuple[str, ...]  # the IDs that it states as current
 
 

@@ -15,7 +15,7 @@ from aams.secrets import words
 from aams.secrets.doubt import doubts
 from aams.secrets.known import DOUBT, HARMLESS
 from aams.secrets.redaction import find_secrets, known_values, marker, redact
-from aams.secrets.scan import Found, replaced, search
+from aams.secrets.scan import SecretSpan, replaced, search
 from aams.secrets.values import is_distinctive
 from aams.text.names import name_without
 from aams.tree import Tree
@@ -90,7 +90,7 @@ def _take_in(tree: Tree, said: Sequence[tuple[str, Voice]]) -> list[str]:
     ]
 
 
-def _seen(text: str, voice: Voice, finds: Sequence[Found]) -> Iterator[tuple[str, str]]:
+def _seen(text: str, voice: Voice, finds: Sequence[SecretSpan]) -> Iterator[tuple[str, str]]:
     """The values to remember, with their kinds. `POSTGRES_PASSWORD=postgres` must not cost every text that word."""
     for start, end, kind in finds:
         value = text[start:end]

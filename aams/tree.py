@@ -11,7 +11,7 @@ from aams.disk.atomic import bytes_of, remove_drafts, replace_file
 from aams.disk.file_stamps import fingerprint
 from aams.disk.git import Checkout
 from aams.disk.layout import FOLDERS, STATES, child, find_root, named_folders
-from aams.disk.screen import Screen
+from aams.disk.screen import SecretScreen
 from aams.disk.tracked import Tracked
 from aams.records import FileError
 from aams.text.markdown import conflict_line
@@ -70,7 +70,9 @@ class Tree:
         self._locked = False
         self.files = Tracked(self.project, self.root, self.logs, self.confine)
         self.main = self._main()
-        self.screen: Screen = Screen(self.logs, self.read_stored, self.edit) if self.main is self else self.main.screen
+        self.screen: SecretScreen = (
+            SecretScreen(self.logs, self.read_stored, self.edit) if self.main is self else self.main.screen
+        )
 
     def _main(self) -> "Tree":
         """A worktree has its own documents, and shares all else with the main checkout.

@@ -22,12 +22,12 @@ _STRUCTURE = {"type", "role", "name", "model"}
 _NEEDED = ("type", "uuid", "parentUuid", "cwd", "timestamp", "message", "isMeta", "isCompactSummary")
 
 
-def write_store(originals: list[Path], shelf: Path, project: Path, size: int, bare: bool) -> None:
-    shelf.mkdir(parents=True)
+def write_store(originals: list[Path], folder: Path, project: Path, size: int, bare: bool) -> None:
+    folder.mkdir(parents=True)
     for copy in count():
         step = copy // len(originals) % len(ascii_lowercase)
         table = str.maketrans(ascii_lowercase, ascii_lowercase[step:] + ascii_lowercase[:step])
-        with (shelf / f"chat-{copy}.jsonl").open("wb") as file:
+        with (folder / f"chat-{copy}.jsonl").open("wb") as file:
             for line in originals[copy % len(originals)].read_bytes().splitlines():
                 record = json.loads(line) | {"cwd": str(project), "sessionId": f"chat-{copy}"}
                 if "message" in record:
@@ -62,12 +62,12 @@ def main() -> None:
         parser.error(f"{options.folder} holds no *.jsonl file")
     with TemporaryDirectory(prefix="baton-bench-") as scratch:
         (project := Path(scratch, "project").resolve()).mkdir()
-        shelf = Path(scratch, "claude", "projects", re.sub(r"[^A-Za-z0-9]", "-", str(project)))
-        write_store(originals, shelf, project, int(options.megabytes * 1e6), options.bare)
+        folder = Path(scratch, "claude", "projects", re.sub(r"[^A-Za-z0-9]", "-", str(project)))
+        write_store(originals, folder, project, int(options.megabytes * 1e6), options.bare)
         started = time.process_time()
-        lines = sum(bool(json.loads(line)) for path in shelf.iterdir() for line in path.read_bytes().splitlines())
+        lines = sum(bool(json.loads(line)) for path in folder.iterdir() for line in path.read_bytes().splitlines())
         parsing = time.process_time() - started
-        environment = {"CLAUDE_CONFIG_DIR": str(shelf.parents[1]), "BATON_HOME": str(Path(scratch, "home"))}
+        environment = {"CLAUDE_CONFIG_DIR": str(folder.parents[1]), "BATON_HOME": str(Path(scratch, "home"))}
         (first, report), (second, again) = timed(project, environment), timed(project, environment)
         stored = sum(path.stat().st_size for path in project.glob("WORKING/LOGS/baton.db*"))
     [found] = report["found"]

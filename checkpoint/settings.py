@@ -1,23 +1,28 @@
 """The `[checkpoint]` table of `models.toml`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from checkpoint.values import Flag, Number, Positive, Seconds, Share, Whole, one_of
+
+OnHandoff = Literal["continue", "stop"]
+Quotes = Literal["tracked", "local"]
 
 
 @dataclass(frozen=True)
 class Settings:
-    soft: float = 0.70
-    hard: float = 0.85
-    handoff: float = 0.90
-    on_handoff: Literal["continue", "stop"] = "continue"
-    answer_reserve: int = 0  # tokens to keep free for an answer; brings the thresholds forward
-    notices: bool = True
-    quotes: Literal["tracked", "local"] = "tracked"
-    capture: bool = True  # pick up decisions and run due rituals while the chat is idle
-    idle_seconds: float = 20.0
-    recall: bool = True  # attach matching passages to the person's newest message
-    ritual_rounds: int = 4
-    ritual_tokens: int = 1024  # the most that one ritual call may write, beside its thinking
-    ritual_seconds: float = 300.0
-    tool_rounds: int = 8  # hidden exchanges with Baton's tools in one turn
-    retention_days: int = 0  # how long the archive keeps an idle chat; 0 keeps it for good
+    soft: Share = 0.70
+    hard: Share = 0.85
+    handoff: Share = 0.90
+    on_handoff: Annotated[OnHandoff, one_of(OnHandoff)] = "continue"
+    answer_reserve: Whole = 0  # tokens to keep free for an answer; brings the thresholds forward
+    notices: Flag = True
+    quotes: Annotated[Quotes, one_of(Quotes)] = "tracked"
+    capture: Flag = True  # pick up decisions and run due rituals while the chat is idle
+    idle_seconds: Number = 20.0
+    recall: Flag = True  # attach matching passages to the person's newest message
+    ritual_rounds: Positive = 4
+    ritual_tokens: Positive = 1024  # the most that one ritual call may write, beside its thinking
+    ritual_seconds: Seconds = 300.0
+    tool_rounds: Whole = 8  # hidden exchanges with Baton's tools in one turn
+    retention_days: Whole = 0  # how long the archive keeps an idle chat; 0 keeps it for good

@@ -45,7 +45,7 @@ def download() -> Path:
     return Path(config).parent
 
 
-class Choice:
+class ChosenEncoder:
     """The encoder that a configuration names, if it is there. It starts no work before it is first used."""
 
     def __init__(self, config: Config) -> None:
@@ -94,13 +94,13 @@ class Encoders:
 
     def __init__(self) -> None:
         self._grounds: object = None
-        self._choice: Choice | None = None
+        self._choice: ChosenEncoder | None = None
 
-    def chosen(self, config: Config) -> Choice:
+    def chosen(self, config: Config) -> ChosenEncoder:
         grounds = (config.search, config.providers.get(config.search.provider))
         if self._choice is None or grounds != self._grounds:
             self.close()
-            self._grounds, self._choice = grounds, Choice(config)
+            self._grounds, self._choice = grounds, ChosenEncoder(config)
         return self._choice
 
     def close(self) -> None:
@@ -111,7 +111,7 @@ class Encoders:
 @contextmanager
 def searching(archive: Archive, config: Config) -> Iterator[None]:
     """For a command: its queries are compared with the vectors that the gateway has stored."""
-    with closing(Choice(config)) as choice:
+    with closing(ChosenEncoder(config)) as choice:
         archive.indexer.use(choice.encoder)
         yield
 

@@ -15,12 +15,12 @@ from checkpoint.rituals.task import title_of
 from checkpoint.threads import in_thread
 from checkpoint.tools.arguments import ToolError
 from checkpoint.tools.own import OWN_TOOLS, Decide, Write
-from checkpoint.tools.toolbox import Call, Result
+from checkpoint.tools.toolbox import ToolCall, ToolResult
 
 RECALL_TOKENS = 1500
 
 
-class Server(MCPServer):
+class McpServer(MCPServer):
     def __init__(self, project: Project) -> None:
         super().__init__("baton", instructions="Call baton_recall before you decide, and baton_decide when you have.")
         self._project, self._chat = project, project.chats.named(f"mcp-{secrets.token_hex(6)}")
@@ -31,10 +31,10 @@ class Server(MCPServer):
 
     async def call_tool(self, name: str, arguments: Json, context: object = None) -> CallToolResult:
         async with self._chat.lock:
-            result = await in_thread(lambda: self._run(Call(name, arguments)))
+            result = await in_thread(lambda: self._run(ToolCall(name, arguments)))
         return CallToolResult(content=[TextContent(type="text", text=result.text)], is_error=not result.ok)
 
-    def _run(self, call: Call) -> Result:
+    def _run(self, call: ToolCall) -> ToolResult:
         with suppress(ToolError):  # the toolbox says what is wrong with the call
             if call.name == Decide.name:
                 decided = Decide.read(call.arguments)

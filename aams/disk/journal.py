@@ -19,7 +19,7 @@ _HOLDS = "holds.json"
 
 
 @dataclass(frozen=True)
-class Change:
+class PendingWrite:
     """None stands for no file."""
 
     path: str  # from the project's folder
@@ -47,7 +47,7 @@ class Change:
 
 
 @dataclass
-class Holds:
+class WriteHolds:
     due: bool = False  # what waits is to be written as soon as git allows
     busy_until: float = 0.0  # a git command of the agent's is running, as far as is known
     stashes_before: list[str] | None = None  # while one runs that may stash
@@ -70,23 +70,23 @@ class Journal:
         self._folder = folder
         self._reading = threading.Lock()  # guards all below
         self._stamp: Stamp | None = None
-        self._files: dict[str, tuple[Stamp, Change]] = {}
-        self._changes: dict[str, Change] = {}
-        self._holds = Holds()
+        self._files: dict[str, tuple[Stamp, PendingWrite]] = {}
+        self._changes: dict[str, PendingWrite] = {}
+        self._holds = WriteHolds()
 
-    def changes(self) -> dict[str, Change]:
+    def changes(self) -> dict[str, PendingWrite]:
         """By path."""
         self._follow()
         return self._changes
 
-    def holds(self) -> Holds:
+    def holds(self) -> WriteHolds:
         self._follow()
-        return Holds(**asdict(self._holds))
+        return WriteHolds(**asdict(self._holds))
 
     def stamp(self, path: str) -> Stamp:
         return self._files[_name(path)][0]
 
-    def put(self, change: Change) -> None:
+    def put(self, change: PendingWrite) -> None:
         # Latin-1 carries any bytes through JSON.
         values = {name: v.decode("latin-1") if isinstance(v, bytes) else v for name, v in vars(change).items()}
         self._write(_name(change.path), values)
@@ -95,7 +95,7 @@ class Journal:
         (self._folder / _name(path)).unlink(missing_ok=True)
         self._stamp = None
 
-    def set_holds(self, holds: Holds) -> None:
+    def set_holds(self, holds: WriteHolds) -> None:
         if holds != self.holds():
             self._write(_HOLDS, asdict(holds))
 
@@ -113,26 +113,26 @@ class Journal:
                     return
                 names = os.listdir(self._folder)  # noqa: PTH208
             except OSError:
-                self._stamp, self._files, self._changes, self._holds = None, {}, {}, Holds()
+                self._stamp, self._files, self._changes, self._holds = None, {}, {}, WriteHolds()
                 return
-            files, holds = {}, Holds()
+            files, holds = {}, WriteHolds()
             for name in names:
                 with suppress(OSError, ValueError, TypeError, KeyError):  # a draft, or one that has just gone
                     if name == _HOLDS:
-                        holds = Holds(**json.loads((self._folder / name).read_bytes()))
+                        holds = WriteHolds(**json.loads((self._folder / name).read_bytes()))
                     elif name.endswith(".json"):
                         files[name] = self._read(name)
             self._stamp, self._files, self._holds = stamp, files, holds
             self._changes = {change.path: change for _, change in files.values()}
 
-    def _read(self, name: str) -> tuple[Stamp, Change]:
+    def _read(self, name: str) -> tuple[Stamp, PendingWrite]:
         stamp = stamp_of(self._folder / name)
         if name in self._files and self._files[name][0] == stamp:
             return self._files[name]
         values = json.loads((self._folder / name).read_bytes())
         for key in ("text", "base", "taken"):
             values[key] = None if values[key] is None else values[key].encode("latin-1")
-        return stamp, Change(**values | {"discarded": tuple(values["discarded"])})
+        return stamp, PendingWrite(**values | {"discarded": tuple(values["discarded"])})
 
 
 def _name(path: str) -> str:

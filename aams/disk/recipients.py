@@ -25,9 +25,9 @@ class Recipients:
         """These texts of a chat have gone to `provider`."""
         if not (provider and self._known.in_doubt()):
             return
-        values = (
-            text[start:end] for text in texts for start, end, kind in search(text, self._known.find) if kind == DOUBT
-        )
+        values = []
+        for text in texts:
+            values += [text[start:end] for start, end, kind in search(text, self._known.find) if kind == DOUBT]
         if (
             new := {(self._known.digest(value.lower()), self._known.digest(provider)) for value in values}
             - self._load()

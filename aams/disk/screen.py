@@ -27,7 +27,7 @@ _LINE = re.compile(r"^- `([0-9a-f]{10})` (.*)", re.MULTILINE)
 _POINTER = re.compile(r"\[withheld in LOGS ([0-9a-f]{10})\]")
 
 
-class Screen:
+class SecretScreen:
     """`read` and `edit` are the tree's."""
 
     def __init__(self, logs: Path, read: Callable[[Path], str], edit: Edit) -> None:

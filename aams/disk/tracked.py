@@ -13,7 +13,7 @@ from pathlib import Path
 from aams.disk.atomic import bytes_of, patiently, replace_file
 from aams.disk.file_stamps import Stamp, stamp_of
 from aams.disk.git import Checkout, GitSilent, Repository
-from aams.disk.journal import Change, Journal, entries_in
+from aams.disk.journal import Journal, PendingWrite, entries_in
 from aams.disk.merging import common
 
 _BUSY_SECONDS = 600  # after which a command of the agent's is taken to have ended without a result
@@ -72,7 +72,7 @@ class Tracked:
         known = self._journal.changes().get(name)
         if (known.on(disk) if known else disk) != before:
             return False
-        change = replace(known, text=data) if known else Change(name, data, time.time())
+        change = replace(known, text=data) if known else PendingWrite(name, data, time.time())
         self.has_written |= not self.defers
         if self.defers or self._is_held(name):
             taken = change.taken if change.waits else disk
@@ -177,19 +177,22 @@ class Tracked:
         self._seen = {name: _stamp_or_none(self._project / name) for name in self._journal.changes()}
 
     def _entries_on_disk(self) -> set[str]:
-        paths = [path for pattern in ("*.md", "*.json") for path in self._root.rglob(pattern)]
-        return {key for path in paths if not path.is_relative_to(self._logs) for key in entries_in(bytes_of(path))}
+        keys: set[str] = set()
+        for path in (*self._root.rglob("*.md"), *self._root.rglob("*.json")):
+            if not path.is_relative_to(self._logs):
+                keys |= entries_in(bytes_of(path))
+        return keys
 
     def _changed_files(self) -> Iterator[str]:
         for name in self._journal.changes():
             if self._seen.get(name, ()) != _stamp_or_none(self._project / name):
                 yield name
 
-    def _write_out(self, change: Change, disk: bytes | None) -> bool:
+    def _write_out(self, change: PendingWrite, disk: bytes | None) -> bool:
         target = self._confine(self._project / change.path)
         if change.text != disk and not _replace(target, change.text, disk):
             return False
-        self._journal.put(Change(change.path, change.text, change.since, time.time()))
+        self._journal.put(PendingWrite(change.path, change.text, change.since, time.time()))
         self._seen[change.path] = _stamp_or_none(target)
         return True
 
@@ -214,7 +217,7 @@ class Tracked:
             self._is_ignored = self.git.ignores(f"{self.folder}/any.md")
         return not self._is_ignored
 
-    def _waiting(self, path: str | Path) -> Change | None:
+    def _waiting(self, path: str | Path) -> PendingWrite | None:
         changes = self._journal.changes()
         change = changes.get(self._name(path)) if changes else None
         return change if change and change.waits else None

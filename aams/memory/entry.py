@@ -81,9 +81,9 @@ class MemoryRecord:
         return tuple(check for check in found if check.what.strip())
 
     def with_checks(self, checks: Sequence[Check]) -> "MemoryRecord":
-        holding: dict[str, Any] = {
-            kind: tuple(one.what for one in checks if one.kind == kind and not one.proposed) for kind in CHECK_KINDS
-        }
+        holding: dict[str, Any] = {}
+        for kind in CHECK_KINDS:
+            holding[kind] = tuple(check.what for check in checks if check.kind == kind and not check.proposed)
         return replace(self, **holding, proposed=tuple(f"{one.kind} {one.what}" for one in checks if one.proposed))
 
     def in_force(self, now: str) -> bool:

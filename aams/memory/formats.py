@@ -29,7 +29,7 @@ _RECORD = "<!-- {"
 _HEADINGS = {Kind.RULE: "Rules", Kind.SKILL: "Skills"}
 
 
-class Broken(Exception):
+class UnreadableFile(Exception):
     """A file can't be read as it is."""
 
     def __init__(self, line: int, cause: str) -> None:
@@ -75,12 +75,12 @@ def from_record(values: Mapping[str, Any]) -> MemoryRecord:
 
 def _refuse_conflict(text: str) -> None:
     if marker := _CONFLICT.search(text):
-        raise Broken(text.count("\n", 0, marker.start()) + 1, "a merge conflict marker; resolve the conflict")
+        raise UnreadableFile(text.count("\n", 0, marker.start()) + 1, "a merge conflict marker; resolve the conflict")
 
 
 def _refuse_newer(version: int, line: int) -> None:
     if version > FORMAT:
-        raise Broken(line, f"format {version} is newer than this Baton reads ({FORMAT}); upgrade baton-gateway")
+        raise UnreadableFile(line, f"format {version} is newer than this Baton reads ({FORMAT}); upgrade baton-gateway")
 
 
 class _Pairs(list[tuple[str, Any]]):
@@ -99,15 +99,17 @@ def parse_json(text: str, kind: Kind | None) -> list[MemoryRecord]:
     try:
         pairs = json.loads(text, object_pairs_hook=_Pairs)
     except json.JSONDecodeError as error:
-        raise Broken(error.lineno, f"not valid JSON: {error.msg} (column {error.colno})") from None
+        raise UnreadableFile(error.lineno, f"not valid JSON: {error.msg} (column {error.colno})") from None
     except (RecursionError, ValueError):
-        raise Broken(1, "not valid JSON: nested too deeply, or a number is too long") from None
+        raise UnreadableFile(1, "not valid JSON: nested too deeply, or a number is too long") from None
     if not isinstance(pairs, _Pairs):
-        raise Broken(1, 'expected an object of the form {"ID": {"text": "..."}, "format": 1}')
+        raise UnreadableFile(1, 'expected an object of the form {"ID": {"text": "..."}, "format": 1}')
     for key, value in pairs:
         if key.strip().lower() == "format":
             if not re.fullmatch(r"[0-9]{1,9}(\.0)?", str(value).strip()):
-                raise Broken(_line_of(text, key), f'"format" is {value!r}; it must be a number, such as {FORMAT}')
+                raise UnreadableFile(
+                    _line_of(text, key), f'"format" is {value!r}; it must be a number, such as {FORMAT}'
+                )
             _refuse_newer(int(float(value)), _line_of(text, key))
     entries = []
     for key, value in pairs:
@@ -118,7 +120,7 @@ def parse_json(text: str, kind: Kind | None) -> list[MemoryRecord]:
                 raise ValueError('expected an object of the form {"text": "..."}')
             entries.append(from_record({"kind": kind, **dict(value), "id": key}))
         except ValueError as error:
-            raise Broken(_line_of(text, key), f"entry {key}: {error}") from None
+            raise UnreadableFile(_line_of(text, key), f"entry {key}: {error}") from None
     return entries
 
 
@@ -145,7 +147,7 @@ def _blocks(text: str, kind: Kind) -> Iterator[tuple[str, MemoryRecord | None]]:
         if first.startswith("<!--"):
             while "-->" not in lines[end - 1]:
                 if end == len(lines):
-                    raise Broken(start + 1, "a comment is never closed; end it with -->")
+                    raise UnreadableFile(start + 1, "a comment is never closed; end it with -->")
                 end += 1
             if version := _VERSION.match(first):
                 _refuse_newer(int(version[1]), start + 1)
@@ -175,7 +177,9 @@ def _item(lines: list[str], kind: Kind, last_line: int) -> MemoryRecord:
         text = unescape((text.rstrip() + comment.partition("-->")[2]).strip())  # a person may have written on
         return from_record({**values, "kind": kind, "text": text})
     except (ValueError, RecursionError) as error:
-        raise Broken(last_line, f"the entry is damaged: {error}. Repair or delete the comment at its end") from None
+        raise UnreadableFile(
+            last_line, f"the entry is damaged: {error}. Repair or delete the comment at its end"
+        ) from None
 
 
 def parse_markdown(text: str, kind: Kind) -> list[MemoryRecord]:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from aams.memory.entry import clean
@@ -28,7 +29,9 @@ def guide_files(tree: Tree, ours: Collection[Path]) -> list[Path]:
     """The Markdown files, and the `SKILL.md` of each skill that has a folder of its own."""
     patterns = ("*.[mM][dD]", "*/[sS][kK][iI][lL][lL].[mM][dD]")
     folders = filter(os.path.isdir, (tree.guidelines, tree.skills))
-    found = (path for folder in folders for glob in patterns for path in folder.glob(glob))
+    found: list[Path] = []
+    for folder, pattern in product(folders, patterns):
+        found += folder.glob(pattern)
     return sorted(path for path in found if path not in ours)[:_MOST]
 
 

@@ -28,6 +28,6 @@ def _drop(store: Store, ids: Collection[str]) -> None:
     if not ids or not store.tree.exists(path):
         return
     lines = store.tree.read(path).splitlines(keepends=True)
-    kept = [line for line in lines if not any(key in ids for key in re.findall(r"\|\s*([^|:]+): ", line))]
+    kept = [line for line in lines if set(ids).isdisjoint(re.findall(r"\|\s*([^|:]+): ", line))]
     if len(kept) < len(lines):
         store.tree.write(path, "".join(kept))

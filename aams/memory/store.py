@@ -12,7 +12,7 @@ from aams.tree import Tree
 
 
 @dataclass(frozen=True)
-class Contents:
+class MemoryContents:
     entries: dict[str, MemoryRecord]
     broken: dict[Path, str]  # each file that can't be read, with its line and the cause
 
@@ -47,7 +47,7 @@ class Store:
     def fingerprint(self) -> str:
         return self.tree.fingerprint(self.files)
 
-    def load(self) -> Contents:
+    def load(self) -> MemoryContents:
         entries: dict[str, MemoryRecord] = {}
         broken = {}
         for path in self.files:
@@ -58,7 +58,7 @@ class Store:
                 twin = entries.get(entry.id)
                 if twin is None or _recency(entry) >= _recency(twin):
                     entries[entry.id] = entry
-        return Contents(entries, broken)
+        return MemoryContents(entries, broken)
 
     def check(self, changes: Sequence[Change]) -> None:
         """Refuse changes that would write to a file that can't be read."""
@@ -128,7 +128,7 @@ class Store:
                 if kind in (Kind.SKILL, Kind.RULE):
                     return _File(current, formats.parse_markdown(text, kind))
                 return _File(current, formats.parse_json(text, kind))
-        except formats.Broken as error:
+        except formats.UnreadableFile as error:
             cause = f"{self.tree.relative(path)}, line {error.line}: {error}"
         except (OSError, DocumentError) as error:
             cause = f"{self.tree.relative(path)} can't be read: {error}"

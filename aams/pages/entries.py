@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import cast, get_args
 from urllib.parse import quote, unquote
 
-from aams.pages.page import Page, Part
-from aams.records import Action, Note, Passage, Source, Touch, Voice
+from aams.pages.page import Page, PaperSection
+from aams.records import Action, PaperNote, Passage, Source, Touch, Voice
 from aams.text.markdown import clean_line, escape, unescape
 from aams.text.names import short_id
 
@@ -44,17 +44,17 @@ def struck(key: str, text: str, reason: str) -> str:
     return f"- ~~**{key}** {text}~~ {reason}"
 
 
-def note_for(text: str, prefix: str = "N") -> Note:
+def note_for(text: str, prefix: str = "N") -> PaperNote:
     text = clean_line(text)
-    return Note(f"{prefix}-{short_id(text)}", text)
+    return PaperNote(f"{prefix}-{short_id(text)}", text)
 
 
-def read_notes(page: Page) -> tuple[Note, ...]:
+def read_notes(page: Page) -> tuple[PaperNote, ...]:
     entries = filter(None, (read_entry(line) for n, line in enumerate(page.lines) if n not in page.fenced))
-    return tuple(Note(key, unescape(text)) for key, text, gone in entries if key[0] == "N" and not gone)
+    return tuple(PaperNote(key, unescape(text)) for key, text, gone in entries if key[0] == "N" and not gone)
 
 
-def add_note(page: Page, part: Part, note: Note, replaces: str | None) -> None:
+def add_note(page: Page, part: PaperSection, note: PaperNote, replaces: str | None) -> None:
     """A replaced note stays on record, struck out."""
     if note.id not in {known.id for known in read_notes(page)}:
         page.add(part, [entry_line(note.id, escape(note.text))])
@@ -84,7 +84,7 @@ def read_words(line: str) -> tuple[str, Source, bool, bool] | None:
 
 
 def words_in(page: Page, reveal: Reveal) -> tuple[Passage, ...]:
-    lines = filter(None, (read_words(page.lines[number]) for number in page.body(Part.WORDS)))
+    lines = filter(None, (read_words(page.lines[number]) for number in page.body(PaperSection.WORDS)))
     return tuple(Passage(reveal(text), Voice.USER, source, more) for text, source, more, undone in lines if not undone)
 
 
@@ -94,5 +94,5 @@ def touch_line(touch: Touch) -> str:
 
 
 def touches_in(page: Page) -> list[Touch]:
-    found = filter(None, (_TOUCH.match(page.lines[number]) for number in page.body(Part.FILES)))
+    found = filter(None, (_TOUCH.match(page.lines[number]) for number in page.body(PaperSection.FILES)))
     return [Touch(t[2][1:-1] if re.fullmatch("`[^`]+`", t[2]) else unescape(t[2]), cast(Action, t[1])) for t in found]

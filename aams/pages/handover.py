@@ -6,7 +6,7 @@ Code can't tell poor notes from good ones, so new notes never replace old ones. 
 import re
 from itertools import pairwise
 
-from aams.pages.page import Page, Part
+from aams.pages.page import Page, PaperSection
 from aams.text.markdown import block_quote, clean, unquoted
 from aams.text.names import short_id
 
@@ -33,15 +33,15 @@ def add(page: Page, text: str, day: str) -> None:
     for lines in reversed(gone):
         page.splice(lines.start, lines.stop, [])
     new = [f"The model's notes of {day}: <!-- {short_id(text)} -->", "", *block_quote(text)]
-    if first := next((number for number in page.body(Part.HANDOVER) if _LEAD.match(page.lines[number])), None):
+    if first := next((number for number in page.body(PaperSection.HANDOVER) if _LEAD.match(page.lines[number])), None):
         page.splice(first, first, [*new, ""])
     else:
-        page.add(Part.HANDOVER, new)
+        page.add(PaperSection.HANDOVER, new)
 
 
 def _sets(page: Page) -> list[tuple[range, str]]:
     """Each with its lines. The first is what stands above all others, which is mostly nothing."""
-    body = page.body(Part.HANDOVER)
+    body = page.body(PaperSection.HANDOVER)
     starts = [number for number in body if _LEAD.match(page.lines[number])]
     sets = []
     for start, end in pairwise([body.start, *starts, body.stop]):

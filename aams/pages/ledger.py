@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import takewhile
 
 from aams.pages.entries import SOURCE, Reveal, read_source, write_source, written
-from aams.pages.page import Page, Part
+from aams.pages.page import Page, PaperSection
 from aams.records import CHECK_KINDS, Check, Decision, Draft, Passage, Source, Status, Voice
 from aams.secrets.redaction import is_masked
-from aams.text.markdown import Section, clean_line, end_of_content, unescape
+from aams.text.markdown import MarkdownSection, clean_line, end_of_content, unescape
 from aams.text.names import short_id
 from aams.text.plain import one_line
 
@@ -70,10 +70,10 @@ def entry_lines(
 
 def read_decisions(page: Page, name: str, ours: bool, reveal: Reveal) -> Iterator[tuple[Decision, bool]]:
     """Each entry as it is written, and whether a person has pinned it as in force."""
-    inside = page.body(Part.DECISIONS) if ours else range(0)
+    inside = page.body(PaperSection.DECISIONS) if ours else range(0)
     typed = _typed_bullets(page, inside)
     for number, text in typed.items():
-        yield _read(page, Section(text, 3, number, number + 1), name, reveal)
+        yield _read(page, MarkdownSection(text, 3, number, number + 1), name, reveal)
     for section in page.sections:
         if section.level > 1 and (
             ID.match(normal_id(section.title.removeprefix("~~")[:8]))
@@ -124,7 +124,7 @@ def unknown_statuses(page: Page) -> Iterator[tuple[str, str]]:
                     yield normal_id(heading[1]), field[2].strip()
 
 
-def _read(page: Page, section: Section, name: str, reveal: Reveal) -> tuple[Decision, bool]:
+def _read(page: Page, section: MarkdownSection, name: str, reveal: Reveal) -> tuple[Decision, bool]:
     lines = page.lines[section.start : section.end]
     heading = _HEADING.match(section.title)
     stated = PROMOTE.sub("", heading[2] if heading else section.title).strip()
@@ -148,7 +148,10 @@ def _read(page: Page, section: Section, name: str, reveal: Reveal) -> tuple[Deci
     stated_status = field("status").lower()
     given = Status.RETIRED if struck else status_of(stated_status)
     status = given or Status.IN_FORCE
-    marks = [mark for line in lines if line[:1] != ">" for mark in PROMOTE.finditer(re.sub("`[^`]*`", "", line))]
+    marks: list[re.Match[str]] = []
+    for line in lines:
+        if not line.startswith(">"):
+            marks += PROMOTE.finditer(re.sub("`[^`]*`", "", line))
     decision = Decision(
         id=key,
         text=text,
@@ -196,12 +199,12 @@ def _reference(value: str) -> str | None:
     return normal_id(found[0]) if (found := _REFERENCE.search(value)) else None
 
 
-def find_entry(page: Page, key: str) -> Section | None:
+def find_entry(page: Page, key: str) -> MarkdownSection | None:
     """An entry that a person typed without an ID gets its ID written now, since it is about to be changed."""
     for section in page.sections:
         if (heading := _HEADING.match(section.title)) and normal_id(heading[1]) == key:
             return section
-    for number in page.body(Part.DECISIONS):
+    for number in page.body(PaperSection.DECISIONS):
         if not (typed := re.match(r"(###|[-*+])\s+(.*)", page.lines[number])):
             continue
         stated = one_line(typed[2]) if typed[1] == "###" else _joined(page, number, typed[2])
@@ -210,7 +213,7 @@ def find_entry(page: Page, key: str) -> Section | None:
                 page.splice(number, number + 1, [f"### {key}: {stated}"])
             else:
                 page.splice(number, number + 1 + len(_continuation(page, number)), [])
-                page.add(Part.DECISIONS, [f"### {key}: {stated}"])
+                page.add(PaperSection.DECISIONS, [f"### {key}: {stated}"])
             return find_entry(page, key)
     return None
 

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from functools import cached_property
 
-from aams.text.markdown import Section, code_lines, end_of_content, sections
+from aams.text.markdown import MarkdownSection, code_lines, end_of_content, sections
 
 
-class Part(Enum):
+class PaperSection(Enum):
     """Each with the headings that Baton gives it, in English and German, and those that real trees give it."""
 
     SCOPE = "Scope", "Ziel", r"(session.?)?(scope|goal|ziel)"
@@ -28,12 +28,12 @@ class Part(Enum):
         self.pattern = re.compile(rf"[\W\d_]*(?:{pattern})", re.IGNORECASE)
 
 
-Headings = Mapping[Part, str]
+Headings = Mapping[PaperSection, str]
 _GOES_ON = re.compile(r"(?: {2,}|\t)\s*\S|(?![-*+] |\d+[.)] |[#>|<]|```|~~~|---|\*\*|__)\S")
 _GERMAN = re.compile(r"[äöüß]|ziel|ung(en)?\b|worte|notiz|verlauf|ergebnis|datei|protokoll|chste|aktuell|arbeits", re.I)
 
 
-def usual(documents: Iterable[Headings], german: bool | None = None) -> dict[Part, str]:
+def usual(documents: Iterable[Headings], german: bool | None = None) -> dict[PaperSection, str]:
     """For each part, the heading that these documents use most in one language: by default, their main one."""
     used = Counter(pair for headings in documents for pair in headings.items())
     if german is None:
@@ -41,7 +41,7 @@ def usual(documents: Iterable[Headings], german: bool | None = None) -> dict[Par
     found = {
         part: heading for (part, heading), _ in used.most_common()[::-1] if bool(_GERMAN.search(heading)) == german
     }
-    return {part: found.get(part, part.defaults[german]) for part in Part}
+    return {part: found.get(part, part.defaults[german]) for part in PaperSection}
 
 
 class Page:
@@ -63,7 +63,7 @@ class Page:
         return code_lines(self.lines)
 
     @cached_property
-    def sections(self) -> list[Section]:
+    def sections(self) -> list[MarkdownSection]:
         return list(sections(self.lines, self.fenced))
 
     @property
@@ -79,10 +79,10 @@ class Page:
         pattern = re.compile(rf"(?:[-*>] +)?\*\*{key}(?::\*\*|\*\*:)\s*(.*?)\s*$", re.IGNORECASE)
         return [(n, found[1]) for n, line in enumerate(self.lines[:end]) if (found := pattern.match(line))]
 
-    def section(self, part: Part) -> Section | None:
+    def section(self, part: PaperSection) -> MarkdownSection | None:
         return next((s for s in self.sections if s.level == 2 and part.pattern.match(s.title)), None)
 
-    def body(self, part: Part) -> range:
+    def body(self, part: PaperSection) -> range:
         section = self.section(part)
         return range(section.start + 1, section.end) if section else range(0)
 
@@ -93,22 +93,22 @@ class Page:
             end += 1
         return range(number + 1, end)
 
-    def headings(self) -> dict[Part, str]:
+    def headings(self) -> dict[PaperSection, str]:
         """Without their numbers, which belong to this document alone."""
-        return {part: re.sub(r"^[\d.)]+\s*| \(.*", "", s.title) for part in Part if (s := self.section(part))}
+        return {part: re.sub(r"^[\d.)]+\s*| \(.*", "", s.title) for part in PaperSection if (s := self.section(part))}
 
     def splice(self, start: int, end: int, lines: list[str]) -> None:
         self.lines[start:end] = lines
         for cached in ("fenced", "sections"):
             vars(self).pop(cached, None)
 
-    def add(self, part: Part, lines: list[str]) -> None:
+    def add(self, part: PaperSection, lines: list[str]) -> None:
         """Append to a part. One that is missing gets its place in Baton's own documents, and the end in any other."""
         if not lines:
             return None
         section = self.section(part)
         if section is None:
-            later = filter(None, map(self.section, list(Part)[list(Part).index(part) :]))
+            later = filter(None, map(self.section, list(PaperSection)[list(PaperSection).index(part) :]))
             if self.header("Format") and (following := next(later, None)):
                 return self.splice(following.start, following.start, [f"## {self._heading_for(part)}", "", *lines, ""])
             at = len(self.lines) - (not self.lines[-1])
@@ -119,7 +119,7 @@ class Page:
         closed = at < len(self.lines) and not self.lines[at].strip()
         return self.splice(at, at, [*([] if goes_on else [""]), *lines, *([] if closed else [""])])
 
-    def _heading_for(self, part: Part) -> str:
+    def _heading_for(self, part: PaperSection) -> str:
         if own := list(self.headings().values()):
             return usual(self._others(), 2 * sum(bool(_GERMAN.search(heading)) for heading in own) > len(own))[part]
         german = any(_GERMAN.search(section.title) for section in self.sections if section.level > 1)

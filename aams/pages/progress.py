@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from aams.pages import entries
-from aams.pages.page import Page, Part
+from aams.pages.page import Page, PaperSection
 from aams.records import Item, ItemKind
 from aams.secrets.redaction import is_masked
 from aams.text.markdown import clean_line, escape
@@ -42,21 +42,21 @@ _LONGEST = 400  # characters
 
 
 def read(page: Page, reveal: entries.Reveal) -> tuple[Item, ...]:
-    found = filter(None, (_LINE.match(page.lines[number]) for number in page.body(Part.STATE)))
-    items = (
-        Item(_KINDS[line["label"].lower()], text, entries.read_source(line[4], line[5]) if line[4] else None)
-        for line in found
-        if (text := reveal(line["text"]))
-    )
+    found = filter(None, (_LINE.match(page.lines[number]) for number in page.body(PaperSection.STATE)))
+    items = []
+    for line in found:
+        if text := reveal(line["text"]):
+            source = entries.read_source(line[4], line[5]) if line[4] else None
+            items.append(Item(_KINDS[line["label"].lower()], text, source))
     return tuple(dict.fromkeys(items))  # a merge may have left a line twice
 
 
 def write(page: Page, items: Sequence[Item], verbatim: Callable[[str], str], command: Callable[[str], str]) -> None:
     """A line that no longer matches its mark is a person's. It stays, and stands for the item with its text."""
-    for number in reversed(page.body(Part.STATE)):
+    for number in reversed(page.body(PaperSection.STATE)):
         if (line := _LINE.match(page.lines[number])) and _is_batons(line):
             page.splice(number, number + 1 + (page.lines[number - 1 : number + 2 : 2] == ["", ""]), [])
-    theirs = {line["text"] for number in page.body(Part.STATE) if (line := _LINE.match(page.lines[number]))}
+    theirs = {line["text"] for number in page.body(PaperSection.STATE) if (line := _LINE.match(page.lines[number]))}
     lines = []
     for item in items:
         plain = shorten(clean_line(item.text), _LONGEST)
@@ -64,7 +64,7 @@ def write(page: Page, items: Sequence[Item], verbatim: Callable[[str], str], com
         if plain and (text := written(plain)) not in theirs:
             source = f" ({entries.write_source(item.source)})" if item.source else ""
             lines.append(f"- {_LABELS[item.kind]} {text}{source}")
-    page.add(Part.STATE, [f"{line} <!-- {short_id(line)} -->" for line in lines])
+    page.add(PaperSection.STATE, [f"{line} <!-- {short_id(line)} -->" for line in lines])
 
 
 def _is_batons(line: re.Match[str]) -> bool:

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from aams.pages import entries, handover, progress
 from aams.pages.entries import Reveal
-from aams.pages.page import Headings, Page, Part
+from aams.pages.page import Headings, Page, PaperSection
 from aams.records import Passage, Source, Touch, Workpaper
 from aams.secrets.redaction import is_masked
 from aams.text.markdown import block_quote, clean_line, escape, unescape, unquoted
@@ -21,7 +21,12 @@ PASTE_START = 120  # of a longer one
 MOST_WORDS = 1000  # lines; past that the middle ones are only in the archive
 SCOPE = 12_000  # characters of the message that sets the task. A longer one is a paste, and only its ends are kept
 LONGEST_STEP = 300  # characters; a longer text is kept with the handover notes
-_PARTS = (Part.DECISIONS, Part.WORDS, Part.FILES, Part.NEXT)  # the others come with their first line
+_PARTS = (
+    PaperSection.DECISIONS,
+    PaperSection.WORDS,
+    PaperSection.FILES,
+    PaperSection.NEXT,
+)  # the others come with their first line
 TOPIC_CODE = re.compile("[A-Z]{3,4}")
 State = Literal["open", "observe", "closed"]
 
@@ -40,10 +45,10 @@ def new(title: str, scope: str, chat: str, day: str, headings: Headings) -> str:
     header = {"Status": "open", "Created": day, "Chats": _listed(chat), "Format": f"Baton {FORMAT}"}
     lines = [f"# {entries.written(title)}", "", *(f"- **{key}:** {value}" for key, value in header.items()), ""]
     quoted = scope if len(scope) <= SCOPE else f"{shorten(scope, SHORT)} {scope[-SHORT:].partition(' ')[2]}"
-    lines += [f"## {headings[Part.SCOPE]}", "", *block_quote(quoted or title), ""]
+    lines += [f"## {headings[PaperSection.SCOPE]}", "", *block_quote(quoted or title), ""]
     for part in _PARTS:
         lines += [f"## {headings[part]}", ""]
-        if part is Part.WORDS:
+        if part is PaperSection.WORDS:
             lines += ["The chats are archived in `LOGS/`. `baton recall CHAT#NUMBER` prints a message in full.", ""]
     return "\n".join(lines)
 
@@ -79,12 +84,12 @@ def read(page: Page, path: Path, state: State, updated: str, reveal: Reveal) -> 
         files=tuple(files.values()),
         progress=progress.read(page, reveal),
         handover=handover.read(page),
-        request=unquoted([page.lines[number] for number in page.body(Part.SCOPE)]) if ours else "",
+        request=unquoted([page.lines[number] for number in page.body(PaperSection.SCOPE)]) if ours else "",
     )
 
 
 def _resume(page: Page, ours: bool) -> str:
-    lines = [line for number in page.body(Part.NEXT) if (line := page.lines[number]).strip("-=|: \t")]
+    lines = [line for number in page.body(PaperSection.NEXT) if (line := page.lines[number]).strip("-=|: \t")]
     lines = [line for line in lines if not line.startswith(("<" * 7, ">" * 7, "|" * 7))]  # a merge conflict's markers
     if not ours:  # a brief may show only the start, and a person's list is older than Baton's resume point
         lines.sort(key=lambda line: entries.read_entry(line) is None)
@@ -122,7 +127,7 @@ def add_notes(page: Page, text: str, day: str) -> None:
 def set_resume(page: Page, text: str) -> list[str]:
     """Replace Baton's last resume point, and return it. One that a person has changed stays."""
     replaced = []
-    for number in reversed(page.body(Part.NEXT)):
+    for number in reversed(page.body(PaperSection.NEXT)):
         entry = entries.read_entry(page.lines[number])
         if (
             entry
@@ -132,7 +137,7 @@ def set_resume(page: Page, text: str) -> list[str]:
             replaced.append(unescape(entry[1]))
             page.splice(number, number + 1 + (page.lines[number - 1 : number + 2 : 2] == ["", ""]), [])
     note = entries.note_for(text, "R")
-    page.add(Part.NEXT, [entries.entry_line(note.id, escape(note.text))] if text else [])
+    page.add(PaperSection.NEXT, [entries.entry_line(note.id, escape(note.text))] if text else [])
     return replaced
 
 
@@ -143,16 +148,16 @@ def retitle(page: Page, title: str) -> None:
 
 def add_words(page: Page, words: Sequence[Passage], keep: Callable[[str], str]) -> None:
     """`keep` gives the form in which a chat's own text may stand in a tracked file."""
-    present = {line[:2] for number in page.body(Part.WORDS) if (line := entries.read_words(page.lines[number]))}
+    present = {line[:2] for number in page.body(PaperSection.WORDS) if (line := entries.read_words(page.lines[number]))}
     lines = []
     for passage in words:
         stated, partial = _stated(passage, keep)
         if passage.source and stated and (stated, passage.source) not in present:
             present.add((stated, passage.source))
             lines.append(entries.words_line(stated, passage.source, partial))
-    page.add(Part.WORDS, lines)
+    page.add(PaperSection.WORDS, lines)
     if len(present) > MOST_WORDS:
-        numbers = [number for number in page.body(Part.WORDS) if entries.read_words(page.lines[number])]
+        numbers = [number for number in page.body(PaperSection.WORDS) if entries.read_words(page.lines[number])]
         surplus = set(numbers[MOST_WORDS // 10 : -MOST_WORDS * 8 // 10])
         page.splice(0, len(page.lines), [line for number, line in enumerate(page.lines) if number not in surplus])
 
@@ -160,7 +165,7 @@ def add_words(page: Page, words: Sequence[Passage], keep: Callable[[str], str]) 
 def reword(page: Page, words: Passage, keep: Callable[[str], str]) -> None:
     """With no text left, the message was not the user's, and its line goes."""
     stated, partial = _stated(words, keep)
-    for number in reversed(page.body(Part.WORDS)):
+    for number in reversed(page.body(PaperSection.WORDS)):
         if (line := entries.read_words(page.lines[number])) and line[1] == words.source:
             page.splice(number, number + 1, [entries.words_line(stated, line[1], partial)] if stated else [])
 
@@ -174,7 +179,7 @@ def _stated(passage: Passage, keep: Callable[[str], str]) -> tuple[str, bool]:
 
 
 def mark_words(page: Page, sources: Collection[Source], undone: bool) -> None:
-    for number in page.body(Part.WORDS):
+    for number in page.body(PaperSection.WORDS):
         if (line := entries.read_words(page.lines[number])) and line[1] in sources:
             page.lines[number] = entries.words_line(*line[:3], undone)
 
@@ -190,10 +195,10 @@ def add_touches(page: Page, touches: Sequence[Touch]) -> None:
         if line not in present or (touch.action != "read" and gone.get(touch.path, deletes) != deletes):
             new[line] = None
         gone |= {} if touch.action == "read" else {touch.path: deletes}
-    for number in reversed(page.body(Part.FILES)):
+    for number in reversed(page.body(PaperSection.FILES)):
         if page.lines[number] in new:
             page.splice(number, number + 1, [])
-    page.add(Part.FILES, list(new))
+    page.add(PaperSection.FILES, list(new))
 
 
 def _listed(chat: str) -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import combinations, count, permutations
 
 from aams.disk.file_stamps import Stamp
-from aams.pages.page import Part
+from aams.pages.page import PaperSection
 from aams.records import Decision, Status, Whitepaper, Workpaper
 
 Entry = tuple[Decision, bool]  # as it is written, and whether a person has pinned it as in force
@@ -25,11 +25,11 @@ class Paper:
     work: Workpaper | None = None
     white: Whitepaper | None = None
     entries: list[Entry] = field(default_factory=list)
-    headings: dict[Part, str] = field(default_factory=dict)
+    headings: dict[PaperSection, str] = field(default_factory=dict)
     problem: str | None = None
 
 
-class Contents:
+class PaperContents:
     """Those of one moment. Each part is worked out when it is first asked for."""
 
     def __init__(self, papers: list[Paper]) -> None:
@@ -78,9 +78,9 @@ class Contents:
                 found[key] = (*found.get(key, ()), paper.id)
         return found
 
-    def after(self, papers: list[Paper], old: list[Paper], new: list[Paper]) -> "Contents":
+    def after(self, papers: list[Paper], old: list[Paper], new: list[Paper]) -> "PaperContents":
         """The contents of `papers`, in which `new` took the place of `old`. The usual changes cost no recount."""
-        following = Contents(papers)
+        following = PaperContents(papers)
         if len(old) > 1 or len(new) != 1 or any(paper.problem for paper in old + new):
             return following
         following.problems = self.problems

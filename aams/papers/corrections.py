@@ -8,7 +8,7 @@ from pathlib import Path
 
 from aams.pages import entries, ledger, whitepaper
 from aams.pages.page import Page
-from aams.papers.shelf import Papers
+from aams.papers.on_disk import Papers
 from aams.records import Decision, DocumentError
 from aams.secrets.redaction import find_secrets, marker
 from aams.text.markdown import escape, unescape

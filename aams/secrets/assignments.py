@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from aams.secrets import words
-from aams.secrets.scan import Cues, Found, Scan
+from aams.secrets.scan import Cues, Scan, SecretSpan
 from aams.secrets.values import SYMBOLS, is_code, is_location, is_password_like, is_placeholder, is_random
 
 _CUES = Cues(["key", *words.TOKEN_NAMES, *words.PASSWORD_NAMES])
@@ -44,7 +44,7 @@ class _Name(NamedTuple):
     plain: bool  # it names the credential and nothing else
 
 
-def assignments(scan: Scan) -> Iterator[Found]:
+def assignments(scan: Scan) -> Iterator[SecretSpan]:
     text, done = scan.text, 0
     for at, _ in _CUES.places(scan):
         if at < done or not (found := _ASSIGNMENT.match(text, at)):
@@ -72,11 +72,11 @@ def value_in(found: re.Match[str], whole: bool = False) -> tuple[int, str]:
     return found.start("bare"), value.rstrip(",;")
 
 
-def found_at(found: re.Match[str], start: int, value: str, kind: str) -> Found:
+def found_at(found: re.Match[str], start: int, value: str, kind: str) -> SecretSpan:
     """Only the start of a long bare value is matched and judged, or a long line would be slow. All of it is secret."""
     end = start + len(value)
     rest = _REST.match(found.string, end) if found["bare"] and len(value) >= _LONG else None
-    return Found(start, rest.end() if rest else end, kind)
+    return SecretSpan(start, rest.end() if rest else end, kind)
 
 
 def _meaning(name: str, lead: str) -> _Name | None:
@@ -108,7 +108,7 @@ def _parsed(name: str) -> _Name | None:
     return _Name("password", not after and not ambiguous and words.ACTIONS.isdisjoint(before[-1:]))
 
 
-def _assigned(found: re.Match[str], name: str, lead: str, meaning: _Name) -> Found | None:
+def _assigned(found: re.Match[str], name: str, lead: str, meaning: _Name) -> SecretSpan | None:
     flag = name.startswith("--") or (name.startswith("-") and name.islower())
     if lead.endswith("${") and found["sign"] == ":":  # the shell's ${NAME:?message}
         return None

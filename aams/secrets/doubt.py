@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from aams.secrets import words
 from aams.secrets.known import DOUBT
-from aams.secrets.scan import Found, Scan
+from aams.secrets.scan import Scan, SecretSpan
 from aams.secrets.values import classes, is_code, is_jumbled, is_location, is_password_like, is_random, is_term
 
 NOISE = "noise"  # in doubt by its form alone
@@ -78,7 +78,7 @@ class _Near:
         return bool(words.UNNAMED.search(self.before))
 
 
-def doubts(scan: Scan) -> Iterator[Found]:
+def doubts(scan: Scan) -> Iterator[SecretSpan]:
     """Of the kind `DOUBT` where a word points to a credential, else `NOISE`."""
     text = _OWN.sub(_blank, _MARK.sub(_blank, scan.text))
     for token in _TOKEN.finditer(text):
@@ -89,13 +89,13 @@ def doubts(scan: Scan) -> Iterator[Found]:
         if _LINK.search(value) or is_code(text[start : token.end()].rstrip(".,;:")):
             continue
         if kind := _judged(value, _Near(text, start, start + len(value))):
-            yield Found(start, start + len(value), kind)
+            yield SecretSpan(start, start + len(value), kind)
     for said in _SET.finditer(text):
         group = said.lastgroup or 0
         value = said[group].lower()
         sets = _SETS.search(_Near(text, *said.span()).before) and not value.endswith(("able", "ed", "ing"))
         if value not in words.NO_PASSWORDS and value.strip() and (sets or group != "word"):
-            yield Found(*said.span(group), DOUBT)
+            yield SecretSpan(*said.span(group), DOUBT)
 
 
 def _lead(token: str) -> int:

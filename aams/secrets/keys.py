@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 
-from aams.secrets.scan import Cues, Found, Scan
+from aams.secrets.scan import Cues, Scan, SecretSpan
 
 _GITLAB = [f"gl{use}-" for use in ("pat", "dt", "ft", "soat", "rt", "cbt", "imt", "ptt", "agent", "oas")]
 # From detect-secrets: (module, class, kind, cues). Loaded at the first cue, as the package imports an HTTP client.
@@ -49,7 +49,7 @@ _KEY_LINES = re.compile(r"(?:(?:\\[rn]|\s|\d{1,6}[|:\t→]){1,40}+[A-Za-z0-9+/=]
 _WORDY = re.compile(r"(?:[A-Za-z]{1,14}\d{0,3}|\d{1,4})(?:[_:./-](?:[A-Za-z]{1,14}\d{0,3}|\d{1,4}))+\Z")
 
 
-def keys(scan: Scan) -> Iterator[Found]:
+def keys(scan: Scan) -> Iterator[SecretSpan]:
     text, done = scan.text, 0
     for at, cue in _CUES.places(scan):
         if at < done or not text.startswith(cue, at):
@@ -87,31 +87,31 @@ def _match(module: str, name: str, text: str, at: int) -> re.Match[str] | None:
     return next(filter(None, (rule.match(text, at, at + 16384) for rule in _rules(module, name))), None)
 
 
-def _key_around(text: str, at: int, cue: str) -> Found | None:
+def _key_around(text: str, at: int, cue: str) -> SecretSpan | None:
     module, name, kind, head = _MAINTAINED_INSIDE[cue]
     begin = head.search(text, max(0, at - 32), at)
     key = _match(module, name, text, begin.start()) if begin else None
-    return Found(key.start(), _word_end(text, key.end()), kind) if key else None
+    return SecretSpan(key.start(), _word_end(text, key.end()), kind) if key else None
 
 
-def _key_at(text: str, at: int, cue: str) -> Found | None:
+def _key_at(text: str, at: int, cue: str) -> SecretSpan | None:
     for module, name, kind, cues in _MAINTAINED:
         if cue in cues and (key := _match(module, name, text, at)):
             # Several of these patterns stop short of the token's end: the one for JWTs, before the signature.
             whole = _JWT.match(text, at) if kind == "jwt" else None
-            return Found(at, whole.end() if whole else _word_end(text, key.end()), kind)
+            return SecretSpan(at, whole.end() if whole else _word_end(text, key.end()), kind)
     least = _PREFIXES.get(cue, 20 if cue.endswith("_live_") else None)
     if least is None:
         return None
     end = _word_end(text, at + len(cue))
     body = text[at + len(cue) : end]
     is_key = len(body) >= least and _NOISE.search(body) and not _WORDY.match(body)
-    return Found(at, end, "api-key") if is_key else None
+    return SecretSpan(at, end, "api-key") if is_key else None
 
 
-def _private_key_at(text: str, at: int) -> Found | None:
+def _private_key_at(text: str, at: int) -> SecretSpan | None:
     if not (begin := _PRIVATE_KEY.match(text, at)):
         return None
     end = _KEY_END.search(text, begin.end(), begin.end() + 16000)
     last = end if end and _NOISE.search(text, begin.end(), end.start()) else _KEY_LINES.match(text, begin.end())
-    return Found(at, last.end(), "private-key") if last else None
+    return SecretSpan(at, last.end(), "private-key") if last else None

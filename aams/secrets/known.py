@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from zlib import crc32
 
-from aams.secrets.scan import Found, Scan
+from aams.secrets.scan import Scan, SecretSpan
 
 DOUBT = "doubt"  # the kind of a value that may be no secret
 HARMLESS = "harmless"  # and of one that a person has said is none
@@ -20,7 +20,7 @@ _SALT = re.compile(r"^salt ([0-9a-f]{32})$", re.MULTILINE)
 _HEAD = "# Hashes of the secrets that this project's chats have shown, by which Baton masks them when they recur.\n"
 
 
-class _Shape(NamedTuple):
+class _Window(NamedTuple):
     offset: int  # of the longest word
     length: int
 
@@ -30,7 +30,7 @@ class Known:
 
     def __init__(self) -> None:
         self._salt = os.urandom(16)
-        self._shapes: dict[int, frozenset[_Shape]] = {}
+        self._shapes: dict[int, frozenset[_Window]] = {}
         self._kinds: dict[str, str] = {}
         self._rows: dict[str, str] = {}
 
@@ -50,10 +50,10 @@ class Known:
         word = max(words.split(), key=len, default=b"")
         if not word or not self._outranks(digest, kind):
             return False
-        self._enter(crc32(word), _Shape(words.index(b" " + word + b" "), len(value)), digest, kind)
+        self._enter(crc32(word), _Window(words.index(b" " + word + b" "), len(value)), digest, kind)
         return True
 
-    def find(self, scan: Scan) -> Iterator[Found]:
+    def find(self, scan: Scan) -> Iterator[SecretSpan]:
         if self._shapes.keys().isdisjoint(scan.crcs):
             return
         shapes, words = self._shapes, scan.words
@@ -64,7 +64,7 @@ class Known:
                     start = at - offset
                     kind = self._kinds.get(self.digest(scan.text[start : start + length].lower()))
                     if start >= 0 and kind and kind != HARMLESS:
-                        yield Found(start, start + length, kind)
+                        yield SecretSpan(start, start + length, kind)
 
     def load(self, text: str) -> None:
         """Take in a file that `merged` gave. Do so before adding, since its hashes need its salt."""
@@ -74,7 +74,7 @@ class Known:
         if salt and salt[1] == self._salt.hex():
             for crc, offset, length, digest, kind in _ROW.findall(text):
                 if self._outranks(digest, kind):
-                    self._enter(int(crc, 16), _Shape(int(offset), int(length)), digest, kind)
+                    self._enter(int(crc, 16), _Window(int(offset), int(length)), digest, kind)
 
     def merged(self, text: str) -> str:
         """The file's text, with all that is known here."""
@@ -85,7 +85,7 @@ class Known:
         old = self._kinds.get(digest)
         return old is None or old == DOUBT != kind or kind == HARMLESS != old
 
-    def _enter(self, crc: int, shape: _Shape, digest: str, kind: str) -> None:
+    def _enter(self, crc: int, shape: _Window, digest: str, kind: str) -> None:
         self._kinds[digest] = kind
         self._shapes[crc] = self._shapes.get(crc, frozenset()) | {shape}
         self._rows[digest] = f"{crc:08x} {shape.offset} {shape.length} {digest} {kind}\n"

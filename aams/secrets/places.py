@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from aams.secrets.assignments import VALUE, found_at, value_in
-from aams.secrets.scan import Cues, Found, Scan
+from aams.secrets.scan import Cues, Scan, SecretSpan
 from aams.secrets.values import is_password_like, is_placeholder, is_random
 from aams.secrets.words import PASSWORD_NAMES
 
@@ -54,25 +54,25 @@ _LEADS = {cue: re.compile(lead + VALUE, re.VERBOSE) for cue, lead in (_CERTAIN |
 _CUES = Cues(["://", "@tcp(", "/api/webhooks/", "authorization", "bearer", *_LEADS])
 
 
-def places(scan: Scan) -> Iterator[Found]:
+def places(scan: Scan) -> Iterator[SecretSpan]:
     text = scan.text
     for at, cue in _CUES.places(scan):
         if cue == "://":
             url = _URL.match(text, at) or _URL_TO_ANY_HOST.match(text, at)
             if url and not (is_placeholder(url[1]) or url[1] in PASSWORD_NAMES or _is_port_and_path(url[1])):
-                yield Found(*url.span(1), "password")
+                yield SecretSpan(*url.span(1), "password")
             elif (user := _URL_TOKEN.match(text, at)) and is_random(user[1]):
-                yield Found(*user.span(1), "token")
+                yield SecretSpan(*user.span(1), "token")
         elif cue == "@tcp(":
             if (login := _BEFORE_TCP.search(text, max(0, at - 128), at)) and is_password_like(login[1]):
-                yield Found(*login.span(1), "password")
+                yield SecretSpan(*login.span(1), "password")
         elif cue in _LEADS:
             if found := _LEADS[cue].match(text, at):
                 start, value = value_in(found, whole=True)
                 if is_password_like(value) or (cue in _CERTAIN and len(value) >= 4 and not is_placeholder(value)):
                     yield found_at(found, start, value, "password")
         elif hook := _WEBHOOK.match(text, at):
-            yield Found(*hook.span(1), "token")
+            yield SecretSpan(*hook.span(1), "token")
         elif header := _HEADER.match(text, at):
             start, value = value_in(header)
             if len(value) >= 8 and (is_password_like(value) if header["scheme"] else is_random(value)):

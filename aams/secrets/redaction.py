@@ -11,7 +11,7 @@ from aams.secrets.assignments import assignments
 from aams.secrets.keys import keys
 from aams.secrets.known import DOUBT, Known
 from aams.secrets.places import places
-from aams.secrets.scan import Found, Scan, replaced, search
+from aams.secrets.scan import Scan, SecretSpan, replaced, search
 
 RULES = (keys, places, assignments)
 _projects: WeakValueDictionary[Path, Known] = WeakValueDictionary()
@@ -28,7 +28,7 @@ def redact(text: str) -> str:
     return text
 
 
-def find_secrets(text: str) -> list[Found]:
+def find_secrets(text: str) -> list[SecretSpan]:
     return search(text, _known_secrets, *RULES)
 
 
@@ -54,7 +54,7 @@ def known_in(project: Path) -> Known:
         return _projects.setdefault(project, Known())
 
 
-def known_values(scan: Scan) -> Iterator[Found]:
+def known_values(scan: Scan) -> Iterator[SecretSpan]:
     """Those in doubt too."""
     chosen = current.get()
     for known in (reference() for reference in _projects.valuerefs()) if chosen is None else [chosen]:
@@ -62,5 +62,5 @@ def known_values(scan: Scan) -> Iterator[Found]:
             yield from known.find(scan)
 
 
-def _known_secrets(scan: Scan) -> Iterator[Found]:
+def _known_secrets(scan: Scan) -> Iterator[SecretSpan]:
     return (found for found in known_values(scan) if found.kind != DOUBT)

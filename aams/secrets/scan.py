@@ -19,7 +19,7 @@ _NOT_IN_A_WORD = bytes(byte if chr(byte).isascii() and chr(byte).isalnum() else 
 _GLUE = {ord("\\"): (b"\\n", b"\\t"), ord("%"): (b"%20", b"%3d"), ord("-"): (b" -p",)}
 
 
-class Found(NamedTuple):
+class SecretSpan(NamedTuple):
     start: int
     end: int
     kind: str
@@ -57,10 +57,10 @@ class Cues:
         return sorted([(start, self._cues[index]) for index, start, _ in hits])
 
 
-Rule = Callable[[Scan], Iterable[Found]]
+Rule = Callable[[Scan], Iterable[SecretSpan]]
 
 
-def search(text: str, *rules: Rule) -> list[Found]:
+def search(text: str, *rules: Rule) -> list[SecretSpan]:
     """All that the rules find, in order. Finds that overlap are joined, under the kind of the first."""
     finds = []
     for start in range(0, len(text), _WINDOW):
@@ -69,8 +69,8 @@ def search(text: str, *rules: Rule) -> list[Found]:
         for rule in rules:
             for first, last, kind in rule(scan):
                 if start <= offset + first < start + _WINDOW:
-                    finds.append(Found(offset + first, offset + last, kind))
-    joined: list[Found] = []
+                    finds.append(SecretSpan(offset + first, offset + last, kind))
+    joined: list[SecretSpan] = []
     for found in sorted(finds, key=lambda found: (found.start, -found.end)):
         if not joined or found.start >= joined[-1].end:
             joined.append(found)
@@ -79,7 +79,7 @@ def search(text: str, *rules: Rule) -> list[Found]:
     return joined
 
 
-def replaced(text: str, finds: Iterable[Found], mark: Callable[[str, str], str]) -> str:
+def replaced(text: str, finds: Iterable[SecretSpan], mark: Callable[[str, str], str]) -> str:
     """`mark` gives what stands for a kind and a value."""
     parts, done = [], 0
     for start, end, kind in finds:

@@ -89,14 +89,14 @@ def code_lines(lines: list[str]) -> set[int]:
 
 
 @dataclass(frozen=True)
-class Section:
+class MarkdownSection:
     title: str
     level: int
     start: int  # the line of its heading
     end: int  # the next heading of its level or above
 
 
-def sections(lines: list[str], fenced: set[int]) -> Iterator[Section]:
+def sections(lines: list[str], fenced: set[int]) -> Iterator[MarkdownSection]:
     found = [
         (number, len(heading[1]), one_line(heading[2]))
         for number, line in enumerate(lines)
@@ -104,7 +104,7 @@ def sections(lines: list[str], fenced: set[int]) -> Iterator[Section]:
     ]
     for index, (number, level, title) in enumerate(found):
         later = (found[next_one] for next_one in range(index + 1, len(found)))
-        yield Section(title, level, number, next((at for at, depth, _ in later if depth <= level), len(lines)))
+        yield MarkdownSection(title, level, number, next((at for at, depth, _ in later if depth <= level), len(lines)))
 
 
 def end_of_content(lines: list[str], start: int, end: int) -> int:

@@ -13,7 +13,7 @@ from typing import Any
 from aams.memory.entry import stamp
 from aams.records import Passage, Source, Voice
 from checkpoint.archive import Said
-from checkpoint.brief.build import Situation, build_brief
+from checkpoint.brief.build import BriefInputs, build_brief
 from checkpoint.curator.curation import Curation, Report
 from checkpoint.entries import life
 from checkpoint.entries.settings import MemorySettings
@@ -99,7 +99,7 @@ class Stage:
     def told(self, task: str = "", window: int = 32_768) -> str:
         """The brief of a new chat that opens with `task`."""
         share = int(window * self.memory.settings.share)
-        return build_brief(self.entries, Situation("new", 1, None, (), window // 4, True, task, share)).text
+        return build_brief(self.entries, BriefInputs("new", 1, None, (), window // 4, True, task, share)).text
 
     def found(self, query: str) -> list[str]:
         return remembered(self.entries, query, 3)

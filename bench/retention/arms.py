@@ -23,7 +23,7 @@ from tests.support.upstream import Request, message_tokens
 _MARKS = Settings()
 # The replies are encoded last, and the newest of them last of all.
 _ENCODED = """SELECT 1 FROM search_marks
-    WHERE name = 'encoded r' AND value = (SELECT max(id) FROM archive_passages WHERE shelf = 'r')"""
+    WHERE name = 'encoded r' AND value = (SELECT max(id) FROM archive_passages WHERE category = 'r')"""
 _PATIENCE = 900  # seconds
 _SUMMARISE = (
     "Summarise our conversation so far, so that the work can go on from your summary alone. List every decision, "

@@ -13,7 +13,7 @@ from bench.retention.chats import CannotMeasure
 from bench.retention.model import RealModel
 from bench.rituals.chats import Script
 from checkpoint.model import Json
-from checkpoint.tools.answer import Answer, usage_of
+from checkpoint.tools.answer import ModelAnswer, usage_of
 from tests.support.chat import Chat
 from tests.support.gateway import Gateway
 from tests.support.upstream import Reply, Request, Upstream, call
@@ -42,7 +42,7 @@ class Played:
     script: Script
     ledger: list[Decision] = field(default_factory=list)
     rituals: list[Json] = field(default_factory=list)  # their log events
-    answers: list[tuple[str, Answer]] = field(default_factory=list)  # each with its purpose
+    answers: list[tuple[str, ModelAnswer]] = field(default_factory=list)  # each with its purpose
     shared: list[tuple[int, int]] = field(default_factory=list)  # tokens of the turn before a call, and of those cached
 
 
@@ -64,7 +64,7 @@ class _Relay:
         except CannotMeasure as failure:
             self.failure = failure
             return Reply(status=403, error={"error": {"message": str(failure)}})
-        answer = Answer.of(completion)
+        answer = ModelAnswer.of(completion)
         self.played.answers.append((str(request.purpose), answer))
         if answer.cached_tokens is not None:
             self.played.shared.append((self.turn, min(self.turn, answer.cached_tokens)))

@@ -10,10 +10,10 @@ import orjson
 import psutil
 
 from aams.pages import ledger, workpaper
-from aams.pages.page import Page, Part, usual
+from aams.pages.page import Page, PaperSection, usual
 from aams.records import Draft, Passage, Source, Voice
 from bench.overhead.loads import TOOLS, VOCABULARY, ZIPF
-from checkpoint.archive.records import CHATS, Shelf
+from checkpoint.archive.records import CHATS, Category
 from checkpoint.entries.why import why
 from checkpoint.entries.wording import remembered
 from checkpoint.project import Project
@@ -84,13 +84,13 @@ class Stage:
                 Draft(text, "It is simple.", Passage(text, Voice.USER, source)),
                 ledger.ids_for(text, source)[0],
             )
-            page.add(Part.DECISIONS, ledger.entry_lines(key, text, draft, text, "2026-01-01T00:00:00Z"))
+            page.add(PaperSection.DECISIONS, ledger.entry_lines(key, text, draft, text, "2026-01-01T00:00:00Z"))
             (self.project.tree.closed / f"WP-2026-01-01-TASK-{number}.md").write_text(page.text, encoding="utf-8")
 
     def search(self, query):
         """The CPU ms of what the dashboard's search page looks up."""
         project, started = self.project, time.process_time()
-        find(project.archive, query, (*CHATS, Shelf.DOCUMENTS), MOST_HITS, undone=True)
+        find(project.archive, query, (*CHATS, Category.DOCUMENTS), MOST_HITS, undone=True)
         why(project.entries, query)
         remembered(project.entries, query, 5)
         return 1000 * (time.process_time() - started)

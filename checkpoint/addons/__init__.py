@@ -14,7 +14,7 @@ from checkpoint.addons.guard import Guard
 from checkpoint.addons.loops import Loops
 from checkpoint.addons.mending import Mending
 from checkpoint.addons.near_lines import NearLines
-from checkpoint.addons.recall import Recall
+from checkpoint.addons.recall import AutoRecall
 from checkpoint.addons.required import Required
 from checkpoint.addons.rules import Rules
 from checkpoint.addons.statements import Statements
@@ -33,7 +33,7 @@ ADDONS: tuple[type[Addon], ...] = (
     FileTrail,
     Statements,
     Stubs,
-    Recall,
+    AutoRecall,
     Corrections,
     Guard,
     CuratorNews,

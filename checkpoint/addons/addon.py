@@ -9,7 +9,7 @@ from typing import ClassVar, NamedTuple
 from aams.secrets import redact
 from checkpoint.brief.sections import Section
 from checkpoint.chat.chat import Chat
-from checkpoint.conversation.entry import Entry
+from checkpoint.conversation.entry import Slot
 from checkpoint.conversation.step import Step
 from checkpoint.conversation.steps import steps_in
 from checkpoint.model import Json
@@ -21,7 +21,7 @@ from checkpoint.window.view import View, message_of
 class Note(NamedTuple):
     """Text for the model. It is stored with the message, so that every later view repeats it."""
 
-    entry: Entry
+    entry: Slot
     text: str
 
 
@@ -43,12 +43,12 @@ class Outgoing:
     """A turn that is about to go upstream."""
 
     view: View
-    unsent: list[Entry]  # the messages that the server hasn't seen in this session; only these may get a note
+    unsent: list[Slot]  # the messages that the server hasn't seen in this session; only these may get a note
     room: int  # tokens that a note may take
     share: int  # tokens that a fresh window would start with
 
     @property
-    def request(self) -> Entry | None:
+    def request(self) -> Slot | None:
         """The person's newest message, if it is unsent."""
         return next(
             (entry for entry in reversed(self.unsent) if message_of(entry).words and not message_of(entry).command),
@@ -84,7 +84,7 @@ class Addon:
     def brief(self) -> Sequence[Section]:
         return ()
 
-    def steps(self, entries: Sequence[Entry]) -> list[tuple[int, Step]]:
+    def steps(self, entries: Sequence[Slot]) -> list[tuple[int, Step]]:
         """Those that these messages make or finish, each with its message's number."""
         return list(steps_in(self.chat.live, entries, self.chat.frame.reader)) if self.chat.frame else []
 

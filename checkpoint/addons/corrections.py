@@ -18,7 +18,9 @@ class Corrections(Addon):
 
     def annotate(self, turn: Outgoing) -> Note | None:
         entries = self.project.entries
-        attached = "\n".join(entry.dress.attachment for entry in turn.view.entries if entry.dress.attachment)
+        attached = "\n".join(
+            entry.adjustments.attachment for entry in turn.view.entries if entry.adjustments.attachment
+        )
         added, told = f"{self.chat.session.brief}\n{attached}", dict(_TOLD.findall(attached))
         flat = one_line(added) if entries.changed() else ""
         in_view = {entry.number for entry in turn.view.entries}

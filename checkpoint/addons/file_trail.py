@@ -25,7 +25,7 @@ _STATES = {"?": "new", "A": "new", "D": "deleted", "U": "in conflict"}  # by git
 @dataclass
 class Trail:
     files: dict[str, Action] = field(default_factory=dict)  # the latest last
-    unlaid: list[tuple[str, Action]] = field(default_factory=list)  # touches that the workpaper doesn't have yet
+    unwritten: list[tuple[str, Action]] = field(default_factory=list)  # touches that the workpaper doesn't have yet
     changes: dict[str, int] = field(default_factory=dict)  # how often each was changed
     changed_at: dict[str, int] = field(default_factory=dict)  # and by which message last
     on_disk: list[str] = field(default_factory=list)  # those that Baton has seen there; its client may run elsewhere
@@ -58,12 +58,12 @@ class FileTrail(Addon):
         self._notice_removals()
         return [Touch(*pair) for pair in self.chat.part(Trail).files.items()]
 
-    def unlaid(self) -> list[Touch]:
-        return [Touch(*pair) for pair in self.chat.part(Trail).unlaid]
+    def unwritten(self) -> list[Touch]:
+        return [Touch(*pair) for pair in self.chat.part(Trail).unwritten]
 
-    def mark_unlaid(self) -> None:
+    def mark_unwritten(self) -> None:
         trail = self.chat.part(Trail)
-        trail.unlaid = list(trail.files.items())
+        trail.unwritten = list(trail.files.items())
 
     def brief(self) -> Sequence[Section]:
         """The latest first, after the one that was changed most. Of a repository's files, git tells."""
@@ -100,20 +100,20 @@ class FileTrail(Addon):
             return None
         return {redact(path): _STATES.get(code.strip()[:1], "edited") for path, code in changes.items()}
 
-    def mark_laid(self) -> None:
-        self.chat.part(Trail).unlaid = []
+    def mark_written(self) -> None:
+        self.chat.part(Trail).unwritten = []
 
     def _note(self, name: str, action: Action) -> None:
         trail = self.chat.part(Trail)
         earlier = trail.files.pop(name, None)
         trail.files[name] = earlier if earlier and earlier != "deleted" and action == "read" else action
-        trail.unlaid = [*(pair for pair in trail.unlaid if pair != (name, action)), (name, action)]
+        trail.unwritten = [*(pair for pair in trail.unwritten if pair != (name, action)), (name, action)]
         if len(trail.files) > MOST_FILES:
             oldest = next(path for path in trail.files if path != self.changed_most())
             for known in (trail.files, trail.changes, trail.changed_at):
                 known.pop(oldest, None)
-            reads = [pair for pair in trail.unlaid if pair[1] == "read"][:-MOST_FILES]
-            trail.unlaid = [pair for pair in trail.unlaid if pair not in reads]
+            reads = [pair for pair in trail.unwritten if pair[1] == "read"][:-MOST_FILES]
+            trail.unwritten = [pair for pair in trail.unwritten if pair not in reads]
         others = [other for other in trail.on_disk if other != name and other in trail.files]
         trail.on_disk = [*others, name] if self._exists(name) else others
 

@@ -26,7 +26,7 @@ _NEEDING_A_CLEAN_TREE = (
 
 @part("git")
 @dataclass
-class Running:
+class RunningGit:
     """The agent's git command, from its call to the chat's next request."""
 
     verb: str = ""
@@ -42,7 +42,7 @@ class GitCommands(Addon):
         commands = [words for words in map(_as_git, step.commands) if words]
         if not (commands and tree.files.git):
             return
-        running, verbs = self.chat.part(Running), [words[0] for words in commands]
+        running, verbs = self.chat.part(RunningGit), [words[0] for words in commands]
         with tree.changing_files():
             # Live state alone makes no commit.
             if verbs[0] in _RECORDING and (step.files or step.changes or tree.files.has_other_changes()):
@@ -59,12 +59,12 @@ def look_after_git(project: Project, chat: Chat) -> None:
     """At a turn's start, if somebody else has changed a file that Baton wrote."""
     with project.guarded(chat, "looking over the files"):
         for tree in dict.fromkeys([project.tree, project.tree.main]):
-            tree.notice_discards(by_git=chat.part(Running).discards)
+            tree.notice_discards(by_git=chat.part(RunningGit).discards)
 
 
 def after_git(project: Project, chat: Chat) -> None:
     """The command has ended, so what it held up is written. But a commit leaves nothing of Baton's in the way."""
-    running, tree = chat.part(Running), project.tree
+    running, tree = chat.part(RunningGit), project.tree
     with project.guarded(chat, "writing the documents"), tree.changing_files():
         if running.verb:
             tree.files.end_command()

@@ -4,16 +4,14 @@ from collections.abc import Sequence
 
 from checkpoint.addons import Addons
 from checkpoint.chat.chat import Chat
-from checkpoint.conversation.entry import Entry
+from checkpoint.conversation.entry import Slot
 from checkpoint.conversation.request import Reader
 from checkpoint.conversation.step import Step
 from checkpoint.conversation.steps import steps_in, unanswered
 from checkpoint.project import Project
 
 
-def observe(
-    project: Project, chat: Chat, entries: Sequence[Entry] = (), anew: bool = False, last: bool = False
-) -> None:
+def observe(project: Project, chat: Chat, entries: Sequence[Slot] = (), anew: bool = False, last: bool = False) -> None:
     """The steps in these messages, after any that wait.
 
     `anew` if the add-ons have seen them before; `last` if the calls that have no result yet will get none.

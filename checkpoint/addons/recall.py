@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from aams.records import Source, Voice
 from aams.text.plain import one_line
 from checkpoint.addons.addon import Addon, Note, Outgoing
-from checkpoint.archive import Hit, Shelf
+from checkpoint.archive import Category, Hit
 from checkpoint.archive.records import CHATS
 from checkpoint.brief.build import task_chats
 from checkpoint.brief.in_force import unasked
@@ -37,7 +37,7 @@ class _Files:
     waiting: list[str] = field(default_factory=list)  # those that the latest steps touched
 
 
-class Recall(Addon):
+class AutoRecall(Addon):
     name = "recall"
 
     def observe(self, step: Step, number: int) -> None:
@@ -52,7 +52,11 @@ class Recall(Addon):
             return None
         request = turn.request
         # A message that had to be cut has no room beside it.
-        if request and message_of(request).role == "user" and not (request.dress.attachment or request.dress.cut):
+        if (
+            request
+            and message_of(request).role == "user"
+            and not (request.adjustments.attachment or request.adjustments.cut)
+        ):
             text = self._from_the_past(turn, message_of(request).words)
             return Note(request, text) if text else None
         about = [entry for entry in reversed(self._unseen_entries(turn)) if _names(entry, paths)] if paths else []
@@ -87,7 +91,7 @@ class Recall(Addon):
             is_shown = hit.source is not None and hit.source.chat == chat.id and hit.source.number in whole
             return is_shown or one_line(hit.text) in added
 
-        matches = query.matches((*CHATS, Shelf.ENTRIES) if unseen else CHATS, _HITS, chats, but=is_unwanted)
+        matches = query.matches((*CHATS, Category.ENTRIES) if unseen else CHATS, _HITS, chats, but=is_unwanted)
         gone = [match for match in matches if not is_in_view(match.hit)]
         if not gone or not _is_named(query, gone[0].hit, [hit for hit, _ in matches if is_in_view(hit)]):
             return ""
@@ -103,7 +107,7 @@ class Recall(Addon):
         return task_chats(self.project.documents.workpaper(self.chat.state.workpaper or ""), self.chat.id)
 
     def _added(self, turn: Outgoing) -> str:
-        return "\n".join([self.chat.session.brief, *(entry.dress.attachment for entry in turn.view.entries)])
+        return "\n".join([self.chat.session.brief, *(entry.adjustments.attachment for entry in turn.view.entries)])
 
     def _unseen_entries(self, turn: Outgoing) -> list[Entry]:
         """Those in force that the prompt lacks: the brief had no room for them, or they are newer."""

@@ -79,7 +79,8 @@ class Rules(Addon):
         breaches = list(dict.fromkeys(self._breaches(step))) if step.files or step.command else []
         refused = [breach for breach in breaches if breach.key not in stops.allowed]
         if not refused:
-            stops.allowed = [key for key in stops.allowed if key not in {breach.key for breach in breaches}]
+            used = {breach.key for breach in breaches}
+            stops.allowed = [key for key in stops.allowed if key not in used]
             return None
         entry, does = first = refused[0]
         insists = entry.id in just_stopped or first.key in stopped_before

@@ -12,7 +12,7 @@ class Stubs(Addon):
     def annotate(self, turn: Outgoing) -> Note | None:
         results = [entry for entry in turn.unsent if entry.message and entry.message.role == "tool"]
         stubs = [(number, step) for number, step in self.steps(results) if step.outcome and step.outcome.stub]
-        if not stubs or not (unchanged := [entry for entry in results if entry.dress.cut is None]):
+        if not stubs or not (unchanged := [entry for entry in results if entry.adjustments.cut is None]):
             return None
         whole, texts = turn.view.whole, {}
         reads = [(n, step) for n, step in self.steps(self.chat.live) if step.outcome and not step.outcome.stub]

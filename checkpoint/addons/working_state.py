@@ -8,7 +8,7 @@ from aams.text.plain import one_line, shorten
 from checkpoint.addons.addon import Addon
 from checkpoint.brief.sections import SHORTEST, Rank, Section, cut_to, first_that_fit, quoted, size
 from checkpoint.conversation.step import Step, Todo
-from checkpoint.conversation.work import Run, Text, Work
+from checkpoint.conversation.work import CommandRun, Text, Work
 
 _BOXES = {"open": "[ ]", "active": "[ ] (in progress)", "done": "[x]"}
 _OUTCOMES = {True: "failed", False: "passed", None: "exit status unknown"}
@@ -73,11 +73,11 @@ class WorkingState(Addon):
             said = self.project.archive.read(item.source) if item.source else []
             text = said[-1].text if said else ""
             if item.kind == "failing" and not work.failure:
-                work.failure = Run(item.text, text[-1500:], 0)
+                work.failure = CommandRun(item.text, text[-1500:], 0)
             elif item.kind in ("failing", "tried"):
-                work.tried.insert(0, Run(item.text, text[-300:], 0))
+                work.tried.insert(0, CommandRun(item.text, text[-300:], 0))
             elif item.kind == "did":
-                work.deeds.insert(0, Run(item.text, text[-300:], 0, failed=False))
+                work.deeds.insert(0, CommandRun(item.text, text[-300:], 0, failed=False))
             elif item.kind == "plan" and not work.approval:
                 work.approval = Text("The plan", text if item.text[:40] in one_line(text) else item.text, 0)
             elif item.kind == "report":
@@ -96,7 +96,7 @@ class WorkingState(Addon):
     def _failure(self, budget: int) -> list[str]:
         return self._run(self.work.failure, min(budget, _FAILURE_TOKENS)) if self.work.failure else []
 
-    def _latest(self, runs: Sequence[Run], budget: int) -> list[str]:
+    def _latest(self, runs: Sequence[CommandRun], budget: int) -> list[str]:
         """The newest gets half of the room, the next half of the rest. Of one that passed, the last line will do."""
         lines, budget = [], min(budget, _LATEST_TOKENS)
         for run in reversed(runs):
@@ -107,7 +107,7 @@ class WorkingState(Addon):
                 budget -= size(block)
         return lines
 
-    def _run(self, run: Run, budget: int) -> list[str]:
+    def _run(self, run: CommandRun, budget: int) -> list[str]:
         """With the end of its output."""
         if self._is_shown(run):
             return []
@@ -116,23 +116,23 @@ class WorkingState(Addon):
         left = budget - size(lines) - 1
         return [*lines, quoted(run.output, left, end=True)] if lines and left > 8 else lines
 
-    def _briefly(self, run: Run) -> str:
+    def _briefly(self, run: CommandRun) -> str:
         last_line = shorten(one_line(run.output.rpartition("\n")[2]), 120) or "no output"
         return f"- {self._named(run, shorten(one_line(run.command), 140))} → {self._outcome(run)}: {last_line}"
 
-    def _named(self, run: Run, command: str) -> str:
+    def _named(self, run: CommandRun, command: str) -> str:
         is_in_tail = self.in_view.get(run.called) and run.number in self.in_view
         return (
             f"The call that #{run.number} answers" if is_in_tail else f"$ {command}".replace("\n", "\n  ")
         ) + _after(run)
 
-    def _outcome(self, run: Run) -> str:
+    def _outcome(self, run: CommandRun) -> str:
         if not run.number:
             return f"{_OUTCOMES[run.failed]}, in an earlier chat"
         age = sum(entry.number > run.number for entry in self.chat.live)
         return f"{_OUTCOMES[run.failed]}, {age} messages ago (#{run.number})"
 
-    def _is_shown(self, run: Run) -> bool:
+    def _is_shown(self, run: CommandRun) -> bool:
         """The tail has the call and its result."""
         return bool(self.in_view.get(run.number)) and bool(self.in_view.get(run.called or run.number))
 
@@ -153,10 +153,10 @@ def _command(command: str) -> str:
     return f"$ {shorten(one_line(command), 200)}"
 
 
-def _attempt(run: Run) -> str:
+def _attempt(run: CommandRun) -> str:
     return run.command + _after(run)
 
 
-def _after(run: Run) -> str:
+def _after(run: CommandRun) -> str:
     names = [path.replace("\\", "/").rpartition("/")[2] for path in run.changed]
     return f" (again, after changes to {', '.join(names)})" if names else ""

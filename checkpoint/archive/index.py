@@ -10,11 +10,11 @@ from typing import Any
 from sqlalchemy import CursorResult, bindparam
 from sqlmodel import Session, col, delete, insert, select
 
-from checkpoint.archive.records import CHATS, ID_OF_ROW, Shelf
+from checkpoint.archive.records import CHATS, ID_OF_ROW, Category
 from checkpoint.archive.terms import VERSION, terms
 from checkpoint.storage.database import Database
 from checkpoint.storage.schema import as_json, each_of, insert_all
-from checkpoint.storage.tables import BacklogRow, PassageRow, SearchMark, ShelfSize, VectorRow
+from checkpoint.storage.tables import BacklogRow, CategorySize, PassageRow, SearchMark, VectorRow
 
 RowAndText = tuple[int, str]
 _BATCH = 128  # passages of the backlog that one transaction indexes
@@ -24,7 +24,7 @@ _WAITING = (
     .order_by(col(BacklogRow.row))
     .limit(_BATCH)
 )
-_SIZES = select(ShelfSize.shelf, ShelfSize.passages).where(ShelfSize.passages > 0)
+_SIZES = select(CategorySize.category, CategorySize.passages).where(CategorySize.passages > 0)
 _MARK = select(SearchMark.value).where(SearchMark.name == bindparam("name"))
 
 _INSERT = """
@@ -75,8 +75,8 @@ def start_over_if_outdated(db: Database) -> None:
             return
     with db.write() as connection:
         _sql(connection, _COMMAND, command="delete-all")
-        for shelf in Shelf:
-            rows = select(PassageRow.id + shelf.rows.start).where(PassageRow.shelf == shelf)
+        for category in Category:
+            rows = select(PassageRow.id + category.rows.start).where(PassageRow.category == category)
             connection.exec(insert(BacklogRow).prefix_with("OR IGNORE").from_select(["row"], rows))
         set_mark(connection, "terms", VERSION)
 
@@ -98,9 +98,9 @@ def index_some(db: Database) -> bool:
     return True
 
 
-def sizes(db: Session) -> dict[Shelf, int]:
-    """The number of passages on each shelf that has any."""
-    return {Shelf(shelf): size for shelf, size in db.exec(_SIZES)}
+def sizes(db: Session) -> dict[Category, int]:
+    """The number of passages in each category that has any."""
+    return {Category(category): size for category, size in db.exec(_SIZES)}
 
 
 def counts(db: Session, queries: Sequence[str]) -> list[int]:
@@ -109,17 +109,17 @@ def counts(db: Session, queries: Sequence[str]) -> list[int]:
 
 
 def best(
-    db: Session, shelf: Shelf, query: str, most: int, chats: Collection[str] | None, undone: bool
+    db: Session, category: Category, query: str, most: int, chats: Collection[str] | None, undone: bool
 ) -> dict[int, float]:
-    """The BM25 scores of the passages on the shelf that match best, by ID. Of equals, the newest."""
+    """The BM25 scores of the passages in the category that match best, by ID. Of equals, the newest."""
     rows = _sql(
         db,
         _BEST,
-        first=shelf.rows[0],
-        last=shelf.rows[-1],
+        first=category.rows[0],
+        last=category.rows[-1],
         query=query,
         most=most,
-        of_chats=shelf in CHATS,
+        of_chats=category in CHATS,
         undone=undone,
         chats=None if chats is None else as_json(chats),
     )

@@ -7,11 +7,11 @@ from aams.records import Source, Voice
 
 PASTE = 1200  # characters from which a person's message counts as pasted, not typed
 IMPORTED = -1  # the session of a message that was read from a client's own store
-_SHELF_BITS = 40
+_CATEGORY_BITS = 40
 
 
-class Shelf(StrEnum):
-    """Each shelf is searched on its own, so that tool output can't crowd out the person. They are indexed in turn."""
+class Category(StrEnum):
+    """Each category is searched on its own, so that tool output can't crowd out the person."""
 
     WORDS = "w"  # what the person typed
     ENTRIES = "n"
@@ -21,20 +21,22 @@ class Shelf(StrEnum):
     OUTPUT = "o"  # what tools and clients wrote
 
     @classmethod
-    def of(cls, voice: Voice, length: int) -> "Shelf":
+    def of(cls, voice: Voice, length: int) -> "Category":
         if voice is Voice.USER:
             return cls.WORDS if length < PASTE else cls.PASTES
         return cls.REPLIES if voice in (Voice.ASSISTANT, Voice.AGENT) else cls.OUTPUT
 
     @property
     def rows(self) -> range:
-        """A passage's row in the indexes is `rows[id]`, which makes a shelf a range that SQLite can seek. Stored."""
+        """A passage's row in the indexes is `rows[id]`, which makes a category a range that SQLite can seek. Stored."""
         return _ROWS[self]
 
 
-_ROWS = {shelf: range(place << _SHELF_BITS, (place + 1) << _SHELF_BITS) for place, shelf in enumerate(Shelf)}
-ID_OF_ROW = (1 << _SHELF_BITS) - 1  # a mask
-CHATS = (Shelf.WORDS, Shelf.PASTES, Shelf.REPLIES, Shelf.OUTPUT)
+_ROWS = {
+    category: range(place << _CATEGORY_BITS, (place + 1) << _CATEGORY_BITS) for place, category in enumerate(Category)
+}
+ID_OF_ROW = (1 << _CATEGORY_BITS) - 1  # a mask
+CHATS = (Category.WORDS, Category.PASTES, Category.REPLIES, Category.OUTPUT)
 
 
 @dataclass(frozen=True)

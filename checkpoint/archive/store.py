@@ -18,7 +18,7 @@ from checkpoint.archive import index, texts
 from checkpoint.archive.copies import NAMED, Copies
 from checkpoint.archive.indexer import Indexer
 from checkpoint.archive.passages import PASSAGE
-from checkpoint.archive.records import Hit, Said, Shelf
+from checkpoint.archive.records import Category, Hit, Said
 from checkpoint.archive.texts import NewText, storable
 from checkpoint.storage.database import Database
 from checkpoint.storage.schema import as_json, each_in, insert_all
@@ -209,10 +209,12 @@ class Archive:
         pattern = re.compile(re.escape(storable(text)), re.IGNORECASE)
         messages = 0
         with self.db.write() as db:
-            for text_id, shelf in db.exec(select(PassageRow.text, PassageRow.shelf).where(PassageRow.start == 0)).all():
+            for text_id, category in db.exec(
+                select(PassageRow.text, PassageRow.category).where(PassageRow.start == 0)
+            ).all():
                 cleaned, found = pattern.subn(FORGOTTEN, texts.load(db, [text_id])[text_id])
                 if found:
-                    texts.rewrite(db, text_id, cleaned, Shelf(shelf))
+                    texts.rewrite(db, text_id, cleaned, Category(category))
                     messages += db.exec(select(func.count()).where(SaidRow.text == text_id)).one()
         self.scrub()
         return messages
@@ -248,7 +250,9 @@ def _remove_unsaid(db: Session, text_ids: list[int]) -> None:
 
 
 def _new_text(text: str, voice: Voice, digest: bytes) -> NewText:
-    shelf = Shelf.of(voice, len(text))
-    if shelf is Shelf.WORDS or len(text) <= PASSAGE:
-        return NewText(text, shelf)
-    return NewText(text, shelf, digest + voice.encode())  # or a tool that prints the person's paste would take it over
+    category = Category.of(voice, len(text))
+    if category is Category.WORDS or len(text) <= PASSAGE:
+        return NewText(text, category)
+    return NewText(
+        text, category, digest + voice.encode()
+    )  # or a tool that prints the person's paste would take it over

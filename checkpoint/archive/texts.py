@@ -10,9 +10,9 @@ from sqlmodel import Session, col, delete, func, select, update
 
 from checkpoint.archive import index
 from checkpoint.archive.passages import cut, join
-from checkpoint.archive.records import Shelf
+from checkpoint.archive.records import Category
 from checkpoint.storage.schema import as_json, each_in, insert_all
-from checkpoint.storage.tables import PassageRow, ShelfSize, TextRow
+from checkpoint.storage.tables import CategorySize, PassageRow, TextRow
 
 AT_ONCE = 16_000  # characters up to which a text is indexed as it is stored
 _LAST_TEXT, _LAST_PASSAGE = select(func.max(TextRow.id)), select(func.max(PassageRow.id))
@@ -21,13 +21,13 @@ _PASSAGES = (
     .where(col(PassageRow.text).in_(each_in("ids")))
     .order_by(col(PassageRow.text), col(PassageRow.start))
 )
-_COUNT = insert(ShelfSize)
-_COUNT = _COUNT.on_conflict_do_update(["shelf"], set_={"passages": ShelfSize.passages + _COUNT.excluded.passages})
+_COUNT = insert(CategorySize)
+_COUNT = _COUNT.on_conflict_do_update(["category"], set_={"passages": CategorySize.passages + _COUNT.excluded.passages})
 
 
 class NewText(NamedTuple):
     text: str
-    shelf: Shelf
+    category: Category
     digest: bytes | None = None  # with one, the same text is stored only once
 
 
@@ -35,7 +35,7 @@ class _NewPassage(NamedTuple):
     text: int
     start: int
     body: str
-    shelf: Shelf
+    category: Category
     later: bool  # it is left to the backlog
 
 
@@ -44,44 +44,46 @@ def add(db: Session, texts: Sequence[NewText], later: bool = False) -> list[int]
     last = db.exec(_LAST_TEXT).one() or 0
     ids, rows, passages = [], [], []
     by_digest: dict[bytes | None, int] = {}
-    for text, shelf, digest in texts:
+    for text, category, digest in texts:
         if digest and (known := by_digest.get(digest) or _with_digest(db, digest)):
             ids.append(known)
             continue
         by_digest[digest] = last = last + 1
         ids.append(last)
         rows.append({"id": last, "digest": digest, "length": len(text)})
-        passages += [_NewPassage(last, start, body, shelf, later or len(text) > AT_ONCE) for start, body in cut(text)]
+        passages += [
+            _NewPassage(last, start, body, category, later or len(text) > AT_ONCE) for start, body in cut(text)
+        ]
     insert_all(db, TextRow, rows)
     _append(db, passages)
     return ids
 
 
-def rewrite(db: Session, text_id: int, text: str, shelf: Shelf) -> None:
+def rewrite(db: Session, text_id: int, text: str, category: Category) -> None:
     """Make `text` the content of `text_id`. Passages that it already had stay, with their vectors."""
     db.exec(update(TextRow).where(col(TextRow.id) == text_id).values(length=len(text)))
     stored = defaultdict(list)
     for passage in db.exec(select(PassageRow).where(PassageRow.text == text_id)):
-        stored[passage.shelf, passage.body].append(passage)
+        stored[passage.category, passage.body].append(passage)
     added = []
     for start, body in cut(text) if text else ():
-        if same := stored.get((shelf, body)):
+        if same := stored.get((category, body)):
             same.pop(0).start = start
         else:
             added.append((start, body))
     later = sum(len(body) for _, body in added) > AT_ONCE
-    _append(db, [_NewPassage(text_id, start, body, shelf, later) for start, body in added])
+    _append(db, [_NewPassage(text_id, start, body, category, later) for start, body in added])
     gone = sorted(chain.from_iterable(stored.values()), key=lambda passage: passage.id)
-    index.remove(db, [(Shelf(passage.shelf).rows[passage.id], passage.body) for passage in gone])
+    index.remove(db, [(Category(passage.category).rows[passage.id], passage.body) for passage in gone])
     for passage in gone:
         db.delete(passage)
-    for left, count in Counter(passage.shelf for passage in gone).items():
-        db.connection().execute(_COUNT, {"shelf": left, "passages": -count})
+    for left, count in Counter(passage.category for passage in gone).items():
+        db.connection().execute(_COUNT, {"category": left, "passages": -count})
     db.flush()
 
 
 def remove(db: Session, text_id: int) -> None:
-    rewrite(db, text_id, "", Shelf.OUTPUT)
+    rewrite(db, text_id, "", Category.OUTPUT)
     db.exec(delete(TextRow).where(col(TextRow.id) == text_id))
 
 
@@ -104,15 +106,17 @@ def _with_digest(db: Session, digest: bytes) -> int | None:
 def _append(db: Session, passages: Sequence[_NewPassage]) -> None:
     if not passages:
         return
-    insert_all(db, PassageRow, [{"text": p.text, "start": p.start, "shelf": p.shelf, "body": p.body} for p in passages])
+    insert_all(
+        db, PassageRow, [{"text": p.text, "start": p.start, "category": p.category, "body": p.body} for p in passages]
+    )
     now, later = [], []
     first = db.exec(_LAST_PASSAGE).one() - len(passages) + 1
     for key, passage in enumerate(passages, first):
         if passage.later:
-            later.append(passage.shelf.rows[key])
+            later.append(passage.category.rows[key])
         else:
-            now.append((passage.shelf.rows[key], passage.body))
+            now.append((passage.category.rows[key], passage.body))
     index.add(db, now)
     index.postpone(db, later)
-    for shelf, count in Counter(passage.shelf for passage in passages).items():
-        db.connection().execute(_COUNT, {"shelf": shelf, "passages": count})
+    for category, count in Counter(passage.category for passage in passages).items():
+        db.connection().execute(_COUNT, {"category": category, "passages": count})

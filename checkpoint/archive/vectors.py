@@ -11,7 +11,7 @@ from sqlalchemy import Boolean, bindparam
 from sqlmodel import col, delete, insert, or_, select
 
 from checkpoint.archive import index
-from checkpoint.archive.records import ID_OF_ROW, Shelf
+from checkpoint.archive.records import ID_OF_ROW, Category
 from checkpoint.encoder import Encoder, EncoderError, Vector
 from checkpoint.prompts import render
 from checkpoint.storage.database import Database
@@ -21,7 +21,7 @@ from checkpoint.storage.tables import PassageRow, SearchMark, TextRow, VectorRow
 Matrix = NDArray[np.float32]
 
 # Tool output is most of a chat's bytes and is looked for by name, so it is found by its words alone.
-_ENCODED = [shelf for shelf in Shelf if shelf is not Shelf.OUTPUT]
+_ENCODED = [category for category in Category if category is not Category.OUTPUT]
 _EACH_END = 2400  # characters of a long message that are encoded; between them lies a paste or a written file
 _BATCH = 16
 _SHORTLIST = 256  # passages whose vectors are read, of those whose signs agree most with the query's
@@ -30,7 +30,7 @@ _IS_NEAR_AN_END = or_(PassageRow.start < _EACH_END, PassageRow.start > TextRow.l
 _WAITING = (
     select(PassageRow.id, PassageRow.body)
     .join(TextRow, col(TextRow.id) == PassageRow.text)
-    .where(col(PassageRow.shelf) == bindparam("shelf"), col(PassageRow.id) > bindparam("done"))
+    .where(col(PassageRow.category) == bindparam("category"), col(PassageRow.id) > bindparam("done"))
     .where(or_(bindparam("whole", type_=Boolean), _IS_NEAR_AN_END))
     .order_by(col(PassageRow.id))
     .limit(_BATCH)
@@ -58,12 +58,12 @@ class Vectors:
         self._forget()
 
     def encode_some(self) -> bool:
-        """Encode a few passages of the first shelf that has any waiting. False if none has."""
+        """Encode a few passages of the first category that has any waiting. False if none has."""
         with self._db.read() as db:
             current = index.mark(db, "encoder") == self._maker
-            for shelf in _ENCODED:
-                done = (index.mark(db, f"encoded {shelf}") or 0) if current else 0
-                values = {"shelf": shelf, "done": done, "whole": shelf is Shelf.DOCUMENTS}
+            for category in _ENCODED:
+                done = (index.mark(db, f"encoded {category}") or 0) if current else 0
+                values = {"category": category, "done": done, "whole": category is Category.DOCUMENTS}
                 waiting = db.exec(_WAITING, params=values).all()
                 if waiting:
                     break
@@ -72,7 +72,7 @@ class Vectors:
         elif not current:
             self._start_over()
         else:
-            self._encode(shelf, waiting)
+            self._encode(category, waiting)
         return bool(waiting)
 
     def ask(self, query: str, wait_for_loading: bool) -> Future[list[Vector]] | None:
@@ -86,7 +86,7 @@ class Vectors:
         asked = self.encoder.encode([query], urgent=True)  # loads it for the next query, too
         return asked if was_loaded or wait_for_loading else None
 
-    def nearest(self, asked: Future[list[Vector]], shelves: Collection[Shelf], most: int) -> dict[int, float]:
+    def nearest(self, asked: Future[list[Vector]], categories: Collection[Category], most: int) -> dict[int, float]:
         """The likeness of the passages that are most like the query, by ID. Empty if the encoder fails or lags."""
         try:
             query = self._centred(asked.result(_PATIENCE))[0]
@@ -100,8 +100,8 @@ class Vectors:
         for stored, own in zip(signs, _signs(query[None]), strict=True):
             differing += np.bitwise_count(stored ^ own)
         wanted = np.zeros(len(rows), bool)
-        for shelf in shelves:
-            wanted |= (rows >= shelf.rows.start) & (rows < shelf.rows.stop)
+        for category in categories:
+            wanted |= (rows >= category.rows.start) & (rows < category.rows.stop)
         shortlist, differing = rows[wanted], differing[wanted]
         if len(shortlist) > _SHORTLIST:
             shortlist = shortlist[np.argpartition(differing, _SHORTLIST)[:_SHORTLIST]]
@@ -112,7 +112,7 @@ class Vectors:
         likeness = _unit(_matrix(found)) @ query
         return {found[at][0] & ID_OF_ROW: float(likeness[at]) for at in np.argsort(-likeness)[:most]}
 
-    def _encode(self, shelf: Shelf, passages: Sequence[tuple[int, str]]) -> None:
+    def _encode(self, category: Category, passages: Sequence[tuple[int, str]]) -> None:
         generation = self._db.generation
         texts = list(dict.fromkeys(body.strip() for _, body in passages))
         encoded = dict(zip(texts, self._centred(self.encoder.encode(texts).result()), strict=True))
@@ -121,13 +121,13 @@ class Vectors:
                 return
             left = set(db.exec(select(PassageRow.id).where(col(PassageRow.id).in_([key for key, _ in passages]))))
             rows = [
-                {"row": shelf.rows[key], "vector": _bytes(encoded[body.strip()])}
+                {"row": category.rows[key], "vector": _bytes(encoded[body.strip()])}
                 for key, body in passages
                 if key in left
             ]
             if rows:
                 db.connection().execute(insert(VectorRow).prefix_with("OR IGNORE"), rows)
-            index.set_mark(db, f"encoded {shelf}", passages[-1][0])
+            index.set_mark(db, f"encoded {category}", passages[-1][0])
 
     def _start_over(self) -> None:
         """The stored vectors, if any, are another encoder's."""

@@ -24,7 +24,7 @@ _FRAME = 150  # tokens for the opening and closing lines
 
 
 @dataclass(frozen=True)
-class Situation:
+class BriefInputs:
     chat: str
     session: int
     workpaper: str | None
@@ -50,7 +50,7 @@ def task_chats(paper: Workpaper | None, chat: str) -> list[str]:
     return list(dict.fromkeys([*(paper.chats if paper else ()), chat]))
 
 
-def build_brief(entries: Entries, at: Situation, added: Sequence[Section] = ()) -> Brief:
+def build_brief(entries: Entries, at: BriefInputs, added: Sequence[Section] = ()) -> Brief:
     """What a fresh session is told, in at most `at.budget` tokens. Empty if there is nothing to tell.
 
     `added` is the working state, which a chat needs only once some of its task has left the window.

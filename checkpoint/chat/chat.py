@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from aams.records import Source, Voice
 from checkpoint.archive import Archive, Said
 from checkpoint.chat.state import save_chat, save_sessions
-from checkpoint.conversation.entry import Change, Dress, Entry
+from checkpoint.conversation.entry import Adjustments, HistoryChange, Slot
 from checkpoint.conversation.message import Message, digest, parse
 from checkpoint.model import Json
 from checkpoint.storage.database import Database
@@ -45,7 +45,7 @@ class Seen:
 class Chat:
     """Changed only under `lock`. Changes are made in memory and reach the disk with `store`, all or none."""
 
-    def __init__(self, state: ChatState, session: SessionState | None, entries: Sequence[Entry] = ()) -> None:
+    def __init__(self, state: ChatState, session: SessionState | None, entries: Sequence[Slot] = ()) -> None:
         self.state = state
         self.session = session or SessionState(state.id, state.session)
         self.seen = self.part(Seen)
@@ -60,10 +60,10 @@ class Chat:
         self.turn_began = ""  # the one that is running, else empty
         self.provider = ""  # the address to which its last turn went
         self.restored = False  # it was read from the database, and has had no turn since
-        self.unobserved: list[Entry] = []  # those whose steps the add-ons have yet to see
+        self.unobserved: list[Slot] = []  # those whose steps the add-ons have yet to see
         self._unstored: list[Said] = []
-        self._heard: list[tuple[Entry, Message, int]] = []  # each with its session; not yet divided by voice
-        self._moved: dict[Entry, None] = {}  # entries whose row changed
+        self._heard: list[tuple[Slot, Message, int]] = []  # each with its session; not yet divided by voice
+        self._moved: dict[Slot, None] = {}  # entries whose row changed
         self._taken_back: dict[int, bool] = {}
         self._reworded: dict[int, str] = {}
         self._sessions: dict[int, SessionState] = {}
@@ -126,10 +126,10 @@ class Chat:
         raws = [*(self.frame.preamble if self.frame else ()), *(message.raw for message in self.history)]
         return any(text.lower() in one.lower() for raw in raws for one in transcribed(raw))
 
-    def source(self, entry: Entry) -> Source:
+    def source(self, entry: Slot) -> Source:
         return Source(self.id, entry.number)
 
-    def apply(self, change: Change, history: list[Message]) -> tuple[list[Entry], list[Entry]]:
+    def apply(self, change: HistoryChange, history: list[Message]) -> tuple[list[Slot], list[Slot]]:
         """Make `history` the chat's. Returns its new entries, and those that came back from an undone branch."""
         for entry in change.undone:
             self._set_state(entry, "undone")
@@ -157,7 +157,7 @@ class Chat:
         self.live, self.history, self.view = live, history, None
         return new, revived
 
-    def add_reply(self, request: Message, reply: Json, dress: Dress) -> Entry | None:
+    def add_reply(self, request: Message, reply: Json, adjustments: Adjustments) -> Slot | None:
         """Record the answer to `request` before the client resends it, so that idle work can read it."""
         assert self.frame is not None
         message = parse(reply, self.frame.reader, request.chain)
@@ -165,7 +165,7 @@ class Chat:
             return None  # a parallel request got the same answer
         entry = self.undone.get(message.chain) or self._new_entry(message)
         entry.message, self.seen.own_from = message, self.seen.own_from or entry.number
-        self.redress(entry, dress)
+        self.adjust(entry, adjustments)
         self._archive(entry, message)
         current = bool(self.live) and self.live[-1].chain == request.chain
         self._set_state(entry, "live" if current else "undone")
@@ -173,11 +173,11 @@ class Chat:
             self.live.append(entry)
         return entry
 
-    def redress(self, entry: Entry, dress: Dress | None = None, **changes: Any) -> None:
-        dress = replace(dress or entry.dress, **changes)
-        if dress != entry.dress:
+    def adjust(self, entry: Slot, adjustments: Adjustments | None = None, **changes: Any) -> None:
+        adjustments = replace(adjustments or entry.adjustments, **changes)
+        if adjustments != entry.adjustments:
             self._moved[entry] = None
-        entry.dress, entry.piece, self.view = dress, None, None
+        entry.adjustments, entry.piece, self.view = adjustments, None, None
 
     def begin(self, session: SessionState) -> None:
         self.session, self.state.session = session, session.number
@@ -219,7 +219,7 @@ class Chat:
     def loaded_from(self, db: Database) -> None:
         self._generation = db.generation
 
-    def _note_rewriting(self, change: Change) -> None:
+    def _note_rewriting(self, change: HistoryChange) -> None:
         self.seen.rewrites |= bool(change.rewritten or change.passing)
         trailed = any(entry in change.passing for entry in self.live[-2:-1])
         self.seen.trails = (self.seen.trails or trailed) and not change.moved  # as when such a message comes again
@@ -234,13 +234,13 @@ class Chat:
             if entry.message:
                 self._archive(entry, entry.message)
 
-    def _new_entry(self, message: Message) -> Entry:
+    def _new_entry(self, message: Message) -> Slot:
         self.seen.numbered += 1
-        entry = Entry(self.seen.numbered, message.key, message.chain, message=message)
+        entry = Slot(self.seen.numbered, message.key, message.chain, message=message)
         self._moved[entry] = None
         return entry
 
-    def _update(self, entry: Entry, message: Message, changed: bool, is_last: bool) -> None:
+    def _update(self, entry: Slot, message: Message, changed: bool, is_last: bool) -> None:
         old = entry.message
         lost = old is None and 0 < self.seen.unarchived <= entry.number  # the gateway stopped before it got to it
         if (entry.key, entry.chain) != (message.key, message.chain):
@@ -252,7 +252,7 @@ class Chat:
             entry.piece = None
         entry.key, entry.chain, entry.message = message.key, message.chain, message
 
-    def _set_state(self, entry: Entry, state: Any) -> None:
+    def _set_state(self, entry: Slot, state: Any) -> None:
         if "undone" in (state, entry.state) and state != entry.state:
             self._taken_back[entry.number] = state == "undone"
         entry.state, entry.piece = state, None
@@ -263,7 +263,7 @@ class Chat:
             if len(self.undone) > MOST_UNDONE:
                 del self.undone[next(iter(self.undone))]
 
-    def _archive(self, entry: Entry, message: Message) -> None:
+    def _archive(self, entry: Slot, message: Message) -> None:
         self._heard.append((entry, message, max(1, self.session.number)))
 
 

@@ -9,13 +9,13 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 from sqlmodel import Session, col, delete, func, select
 
-from checkpoint.conversation.entry import UNDRESSED, Dress, Entry
+from checkpoint.conversation.entry import UNADJUSTED, Adjustments, Slot
 from checkpoint.storage.database import Database
 from checkpoint.storage.schema import each_of, insert_all
 from checkpoint.storage.tables import ChatState, SaidRow, SessionRow, SlotRow
 from checkpoint.window.life import SessionState
 
-_SESSION_STATE, _DRESS = TypeAdapter(SessionState), TypeAdapter(Dress)
+_SESSION_STATE, _ADJUSTMENTS = TypeAdapter(SessionState), TypeAdapter(Adjustments)
 _CANDIDATES = 8
 _NEWEST_FIRST = col(ChatState.updated).desc()
 
@@ -75,20 +75,22 @@ def load_session(db: Database, chat: str, number: int) -> SessionState | None:
         return None
 
 
-def load_entries(db: Database, chat: str, with_gone: bool = False) -> list[Entry]:
+def load_entries(db: Database, chat: str, with_gone: bool = False) -> list[Slot]:
     """`with_gone` adds those that the client has dropped."""
     query = select(SlotRow).where(SlotRow.chat == chat).order_by(col(SlotRow.number))
     with db.read() as connection:
         rows = connection.exec(query if with_gone else query.where(SlotRow.state != "gone"))
-        return [Entry(row.number, row.key, row.chain, cast(Any, row.state), _dress(row.adjustments)) for row in rows]
+        return [
+            Slot(row.number, row.key, row.chain, cast(Any, row.state), _adjustments(row.adjustments)) for row in rows
+        ]
 
 
-def _dress(stored: str | None) -> Dress:
+def _adjustments(stored: str | None) -> Adjustments:
     """One that can't be read costs the prompt cache, and nothing that the client has."""
     try:
-        return _DRESS.validate_json(stored) if stored else UNDRESSED
+        return _ADJUSTMENTS.validate_json(stored) if stored else UNADJUSTED
     except ValidationError:
-        return UNDRESSED
+        return UNADJUSTED
 
 
 def highest_number(db: Database, chat: str) -> int:
@@ -99,12 +101,12 @@ def highest_number(db: Database, chat: str) -> int:
     return max(placed or 0, archived or 0)
 
 
-def save_chat(connection: Session, state: ChatState, entries: Iterable[Entry]) -> None:
+def save_chat(connection: Session, state: ChatState, entries: Iterable[Slot]) -> None:
     insert_all(connection, ChatState, [{name: getattr(state, name) for name in ChatState.model_fields}], replace=True)
     rows = []
     for entry in entries:
         place = {"chat": state.id, "number": entry.number, "key": entry.key, "chain": entry.chain}
-        adjustments = None if entry.dress == UNDRESSED else orjson.dumps(entry.dress).decode()
+        adjustments = None if entry.adjustments == UNADJUSTED else orjson.dumps(entry.adjustments).decode()
         rows.append(place | {"state": entry.state, "adjustments": adjustments})
     insert_all(connection, SlotRow, rows, replace=True)
 

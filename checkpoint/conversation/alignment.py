@@ -7,7 +7,7 @@ None of them touches the assistant's replies, so those are the anchors.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from checkpoint.conversation.entry import Change, Entry
+from checkpoint.conversation.entry import HistoryChange, Slot
 from checkpoint.conversation.message import Message
 
 _LONGEST_COMPARED = 200_000  # characters
@@ -15,21 +15,21 @@ _LONGEST_COMPARED = 200_000  # characters
 
 @dataclass
 class Alignment:
-    entries: list[Entry | None]
-    rewritten: list[tuple[Entry, str]] = field(default_factory=list)
-    edited: list[Entry] = field(default_factory=list)
-    passing: list[Entry] = field(default_factory=list)
+    entries: list[Slot | None]
+    rewritten: list[tuple[Slot, str]] = field(default_factory=list)
+    edited: list[Slot] = field(default_factory=list)
+    passing: list[Slot] = field(default_factory=list)
     strange: int = 0  # rewritten messages that have nothing in common with what they were
     kept: int = 0  # characters that the others have kept
-    rest: Sequence[Entry] = ()  # the known entries that the history no longer has
+    rest: Sequence[Slot] = ()  # the known entries that the history no longer has
 
-    def change(self, length: int) -> Change:
+    def change(self, length: int) -> HistoryChange:
         """Numbers rise along a chat, so what follows an inserted message is numbered anew."""
         cut = self.entries.index(None) if None in self.entries else len(self.entries)
         kept, moved = self.entries[:cut], [entry for entry in self.entries[cut:] if entry]
         rewritten, edited = [pair for pair in self.rewritten if pair[0] not in moved], set(self.edited) - set(moved)
         entries = kept + [None] * (length - cut)
-        return Change(entries, list(self.rest), [], moved, rewritten, edited, self.passing)
+        return HistoryChange(entries, list(self.rest), [], moved, rewritten, edited, self.passing)
 
 
 def _common_text(old: str, new: str) -> str:
@@ -45,7 +45,7 @@ def common_lines(old: str, new: str) -> str:
     return "\n".join(line for line in new.splitlines() if line.strip() in lines)
 
 
-def align(live: Sequence[Entry], history: Sequence[Message], shared: int, rewrites: bool) -> Alignment | None:
+def align(live: Sequence[Slot], history: Sequence[Message], shared: int, rewrites: bool) -> Alignment | None:
     """None unless rewriting explains the differences after the `shared` prefix. `rewrites`: this client has before."""
     found, old, new = Alignment(list(live[:shared])), shared, shared
     known = {entry.key for entry in live[shared:]}
@@ -78,7 +78,7 @@ def align(live: Sequence[Entry], history: Sequence[Message], shared: int, rewrit
     return found if found.rewritten or found.passing or None in found.entries else None
 
 
-def _anchor(live: Sequence[Entry], start: int, reply: Message, inputs: int) -> int | None:
+def _anchor(live: Sequence[Slot], start: int, reply: Message, inputs: int) -> int | None:
     """Where the known history has `reply` as its next one. After a restart, only the keys are known."""
     for at in range(start, min(len(live), start + inputs + 4)):
         message = live[at].message
@@ -89,7 +89,7 @@ def _anchor(live: Sequence[Entry], start: int, reply: Message, inputs: int) -> i
     return None
 
 
-def _pair(found: Alignment, olds: Sequence[Entry], news: Sequence[Message], known: set[int], loose: bool) -> bool:
+def _pair(found: Alignment, olds: Sequence[Slot], news: Sequence[Message], known: set[int], loose: bool) -> bool:
     """Match the messages between two replies. False if only a person's edit, or a cut, can explain them."""
     left = list(olds)
     for place, message in enumerate(news):
@@ -120,12 +120,12 @@ def _pair(found: Alignment, olds: Sequence[Entry], news: Sequence[Message], know
     return loose or not any(map(_may_have_words, set(olds).intersection(found.passing)))
 
 
-def _common(entry: Entry, message: Message) -> str:
+def _common(entry: Slot, message: Message) -> str:
     old = entry.message
     if old is None or not old.role == message.role == "user" or bool(old.words) != bool(message.words):
         return ""
     return _common_text(old.words or old.text, message.words or message.text).strip()
 
 
-def _may_have_words(entry: Entry) -> bool:
+def _may_have_words(entry: Slot) -> bool:
     return entry.message is None or bool(entry.message.words)

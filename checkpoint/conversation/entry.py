@@ -9,7 +9,7 @@ from checkpoint.model import Json
 
 
 @dataclass(frozen=True)
-class Dress:
+class Adjustments:
     """What Baton does to a message in the view. Stored, so that every later view repeats it exactly."""
 
     attachment: str = ""
@@ -19,7 +19,7 @@ class Dress:
     left_out: bool = False  # a fresh window carries messages from before it, but not this one
 
 
-UNDRESSED = Dress()
+UNADJUSTED = Adjustments()
 
 
 class Piece(NamedTuple):
@@ -32,26 +32,26 @@ class Piece(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Entry:
+class Slot:
     """A message's place in its chat. The number is never reused, and names the message in the archive."""
 
     number: int
     key: int
     chain: int
     state: Literal["live", "gone", "undone"] = "live"  # gone: the client dropped it, but it was said
-    dress: Dress = UNDRESSED
+    adjustments: Adjustments = UNADJUSTED
     message: Message | None = None  # None after a restart, until the client resends it
-    piece: Piece | None = None  # a cache, dropped when the message or the dress changes
+    piece: Piece | None = None  # a cache, dropped when the message or the adjustments change
 
 
 @dataclass(frozen=True)
-class Change:
+class HistoryChange:
     """How a request's history follows from the known one."""
 
-    entries: list[Entry | None]  # for each message, the entry that it is; None for a new one
-    undone: list[Entry] = field(default_factory=list)  # the user took these back
-    gone: list[Entry] = field(default_factory=list)  # the client dropped these to save room
-    moved: list[Entry] = field(default_factory=list)  # these come again, after a message that was edited in place
-    rewritten: list[tuple[Entry, str]] = field(default_factory=list)  # these keep their place; each with its words now
-    edited: Collection[Entry] = ()  # those of them that were sent anew, as the newest message
-    passing: list[Entry] = field(default_factory=list)  # the client added these for one turn
+    entries: list[Slot | None]  # for each message, the entry that it is; None for a new one
+    undone: list[Slot] = field(default_factory=list)  # the user took these back
+    gone: list[Slot] = field(default_factory=list)  # the client dropped these to save room
+    moved: list[Slot] = field(default_factory=list)  # these come again, after a message that was edited in place
+    rewritten: list[tuple[Slot, str]] = field(default_factory=list)  # these keep their place; each with its words now
+    edited: Collection[Slot] = ()  # those of them that were sent anew, as the newest message
+    passing: list[Slot] = field(default_factory=list)  # the client added these for one turn

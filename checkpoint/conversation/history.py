@@ -8,14 +8,14 @@ from dataclasses import replace
 from math import inf
 
 from checkpoint.conversation.alignment import Alignment, align
-from checkpoint.conversation.entry import Change, Entry
+from checkpoint.conversation.entry import HistoryChange, Slot
 from checkpoint.conversation.message import Message
 
 _STOCK_REPLY = 24  # characters; a reply that is no longer may well stand in many chats
 SHORT_CHAT = 8  # messages; replacing all of a longer chat is a compaction, not an edit of its opening
 
 
-def shared_prefix(live: Sequence[Entry], history: Sequence[Message]) -> int:
+def shared_prefix(live: Sequence[Slot], history: Sequence[Message]) -> int:
     for position, (entry, message) in enumerate(zip(live, history, strict=False)):
         if entry.key != message.key:
             return position
@@ -23,18 +23,18 @@ def shared_prefix(live: Sequence[Entry], history: Sequence[Message]) -> int:
 
 
 def reconcile(
-    live: Sequence[Entry],
-    undone: Mapping[int, Entry],
+    live: Sequence[Slot],
+    undone: Mapping[int, Slot],
     history: Sequence[Message],
     compacted: bool = False,
     rewrites: bool = False,
-) -> Change:
+) -> HistoryChange:
     """`undone` holds the entries of abandoned branches by chain; `compacted` says that a compaction was answered."""
     shared = shared_prefix(live, history)
-    entries: list[Entry | None] = list(live[:shared])
+    entries: list[Slot | None] = list(live[:shared])
 
-    def change(undone: Sequence[Entry] = (), gone: Sequence[Entry] = ()) -> Change:
-        return Change(entries + [None] * (len(history) - len(entries)), list(undone), list(gone))
+    def change(undone: Sequence[Slot] = (), gone: Sequence[Slot] = ()) -> HistoryChange:
+        return HistoryChange(entries + [None] * (len(history) - len(entries)), list(undone), list(gone))
 
     for message in history[shared:]:  # back onto a branch that was undone
         if message.chain not in undone:
@@ -65,7 +65,7 @@ def reconcile(
     return change(undone=dropped)
 
 
-def _continuation(dropped: Sequence[Entry], rest: Sequence[Message]) -> tuple[int, int, int] | None:
+def _continuation(dropped: Sequence[Slot], rest: Sequence[Message]) -> tuple[int, int, int] | None:
     """Where the end of the known history stands in the new one: its start in each, and its length."""
     best = (0, 0, 0)
     for end in (len(dropped), len(dropped) - 1):  # a retry comes without the last reply
@@ -81,7 +81,7 @@ def _continuation(dropped: Sequence[Entry], rest: Sequence[Message]) -> tuple[in
 
 
 def kinship(
-    live: Sequence[Entry], undone: Mapping[int, Entry], history: Sequence[Message], own_from: float = inf
+    live: Sequence[Slot], undone: Mapping[int, Slot], history: Sequence[Message], own_from: float = inf
 ) -> tuple[int, int]:
     """How surely a history without an ID belongs to a chat: a rank, 0 for not at all, and how much they share.
 

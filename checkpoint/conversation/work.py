@@ -18,7 +18,7 @@ _MOST_TEXTS = 5  # of each kind
 
 
 @dataclass(frozen=True)
-class Run:
+class CommandRun:
     command: str
     output: str  # its end
     number: int  # of the message that has all of it; 0 if that is in another chat
@@ -41,10 +41,10 @@ class Work:
     """Every text in it is redacted, since it is stored."""
 
     todos: list[Todo] = field(default_factory=list)
-    failure: Run | None = None  # the last one, until a later run overtakes it
-    tried: list[Run] = field(default_factory=list)  # earlier failures that none has overtaken
-    latest: list[Run] = field(default_factory=list)  # the last commands, whatever came of them
-    deeds: list[Run] = field(default_factory=list)  # commands that had effects beyond files
+    failure: CommandRun | None = None  # the last one, until a later run overtakes it
+    tried: list[CommandRun] = field(default_factory=list)  # earlier failures that none has overtaken
+    latest: list[CommandRun] = field(default_factory=list)  # the last commands, whatever came of them
+    deeds: list[CommandRun] = field(default_factory=list)  # commands that had effects beyond files
     changed_since_failure: list[str] = field(default_factory=list)
     jobs: dict[str, str] = field(default_factory=dict)  # commands that outlast their call
     reports: list[Text] = field(default_factory=list)
@@ -98,7 +98,7 @@ class Work:
             return
         output = redact(outcome.text[-4 * _OUTPUT :]).rstrip()[-_OUTPUT:]
         called = self.called if step.command and step.call else 0
-        run = Run(command, output, number, (), outcome.failed, tuple(map(redact, step.programs)), called)
+        run = CommandRun(command, output, number, (), outcome.failed, tuple(map(redact, step.programs)), called)
         self.latest = [*(old for old in self.latest if not _overtakes(run, old)), run][-_MOST_LATEST:]
         if step.acts and not run.failed:
             self.deeds = [*(old for old in self.deeds if old.command != command), run][-_MOST_DEEDS:]
@@ -125,7 +125,7 @@ class Work:
             texts[:] = [text for text in texts if text.number < since]
 
 
-def _overtakes(new: Run, old: Run) -> bool:
+def _overtakes(new: CommandRun, old: CommandRun) -> bool:
     """Whether `new` runs the same as `old`, or more: `pytest tests | tail` overtakes `pytest -x tests/a.py`."""
     if new.command.split() == old.command.split():
         return True

@@ -8,7 +8,7 @@ from aams.records import Passage, Voice
 from aams.secrets import redact
 from aams.text.plain import one_line, shorten
 from checkpoint.curator import tools
-from checkpoint.curator.material import Note, Remark, candidates
+from checkpoint.curator.material import ImportedNote, Remark, candidates
 from checkpoint.entries.book import Entries
 from checkpoint.entries.checks import given_in
 from checkpoint.entries.plan import Plan
@@ -27,13 +27,15 @@ def entry_line(entry: MemoryRecord) -> str:
 
 
 class Actions:
-    def __init__(self, entries: Entries, plan: Plan, chats: Sequence[str], read: Sequence[Remark | Note], page: int):
+    def __init__(
+        self, entries: Entries, plan: Plan, chats: Sequence[str], read: Sequence[Remark | ImportedNote], page: int
+    ):
         self.entries, self.memory, self.plan = entries, entries.memory, plan
         self.finished = False
         self._has_read_others = False  # words that are not the user's, such as a tool's output
         self._chats = chats
         self._read = read
-        self._notes = [note for note in read if isinstance(note, Note)]
+        self._notes = [note for note in read if isinstance(note, ImportedNote)]
         self._page = page  # tokens of one answer
         self._proposals = plan.proposals
         self.toolbox = Toolbox({tool: getattr(self, tool.name) for tool in tools.TOOLS})
@@ -113,11 +115,12 @@ class Actions:
         chat = given.chat.partition("#")[0]
         if chat not in self._chats:
             chat = self._chats[0] if self._chats else ""
-        lines = [
-            f"[{said.source} {said.voice}{'' if said.voice is Voice.USER else ', not the user'}] "
-            + shorten(one_line(said.text), 600 if said.voice is Voice.USER else 300)
-            for said in self.memory.archive.transcript(chat, max(0, given.after), 40)
-        ]
+        lines = []
+        for said in self.memory.archive.transcript(chat, max(0, given.after), 40):
+            speaker, longest = (
+                (f"{said.voice}", 600) if said.voice is Voice.USER else (f"{said.voice}, not the user", 300)
+            )
+            lines.append(f"[{said.source} {speaker}] {shorten(one_line(said.text), longest)}")
         return head("\n".join(lines), self._page) or "There are no such messages."
 
     def read_file(self, given: tools.ReadFile) -> str:

@@ -12,7 +12,7 @@ from aams.memory.entry import MemoryRecord
 from aams.records import DocumentError
 from checkpoint.curator import material, tools
 from checkpoint.curator.actions import Actions, entry_line
-from checkpoint.curator.material import Note, Remark
+from checkpoint.curator.material import ImportedNote, Remark
 from checkpoint.entries.book import Entries
 from checkpoint.entries.memory import Memory
 from checkpoint.entries.runs import Run
@@ -21,7 +21,7 @@ from checkpoint.prompts import render
 from checkpoint.screened import Screened
 from checkpoint.threads import in_thread
 from checkpoint.tools.confirm import confirm
-from checkpoint.tools.loop import Errand, run_errand
+from checkpoint.tools.loop import SideTurn, run_side_turn
 
 _FIXED = 1500  # tokens of the goal and the tools
 _LEAST_ROOM = 1500  # beside them, for the `tools` level to be worth trying
@@ -58,7 +58,7 @@ class Curation:
         text = memory.settings.level == "text" or model.window - _FIXED < _LEAST_ROOM
         self.report = Report(level="text" if text else "tools")
 
-    async def run(self, notes: Sequence[Note] | None = None, dry_run: bool = False) -> Report:
+    async def run(self, notes: Sequence[ImportedNote] | None = None, dry_run: bool = False) -> Report:
         """Curate the chats, or import `notes`. If it is cancelled or fails, the batches that it finished are kept."""
         memory, report = self._memory, self.report
         title = "curator" if notes is None else f"import of {', '.join(dict.fromkeys(note.file for note in notes))}"
@@ -86,19 +86,19 @@ class Curation:
         self._plan = self._memory.plan()
         return self._memory.journal.marks()
 
-    def _unread(self, notes: Sequence[Note] | None, marks: dict[str, int]) -> Sequence[Remark | Note]:
+    def _unread(self, notes: Sequence[ImportedNote] | None, marks: dict[str, int]) -> Sequence[Remark | ImportedNote]:
         if notes is not None:
             return material.unread_notes(notes, self._plan.entries.values(), marks)
         remarks = material.unread_remarks(self._memory.archive, marks)
         self._chats = list(dict.fromkeys(remark.source.chat for remark in reversed(remarks) if not remark.imported))
         return remarks
 
-    async def _read(self, items: Sequence[Remark | Note]) -> None:
+    async def _read(self, items: Sequence[Remark | ImportedNote]) -> None:
         size = self._room // 5
         kinds = (material.batches(alike, lambda item: item.shown, size, _BATCH) for _, alike in groupby(items, _doubt))
         for batch in chain.from_iterable(kinds):
             self._plan.doubt = _doubt(batch[0])
-            job = "notes" if isinstance(batch[0], Note) else "chats"
+            job = "notes" if isinstance(batch[0], ImportedNote) else "chats"
             done = self.report.read
             noun = "notes" if job == "notes" else "messages"
             self._progress(f"Reading {noun} {done + 1} to {done + len(batch)} of {len(items)}")
@@ -124,7 +124,7 @@ class Curation:
                 self.report.reviewed += 1
         return None
 
-    async def _ask(self, job: str, lines: list[str], texts: list[str], read: Sequence[Remark | Note]) -> None:
+    async def _ask(self, job: str, lines: list[str], texts: list[str], read: Sequence[Remark | ImportedNote]) -> None:
         """Give the model the goal and the tools, or else the form. Nothing of an attempt that fails is kept."""
         settings, plan, by_tools = self._memory.settings, self._plan.copy(), self.report.level == "tools"
         here = [remark.source.chat for remark in reversed(read) if isinstance(remark, Remark)]
@@ -132,7 +132,7 @@ class Curation:
         actions = Actions(self._entries, plan, chats, read, self._room // 6)
         known = await in_thread(lambda: self._known(texts, lines))
         ask = render("curator_batch", job=job, lines=lines, known=known, total=len(plan.shown()), tools=by_tools)
-        errand = Errand(
+        side_turn = SideTurn(
             "curate",
             actions.toolbox,
             [{"role": "system", "content": render("curator_goal", tools=by_tools)}],
@@ -144,7 +144,7 @@ class Curation:
             seconds=settings.run_seconds,
             finished=lambda: actions.finished,
         )
-        outcome = await run_errand(self._model, errand)
+        outcome = await run_side_turn(self._model, side_turn)
         if outcome.failure:
             raise outcome.error or TimeoutError
         if by_tools and not (outcome.accepted and (actions.finished or outcome.rounds < settings.rounds)):
@@ -169,11 +169,11 @@ class Curation:
         return next(material.batches(wanted, str, self._room // 4, 2 * _PAGE), [])
 
 
-def _doubt(item: Remark | Note) -> str:
+def _doubt(item: Remark | ImportedNote) -> str:
     return "it comes from an imported chat" if isinstance(item, Remark) and item.imported else ""
 
 
-def has_work(memory: Memory, notes: Sequence[Note] | None = None) -> bool:
+def has_work(memory: Memory, notes: Sequence[ImportedNote] | None = None) -> bool:
     plan, marks = memory.plan(), memory.journal.marks()
     if notes is not None:
         return bool(material.unread_notes(notes, plan.entries.values(), marks))

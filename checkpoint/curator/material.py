@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from heapq import merge
+from operator import attrgetter
 from typing import TypeVar
 
 from aams.memory.entry import MAX_TEXT, Kind, MemoryRecord, Origin, digest, new_entry
@@ -37,7 +38,7 @@ class Remark:
 
 
 @dataclass(frozen=True)
-class Note:
+class ImportedNote:
     """A paragraph, list item or value of an imported file."""
 
     file: str
@@ -77,11 +78,18 @@ def unread_remarks(archive: Archive, marks: Mapping[str, int]) -> list[Remark]:
                 text = text if len(text) <= MAX_TEXT else f"{text[:_END]}{GAP}{text[-_END:]}"
                 messages[said.source] = Remark(said.source, text.strip(), said.when, said.session == IMPORTED)
             chats.append(messages.values())
-    groups = ([chat for chat in chats if all(one.imported for one in chat) is old] for old in (False, True))
-    return [remark for group in groups for remark in merge(*group, key=lambda remark: remark.when)]
+    live, imported = [], []
+    for remarks in chats:
+        if all(remark.imported for remark in remarks):
+            imported.append(remarks)
+        else:
+            live.append(remarks)
+    return [*merge(*live, key=attrgetter("when")), *merge(*imported, key=attrgetter("when"))]
 
 
-def unread_notes(notes: Iterable[Note], entries: Iterable[MemoryRecord], marks: Mapping[str, int]) -> list[Note]:
+def unread_notes(
+    notes: Iterable[ImportedNote], entries: Iterable[MemoryRecord], marks: Mapping[str, int]
+) -> list[ImportedNote]:
     known = {entry.source.rpartition("@")[2] for entry in entries}
     fresh = {note.digest: note for note in notes if note.digest not in known and f"note:{note.digest}" not in marks}
     return list(fresh.values())

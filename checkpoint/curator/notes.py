@@ -12,12 +12,12 @@ from aams.records import DocumentError
 from aams.secrets import redact
 from aams.text.markdown import conflict_line
 from aams.text.plain import decode, one_line, printable
-from checkpoint.curator.material import Note
+from checkpoint.curator.material import ImportedNote
 
 LARGEST = 1 << 20  # bytes; a model would read more than this for hours
 
 
-def read_notes(path: Path) -> list[Note]:
+def read_notes(path: Path) -> list[ImportedNote]:
     try:
         with path.open("rb") as file:
             data = file.read(LARGEST + 1)
@@ -34,12 +34,12 @@ def read_notes(path: Path) -> list[Note]:
     suffix = path.suffix.lower()
     # Markdown is redacted whole, as a private key is only known by all its lines.
     pieces = _json(path, text) if suffix in (".json", ".jsonl") else _markdown(redact(text), suffix == ".txt")
-    return [
-        Note(one_line(clean(path.name)), one_line(clean(heading))[:80], part)
-        for heading, piece in pieces
-        for part in _parts(clean(piece))
-        if any(character.isalnum() for character in part)
-    ]
+    notes = []
+    for heading, piece in pieces:
+        for part in _parts(clean(piece)):
+            if any(character.isalnum() for character in part):
+                notes.append(ImportedNote(one_line(clean(path.name)), one_line(clean(heading))[:80], part))
+    return notes
 
 
 def _parts(text: str) -> list[str]:

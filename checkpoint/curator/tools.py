@@ -8,7 +8,7 @@ from checkpoint.tools.arguments import Arguments, Texts
 from checkpoint.tools.forms import FormField, form_of, list_of
 from checkpoint.tools.own import Checks
 from checkpoint.tools.text_calls import Form
-from checkpoint.tools.toolbox import Call
+from checkpoint.tools.toolbox import ToolCall
 
 # The aliases are what models call an argument when they don't read the schema.
 _TEXT_NAMES = ("text", "content", "rule", "fact", "memory", "skill", "entry")
@@ -142,7 +142,7 @@ def form_for(job: str) -> Form:
     def field(tool: type[Arguments], arguments: str, most: int, required: bool = False) -> FormField:
         optional = "protects forbids requires" if issubclass(tool, Checks) else ""
         return FormField(
-            list_of(tool, most, arguments, optional, type=kinds), lambda item: Call(tool.name, item), required
+            list_of(tool, most, arguments, optional, type=kinds), lambda item: ToolCall(tool.name, item), required
         )
 
     if job != "entries":

@@ -14,7 +14,7 @@ from aams.documents import Documents
 from aams.memory.entry import AUTHORITY, Kind, MemoryRecord, Origin
 from aams.records import AGENT, Decision, DocumentError, Passage, Source, Status
 from aams.text.markdown import escape
-from checkpoint.archive import Archive, Shelf
+from checkpoint.archive import Archive, Category
 from checkpoint.entries.memory import Memory
 from checkpoint.entries.record import Entry, fingerprint_of
 from checkpoint.search.find import find
@@ -155,7 +155,7 @@ class Entries:
         if named := self.get(query):
             return [named]
         self.index()
-        keys = dict.fromkeys(hit.path or "" for hit in find(self.archive, query, [Shelf.ENTRIES], most))
+        keys = dict.fromkeys(hit.path or "" for hit in find(self.archive, query, [Category.ENTRIES], most))
         return list(filter(None, map(self.get, keys)))
 
     def index(self) -> None:
@@ -166,9 +166,9 @@ class Entries:
         if self._indexed == (now, self.archive.generation) and not (git and git.has_worktrees):
             return
         with suppress(sqlite3.OperationalError):  # an archive that can't be written still has much to read
-            stamps = copies.stamps(Shelf.ENTRIES)
-            copies.put(Shelf.ENTRIES, [copy for copy in map(_copy, now.all) if stamps.pop(copy[0], None) != copy[1]])
-            copies.drop(Shelf.ENTRIES, stamps)
+            stamps = copies.stamps(Category.ENTRIES)
+            copies.put(Category.ENTRIES, [copy for copy in map(_copy, now.all) if stamps.pop(copy[0], None) != copy[1]])
+            copies.drop(Category.ENTRIES, stamps)
             self._indexed = now, self.archive.generation
 
     def _now(self) -> _Snapshot:

@@ -80,7 +80,8 @@ def waiting(entries: Entries) -> list[tuple[Entry, list[Check]]]:
 
 def told(entry: Entry, checks: Sequence[Check]) -> str:
     """For the user, with the way to lift or approve them."""
-    new, proposed = (", ".join(str(one) for one in checks if one.proposed is flag) for flag in (False, True))
+    new = ", ".join(str(check) for check in checks if not check.proposed)
+    proposed = ", ".join(str(check) for check in checks if check.proposed)
     lines = [f"New check: {entry.id} {new}. `baton: retire {entry.id}` lifts it."] if new else []
     if proposed:
         lines.append(f"The model proposes a check: {entry.id} {proposed}. It holds after `baton: approve {entry.id}`.")
@@ -90,7 +91,8 @@ def told(entry: Entry, checks: Sequence[Check]) -> str:
 def runs(check: Check, words: Sequence[str]) -> bool:
     """Whether a simple command begins as the check says. Its options may stand anywhere."""
     wanted = check.what.split()
-    operands, given = ([word for word in some if not word.startswith("-")] for some in (wanted, words))
+    operands = [word for word in wanted if not word.startswith("-")]
+    given = [word for word in words if not word.startswith("-")]
     if not operands or len(given) < len(operands) or not {*wanted} - {*operands} <= {*words}:
         return False
     program = operands[0].rpartition("/")[2]

@@ -17,7 +17,7 @@ from aams.records import DocumentError
 from aams.text.markdown import cell, escape
 from aams.text.plain import with_strings
 from aams.tree import Tree
-from checkpoint.archive import Archive, Shelf
+from checkpoint.archive import Archive, Category
 from checkpoint.archive.store import FORGOTTEN
 from checkpoint.entries.runs import Runs
 from checkpoint.storage.database import Database
@@ -78,7 +78,7 @@ def forget(
         journal.erase(set(doomed), wanted)
         with db.write() as connection:
             connection.exec(delete(LastRead))
-        archive.copies.drop(Shelf.ENTRIES, doomed)
+        archive.copies.drop(Category.ENTRIES, doomed)
         archive.copies.follow_documents()
         archive.forget(what)  # this also clears the database's free pages of the rows above
     return result
@@ -163,7 +163,10 @@ def _blot_files(store: Store, pattern: re.Pattern[str], result: Forgotten) -> No
 def _named_after(tree: Tree, phrases: list[str]) -> list[str]:
     """A workpaper is named after the first words of its task. Other files refer to that name, so it has to stay."""
     starts = ["-".join(re.findall(r"[^\W_]+", phrase.casefold())[:4]) for phrase in phrases]
-    named = (path for path in tree.documents() if any(start and start in path.stem.casefold() for start in starts))
+    named = []
+    for path in tree.documents():
+        if any(start and start in path.stem.casefold() for start in starts):
+            named.append(path)
     return [f"the name of {tree.relative(path)}, also where logs and documents cite it" for path in named]
 
 

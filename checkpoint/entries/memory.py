@@ -16,7 +16,7 @@ from aams.documents import Documents
 from aams.memory.entry import Kind, MemoryRecord, Origin, covered, fact_kind, new_entry, stamp
 from aams.memory.formats import from_record, record
 from aams.memory.guides import Guide, guide_files, read_guide
-from aams.memory.store import Contents, Store
+from aams.memory.store import MemoryContents, Store
 from aams.records import Check, DocumentError, Passage
 from aams.tree import Tree
 from checkpoint.archive import Archive
@@ -34,7 +34,7 @@ _MOST_TOLD = 8  # in one reply; the others wait for the next
 _WAITING_TO_BE_TOLD = select(MemoryMark.name).where(col(MemoryMark.name).op("GLOB")(f"{_UNTOLD}*")).limit(_MOST_TOLD)
 
 
-class _Reading(NamedTuple):
+class _Loaded(NamedTuple):
     fingerprint: str | None
     records: Sequence[MemoryRecord] = ()
     problems: Sequence[str] = ()
@@ -50,7 +50,7 @@ class Memory:
         self.jobs = Jobs(db)
         self.failure = ""  # why the curator's last run in the background failed
         self._personal: Store | None = None
-        self._reading = _Reading(None)
+        self._reading = _Loaded(None)
         self._guides: tuple[str, list[Guide]] = ("", [])
 
     def configure(self, settings: MemorySettings) -> None:
@@ -134,11 +134,9 @@ class Memory:
             problems.append(
                 f"[memory] personal is {self.settings.personal!r}. Give the full path of a folder that is no project."
             )
-        if self.settings.at and self.settings.set_time is None:
-            problems.append(f'[memory] at is {self.settings.at!r}. Write a time of day in 24 hours, such as "03:30".')
         return problems + [self.failure] * bool(self.failure)
 
-    def _read(self) -> _Reading:
+    def _read(self) -> _Loaded:
         self._recover()
         stores = [*filter(None, [self._personal]), self.store]
         current = " | ".join(store.fingerprint() for store in stores)
@@ -150,10 +148,10 @@ class Memory:
                 records |= {one.id: one for one in self._last_read(store, contents)} | contents.entries
                 where = "" if store is self.store else f"In {store.tree.project}: "
                 problems += [where + problem for problem in contents.broken.values()]
-            self._reading = _Reading(current, [_with_words(one, records) for one in records.values()], problems)
+            self._reading = _Loaded(current, [_with_words(one, records) for one in records.values()], problems)
         return self._reading
 
-    def _last_read(self, store: Store, contents: Contents) -> Iterable[MemoryRecord]:
+    def _last_read(self, store: Store, contents: MemoryContents) -> Iterable[MemoryRecord]:
         """What the broken files held before. That of the others is kept for when they break."""
         found: list[MemoryRecord] = []
         with suppress(sqlite3.Error):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from aams.records import Source, Voice
 from aams.secrets.redaction import has_marker
 from aams.text.plain import one_line
-from checkpoint.archive import Hit, Shelf
+from checkpoint.archive import Category, Hit
 from checkpoint.archive.records import CHATS
 from checkpoint.archive.texts import storable
 from checkpoint.entries.book import Entries
@@ -34,7 +34,7 @@ def recall(entries: Entries, chat: str | None, query: str, budget: int, asked: S
     entries.index()
     named = [Hit(0, "", 0, 0, path=key) for key in ID.findall(query) if entries.get(key)]
     hits = with_neighbours(
-        archive, look_up(archive, query, (*CHATS, Shelf.ENTRIES, Shelf.DOCUMENTS), _HITS, asked=asked)
+        archive, look_up(archive, query, (*CHATS, Category.ENTRIES, Category.DOCUMENTS), _HITS, asked=asked)
     )
     room = budget - tokens.count(render("recall_answer", lines=[marker_in(hits)]))
     return tokens.head(render("recall_answer", lines=as_lines(entries, [*named, *hits], chat, room, labelled)), budget)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from aams.documents import Documents
 from aams.records import Decision, Passage, Status, Voice
 from aams.text.plain import one_line
-from checkpoint.archive import Archive, Hit, Shelf
+from checkpoint.archive import Archive, Category, Hit
 from checkpoint.conversation.commands import command_in
 from checkpoint.entries.book import Entries
 from checkpoint.search.find import Match, look_up
@@ -25,7 +25,7 @@ def why(entries: Entries, query: str) -> list[Decision]:
         return [decision]
     entries.index()
     matches = [
-        one for one in look_up(entries.archive, query, [Shelf.ENTRIES], _HITS) if (one.hit.path or "")[:1] == "D"
+        one for one in look_up(entries.archive, query, [Category.ENTRIES], _HITS) if (one.hit.path or "")[:1] == "D"
     ]
     keys = dict.fromkeys(hit.path or "" for hit in _leading(matches))
     found = filter(None, map(entries.documents.decision, keys))
@@ -34,7 +34,7 @@ def why(entries: Entries, query: str) -> list[Decision]:
 
 def said_on(archive: Archive, query: str) -> list[Hit]:
     """What the person said on a subject, oldest first, for a question that no recorded decision answers."""
-    matches = look_up(archive, query, [Shelf.WORDS, Shelf.PASTES], _HITS)
+    matches = look_up(archive, query, [Category.WORDS, Category.PASTES], _HITS)
     best = _leading([match for match in matches if not command_in(match.hit.text)])[:_SHOWN]
     return sorted(best, key=lambda hit: (hit.when, hit.order))
 

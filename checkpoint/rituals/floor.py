@@ -6,24 +6,24 @@ from aams.records import Item, Passage, Source, Status, Voice
 from checkpoint.addons.file_trail import FileTrail
 from checkpoint.addons.working_state import WorkingState
 from checkpoint.chat.chat import Chat
-from checkpoint.conversation.entry import Entry
+from checkpoint.conversation.entry import Slot
 from checkpoint.conversation.message import digest
 from checkpoint.project import Project, logger
 from checkpoint.rituals import task
 from checkpoint.window.life import Ritual
 
 
-def lay_floor(project: Project, chat: Chat) -> str:
+def write_floor(project: Project, chat: Chat) -> str:
     """Write the user's own words, the working state and the way into the archive. Returns the workpaper's name."""
     name = task.workpaper(project, chat)
-    laid, trail = chat.part(task.Written), FileTrail(project, chat)
+    laid, trail = chat.part(task.WorkpaperProgress), FileTrail(project, chat)
     said = [s for s in (*project.archive.words(chat.id, laid.floored), *chat.unstored) if s.voice is Voice.USER]
     words = [Passage(s.text, s.voice, s.source) for s in said]
     trail.touches()
     state = _state(project, chat)
-    project.documents.lay_floor(name, words, trail.unlaid(), project.chats.root(chat).id, state)
-    laid.floored, laid.laid_state = max([laid.floored, *(s.source.number for s in said)]), digest(state)
-    trail.mark_laid()
+    project.documents.write_floor(name, words, trail.unwritten(), project.chats.root(chat).id, state)
+    laid.floored, laid.written_state = max([laid.floored, *(s.source.number for s in said)]), digest(state)
+    trail.mark_written()
     return name
 
 
@@ -32,22 +32,22 @@ def keep_current(project: Project, chat: Chat) -> None:
 
     That is live state: in a repository it waits for the next point of rest.
     """
-    unlaid, work = FileTrail(project, chat).unlaid(), WorkingState(project, chat).work
-    is_due = any(touch.action != "read" for touch in unlaid)
+    unwritten, work = FileTrail(project, chat).unwritten(), WorkingState(project, chat).work
+    is_due = any(touch.action != "read" for touch in unwritten)
     if task.current_workpaper(project, chat):
-        is_due = is_due or digest(_state(project, chat)) != chat.part(task.Written).laid_state
+        is_due = is_due or digest(_state(project, chat)) != chat.part(task.WorkpaperProgress).written_state
     else:  # after a task is closed, the list that it leaves behind starts no other
         is_due = is_due or bool(work.todos and not chat.state.workpaper and not chat.state.parent)
     if is_due:
         with project.tree.deferred():
-            lay_floor(project, chat)
+            write_floor(project, chat)
 
 
 def under_ritual(project: Project, chat: Chat, ritual: Ritual, written: Collection[str]) -> list[str]:
     """`written` are the kinds of entry that the model wrote. Returns the promotions that code made."""
     if "closed" in written:
         return []
-    name = lay_floor(project, chat)
+    name = write_floor(project, chat)
     promoted = promote_lasting(project, chat, name) if ritual != "soft" else []
     if ritual == "hard" and "diary" not in written:
         project.documents.diary(name, "")
@@ -98,7 +98,7 @@ def _state(project: Project, chat: Chat) -> list[Item] | None:
         items.append(Item("reply", "answers the latest request", chat.source(answer)))
     elif chat.seen.asked:
         items.append(Item("unanswered", "the latest request", Source(chat.id, chat.seen.asked)))
-    written = chat.part(task.Written)
+    written = chat.part(task.WorkpaperProgress)
     if written.finished and WorkingState(project, chat).work.stepped <= written.resumed:
         items.append(Item("finished", "as the model's notes say"))
     paper = project.documents.workpaper(chat.state.workpaper or "")
@@ -121,7 +121,7 @@ def _since(project: Project, chat: Chat, noted: int) -> str:
     return "; ".join(what for what, is_so in happened.items() if is_so)
 
 
-def _answer(chat: Chat) -> Entry | None:
+def _answer(chat: Chat) -> Slot | None:
     """The reply that ended the work on the person's latest request, if there is one yet."""
     for entry in reversed(chat.live):
         if entry.number <= chat.seen.asked or not (message := entry.message):

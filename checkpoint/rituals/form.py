@@ -6,7 +6,7 @@ from checkpoint.model import Json, Purpose
 from checkpoint.tools.forms import TEXT, FormField, form_of, list_of
 from checkpoint.tools.own import Decide, Write
 from checkpoint.tools.text_calls import Form
-from checkpoint.tools.toolbox import Call
+from checkpoint.tools.toolbox import ToolCall
 from checkpoint.window import tokens
 
 _SHORTEST_NOTES = 10  # tokens
@@ -46,26 +46,26 @@ def notes_form() -> Form:
     return form_of({"next_step": FormField(schema, lambda item: _write(item, "workpaper", "resume"), True)})
 
 
-def as_notes(prose: str) -> Call | None:
+def as_notes(prose: str) -> ToolCall | None:
     """None for a text that is too short to hold a finding, or that is a broken form or call."""
     if tokens.count(prose) < _SHORTEST_NOTES or _MARKUP.match(prose):
         return None
     return _write({"prose": True}, "workpaper", "resume", prose)
 
 
-def _decide(item: Json) -> Call:
+def _decide(item: Json) -> ToolCall:
     worded = ": ".join(str(item[key]) for key in ("subject", "value") if item.get(key))
-    return Call(Decide.name, {"decision": worded, **item})
+    return ToolCall(Decide.name, {"decision": worded, **item})
 
 
-def _leave_open(item: Json) -> Call:
+def _leave_open(item: Json) -> ToolCall:
     return _write({"quote": item.get("text"), **item}, "workpaper", "open")
 
 
-def _join(item: Json, task: str) -> Call | None:
+def _join(item: Json, task: str) -> ToolCall | None:
     is_yes = str(item.get("text")).strip().lower() in ("yes", "true")
     return _write({"topic": task}, "workpaper", text="Another chat goes on with this task.") if is_yes else None
 
 
-def _write(item: Json, doc: str, kind: str = "note", text: object = None) -> Call:
-    return Call(Write.name, {"topic": doc, "text": text, **item, "doc": doc, "kind": kind})
+def _write(item: Json, doc: str, kind: str = "note", text: object = None) -> ToolCall:
+    return ToolCall(Write.name, {"topic": doc, "text": text, **item, "doc": doc, "kind": kind})

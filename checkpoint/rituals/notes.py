@@ -15,7 +15,7 @@ _FINISHED = re.compile(r"^\W*FINISHED\W*\Z", re.MULTILINE)
 
 def take_notes(project: Project, chat: Chat, text: str, is_prose: bool, read_until: int) -> str | None:
     """`read_until` is the last message that the model had seen. Returns the workpaper, if they went into one."""
-    written = chat.part(task.Written)
+    written = chat.part(task.WorkpaperProgress)
     title = _TITLE.match(text) if is_prose else None
     is_finished = is_prose and bool(_FINISHED.search(text)) and floor.is_answered(project, chat)
     text = _FINISHED.sub("", text[title.end() if title else 0 :]).strip() or text

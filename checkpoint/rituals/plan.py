@@ -11,7 +11,7 @@ from checkpoint.rituals import floor, task
 from checkpoint.rituals.form import as_notes, form_for, notes_form
 from checkpoint.rituals.recorder import Recorder
 from checkpoint.session import Session
-from checkpoint.tools.loop import Errand
+from checkpoint.tools.loop import SideTurn
 from checkpoint.window import policy, tokens
 from checkpoint.window.meter import message_tokens
 from checkpoint.window.shortening import head_and_tail
@@ -22,7 +22,7 @@ SHORT_ANSWER = 256  # tokens; a ritual makes do with these rather than leave a p
 GLIMPSE = 40  # tokens of a tool result that has no room
 
 
-class Asks(NamedTuple):
+class Instructions(NamedTuple):
     """The instruction at each level; None skips that level."""
 
     tools: str | None
@@ -31,14 +31,14 @@ class Asks(NamedTuple):
 
 def plan(
     session: Session, purpose: Purpose, recorder: Recorder, covered: int, ending: bool, share: float, for_notes: bool
-) -> tuple[Errand, int] | None:
-    """The errand on the last prefix that leaves room for its answer, and the person's last message in it."""
+) -> tuple[SideTurn, int] | None:
+    """The side turn on the last prefix that leaves room for its answer, and the person's last message in it."""
     settings, model, view = session.project.settings(), session.model, session.view()
     shown = [] if for_notes else _candidates(session, purpose)
     answer = min(settings.ritual_tokens, max(SHORT_ANSWER, model.window // 10))
     frame = view.tokens - sum(piece.tokens for piece in view.pieces)
 
-    def budget_with(reply: int, asks: Asks) -> int:
+    def budget_with(reply: int, asks: Instructions) -> int:
         instruction = max(tokens.count(ask or "") for ask in asks) + 8
         return session.meter.most_estimate(int(share * model.window) - reply) - frame - instruction
 
@@ -67,7 +67,7 @@ def plan(
     recorder.instruction = (for_notes and asks.tools) or _own_words(purpose, bool(asks.tools), bool(shown))
     recorder.read_until = view.entries[length - 1].number
     form = form_for(purpose, [entry.id for entry in shown], task.offered(session.project, session.chat))
-    errand = Errand(
+    side_turn = SideTurn(
         purpose=purpose,
         toolbox=recorder.toolbox,
         messages=view.messages(length, calls),
@@ -87,10 +87,10 @@ def plan(
         from_prose=as_notes if for_notes or purpose != "capture" else lambda prose: None,
         wants_prose=for_notes,
     )
-    return errand, max((entry.number for entry in view.entries[:length] if message_of(entry).words), default=0)
+    return side_turn, max((entry.number for entry in view.entries[:length] if message_of(entry).words), default=0)
 
 
-def _asks(session: Session, purpose: Purpose, shown: list[Entry], unread: list[str]) -> Asks:
+def _asks(session: Session, purpose: Purpose, shown: list[Entry], unread: list[str]) -> Instructions:
     values = {
         "unread": unread,
         "known": bool(shown),
@@ -102,16 +102,16 @@ def _asks(session: Session, purpose: Purpose, shown: list[Entry], unread: list[s
     # In a capture, a model that can call tools and calls none has nothing to record.
     trusted = by_tools and purpose == "capture" and session.habits.calls_tools
     is_asked_once = trusted or (by_tools and purpose != "hard" and session.habits.keeps_failing)
-    return Asks(
+    return Instructions(
         render(purpose, tools=True, **values) if by_tools else None,
         None if is_asked_once else render(purpose, tools=False, **values),
     )
 
 
-def _notes_asks(session: Session, purpose: Purpose) -> Asks:
+def _notes_asks(session: Session, purpose: Purpose) -> Instructions:
     values = {"ending": purpose == "handoff", "answered": floor.is_answered(session.project, session.chat)}
     form = None if session.habits.keeps_failing else render("notes", tools=False, **values)
-    return Asks(render("notes", tools=True, **values), form)
+    return Instructions(render("notes", tools=True, **values), form)
 
 
 def _own_words(purpose: Purpose, tools: bool, known: bool) -> str:
@@ -129,11 +129,10 @@ def _next_calls(view: View, length: int, budget: int) -> list[Json]:
     if not (shapes and shapes[0].calls):
         return []
     results = sum(1 for _ in takewhile(lambda shape: shape.role == "tool", shapes[1:]))
-    glimpses = [
-        {**message, "content": head_and_tail(text_of(message), GLIMPSE, " … ")}
-        for piece in view.pieces[length + 1 : length + 1 + results]
-        for message in piece.messages
-    ]
+    glimpses = []
+    for piece in view.pieces[length + 1 : length + 1 + results]:
+        for message in piece.messages:
+            glimpses.append({**message, "content": head_and_tail(text_of(message), GLIMPSE, " … ")})
     messages = view.pieces[length].messages + glimpses
     return messages if glimpses and sum(map(message_tokens, messages)) <= budget else []
 

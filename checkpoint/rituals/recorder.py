@@ -122,7 +122,7 @@ class Recorder:
 
     def close(self, name: str, result: str) -> str:
         if name == task.current_workpaper(self.project, self.chat):
-            floor.lay_floor(self.project, self.chat)
+            floor.write_floor(self.project, self.chat)
         self.wrote += floor.promote_lasting(self.project, self.chat, name)
         left = _still_open(self.documents, name)
         closed = self.documents.close(name, result)

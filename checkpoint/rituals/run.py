@@ -18,7 +18,7 @@ from checkpoint.rituals.replacing import settle_claims
 from checkpoint.session import Session
 from checkpoint.storage.parts import part
 from checkpoint.threads import in_thread
-from checkpoint.tools.loop import Outcome, run_errand
+from checkpoint.tools.loop import SideTurnResult, run_side_turn
 from checkpoint.window import life
 from checkpoint.window.life import Ritual
 from checkpoint.window.meter import fixed_tokens
@@ -26,7 +26,7 @@ from checkpoint.window.meter import fixed_tokens
 
 @part("read")
 @dataclass
-class _Read:
+class _Coverage:
     covered: int = 0  # the person's newest message that a capture or a ritual has read
     captured: int = 0  # and the newest that a capture has tried to
     noted: int = 0  # the newest message when the model was last asked for notes
@@ -39,7 +39,7 @@ async def run_rituals(session: Session, fill: float, idle: bool = False) -> list
         await in_thread(lambda: observe(session.project, chat))
     can_ask, ran = chat.in_memory and not session.marks.cramped, []
     while ritual := (move := session.next_step(fill)).ritual:
-        started, recorder, outcome = time.monotonic(), Recorder(project, chat), Outcome()
+        started, recorder, outcome = time.monotonic(), Recorder(project, chat), SideTurnResult()
         facts = {"fill": session.fill(session.view()) if chat.in_memory else chat.state.fill, "idle": idle}
         if not idle:  # idle work is meant to be interrupted
             chat.update_session(phase=life.attempted(chat.phase, ritual))
@@ -60,23 +60,23 @@ async def run_rituals(session: Session, fill: float, idle: bool = False) -> list
     return ran
 
 
-async def _hold(session: Session, ritual: Ritual, recorder: Recorder, ending: bool) -> Outcome:
+async def _hold(session: Session, ritual: Ritual, recorder: Recorder, ending: bool) -> SideTurnResult:
     """HANDOFF asks for decisions only if the person has said something since HARD, and then for the notes."""
     if ritual != "handoff":
         return await _ask(session, ritual, recorder, ending)
-    chat, outcome = session.chat, Outcome()
-    if chat.seen.asked > chat.part(_Read).covered and not session.habits.keeps_failing:
+    chat, outcome = session.chat, SideTurnResult()
+    if chat.seen.asked > chat.part(_Coverage).covered and not session.habits.keeps_failing:
         outcome = await _ask(session, ritual, recorder, ending)
     if outcome.failure or "closed" in recorder.kinds:
         return outcome
     notes = await _ask(session, ritual, recorder, ending, for_notes=True, after=outcome)
-    chat.part(_Read).noted = chat.seen.numbered
+    chat.part(_Coverage).noted = chat.seen.numbered
     return replace(notes, level=outcome.level if notes.level != "tools" and outcome.level != "floor" else notes.level)
 
 
 def has_new_work(project: Project, chat: Chat) -> bool:
     """Whether there are steps that the model was not yet asked to write notes on."""
-    is_new = WorkingState(project, chat).work.stepped > chat.part(_Read).noted
+    is_new = WorkingState(project, chat).work.stepped > chat.part(_Coverage).noted
     is_closed = bool(chat.state.workpaper) and not task.current_workpaper(project, chat)
     return is_new and chat.in_memory and not (chat.state.parent or chat.phase.ended or is_closed)
 
@@ -88,7 +88,7 @@ async def write_notes(session: Session) -> bool:
         return False
     started, recorder = time.monotonic(), Recorder(project, chat)
     outcome = await _ask(session, "capture", recorder, for_notes=True)
-    chat.part(_Read).noted = chat.seen.numbered
+    chat.part(_Coverage).noted = chat.seen.numbered
     await in_thread(lambda: _finish_aside(session, "notes", recorder, outcome, started))
     return "resume" in recorder.kinds
 
@@ -121,7 +121,7 @@ def log_unlogged(session: Session) -> None:
 async def capture(session: Session) -> None:
     """Pick up the decisions of the person's unread messages, and check the work against those in force."""
     project, chat = session.project, session.chat
-    read = chat.part(_Read)
+    read = chat.part(_Coverage)
     if chat.state.parent or chat.seen.asked <= max(read.covered, read.captured):
         return
     started, recorder = time.monotonic(), Recorder(project, chat)
@@ -130,11 +130,11 @@ async def capture(session: Session) -> None:
     await in_thread(lambda: _finish_aside(session, "capture", recorder, outcome, started))
 
 
-def _finish_aside(session: Session, event: str, recorder: Recorder, outcome: Outcome, started: float) -> None:
+def _finish_aside(session: Session, event: str, recorder: Recorder, outcome: SideTurnResult, started: float) -> None:
     project, chat = session.project, session.chat
     if task.current_workpaper(project, chat):
         with project.tree.deferred():
-            floor.lay_floor(project, chat)
+            floor.write_floor(project, chat)
         _come_to_rest(project, chat, idle=True)
     session.habits.save(session.model.name, chat.part(RitualHabits))
     project.store(chat)
@@ -148,7 +148,7 @@ def _come_to_rest(project: Project, chat: Chat, idle: bool) -> None:
         project.rest(chat)
 
 
-def _report(recorder: Recorder, outcome: Outcome, started: float) -> dict[str, object]:
+def _report(recorder: Recorder, outcome: SideTurnResult, started: float) -> dict[str, object]:
     return {
         "level": outcome.level,
         "seconds": round(time.monotonic() - started, 2),
@@ -158,7 +158,7 @@ def _report(recorder: Recorder, outcome: Outcome, started: float) -> dict[str, o
         "cached": outcome.cached,
         "wrote": recorder.wrote,  # the floor adds to this list
         "refused": len(outcome.refused),
-        "covered": recorder.chat.part(_Read).covered,
+        "covered": recorder.chat.part(_Coverage).covered,
     }
 
 
@@ -173,23 +173,25 @@ async def _ask(
     recorder: Recorder,
     ending: bool = False,
     for_notes: bool = False,
-    after: Outcome | None = None,
-) -> Outcome:
+    after: SideTurnResult | None = None,
+) -> SideTurnResult:
     """A second try follows where the first has corrected the window, or shown that the model thinks for longer."""
-    outcome, read, habits, share = after or Outcome(), session.chat.part(_Read), session.habits, 1.0
+    outcome, read, habits, share = after or SideTurnResult(), session.chat.part(_Coverage), session.habits, 1.0
     for _ in range(2):
         planned = await in_thread(partial(plan, session, purpose, recorder, read.covered, ending, share, for_notes))
         if planned is None:
             break
-        errand, covered = planned
+        side_turn, covered = planned
         session.gauge.side_turn_since_reply = True
-        outcome = await run_errand(session.model, errand, after=outcome)
+        outcome = await run_side_turn(session.model, side_turn, after=outcome)
         _note_thinking(session, purpose, outcome)
-        is_read = outcome.level != "floor" or (outcome.prose and errand.ask_text is None and not habits.keeps_failing)
+        is_read = outcome.level != "floor" or (
+            outcome.prose and side_turn.ask_text is None and not habits.keeps_failing
+        )
         if is_read and not (for_notes or _is_prose_alone(outcome)):
             read.covered = max(read.covered, covered)
         if isinstance(outcome.error, Overflow):
-            estimate, share = (errand.estimate or 0) + fixed_tokens(errand.offered or []), 0.75
+            estimate, share = (side_turn.estimate or 0) + fixed_tokens(side_turn.offered or []), 0.75
             session.meter.overflowed(estimate, outcome.error.prompt_tokens)
         elif not outcome.starved or outcome.level != "floor" or habits.keeps_failing or purpose == "capture":
             break
@@ -200,12 +202,12 @@ async def _ask(
     return outcome
 
 
-def _is_prose_alone(outcome: Outcome) -> bool:
+def _is_prose_alone(outcome: SideTurnResult) -> bool:
     """Then the question about decisions has had no answer."""
     return [call for call, _ in outcome.accepted] == [as_notes(outcome.prose)]
 
 
-def _note_thinking(session: Session, purpose: Purpose, outcome: Outcome) -> None:
+def _note_thinking(session: Session, purpose: Purpose, outcome: SideTurnResult) -> None:
     if purpose == "capture":
         session.thinking.in_turn(outcome.thinking)
     elif outcome.rounds:
@@ -213,7 +215,7 @@ def _note_thinking(session: Session, purpose: Purpose, outcome: Outcome) -> None
         session.thinking.in_ritual(outcome.thinking * (2 if outcome.starved else 1), session.habits)
 
 
-def _watch_floors(session: Session, outcome: Outcome) -> None:
+def _watch_floors(session: Session, outcome: SideTurnResult) -> None:
     habits, name = session.habits, session.model.name
     habits.fruitless = habits.fruitless + 1 if outcome.level == "floor" else 0
     if not habits.keeps_failing:

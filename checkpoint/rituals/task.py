@@ -30,11 +30,11 @@ class Offer:
 
 @part("floor")
 @dataclass
-class Written:
+class WorkpaperProgress:
     """How far the chat's workpaper is up to date."""
 
     floored: int = 0  # the person's newest message that is in it
-    laid_state: int = 0  # a hash of the working state that it has
+    written_state: int = 0  # a hash of the working state that it has
     resumed: int = 0  # the newest message that the model had seen when it last wrote notes
     finished: bool = False  # it said in those that the task is complete
     unnamed: bool = False  # the workpaper is named after the chat's first words, until the model names the task
@@ -69,12 +69,12 @@ def workpaper(project: Project, chat: Chat, topic: str = "") -> str:
     if wanted and wanted.state != "closed" and may_join:
         return join(project, holder, wanted)
     is_title = holder is chat and bool(topic) and not (wanted or _NO_TITLE.fullmatch(topic) or ID.search(topic))
-    if name and is_title and chat.part(Written).unnamed:
+    if name and is_title and chat.part(WorkpaperProgress).unnamed:
         return _rename(project, chat, name, topic)
     if name:
         return name
     request, topic = _request(holder), topic if is_title or TOPIC_CODE.fullmatch(topic) else ""
-    holder.part(Written).unnamed = not is_title
+    holder.part(WorkpaperProgress).unnamed = not is_title
     title, salt = title_of(request) or holder.state.title or topic or "Task", holder.state.workpaper or ""
     paper = project.documents.open_workpaper(title, topic, holder.id, salt, request)
     project.event(holder, "document", doc="workpaper", path=project.shown(paper.path), text=paper.title)
@@ -85,7 +85,7 @@ def workpaper(project: Project, chat: Chat, topic: str = "") -> str:
 def _rename(project: Project, chat: Chat, name: str, title: str) -> str:
     """Only while no other chat knows the name."""
     paper = project.documents.workpaper(name)
-    chat.part(Written).unnamed = False
+    chat.part(WorkpaperProgress).unnamed = False
     if paper and paper.chats == (chat.id,):
         with suppress(FileError):
             chat.state.workpaper = name = project.documents.rename(name, title).name
@@ -99,8 +99,8 @@ def join(project: Project, chat: Chat, paper: Workpaper) -> str:
     if own and own.name != paper.name and own.chats == (chat.id,):
         project.documents.close(own.name, f"The work goes on in {paper.name}.")
     WorkingState(project, chat).inherit(paper.progress)
-    FileTrail(project, chat).mark_unlaid()
-    chat.state.workpaper, chat.part(Written).floored = paper.name, 0
+    FileTrail(project, chat).mark_unwritten()
+    chat.state.workpaper, chat.part(WorkpaperProgress).floored = paper.name, 0
     return paper.name
 
 

@@ -25,7 +25,7 @@ _SHORTEST = 12  # characters; a shorter quote stands anywhere by chance, so it h
 _ANYWHERE = 4  # and one of so few points nowhere, even if it is unique
 _SPELT_ALIKE = 85  # of 100
 _STATEMENTS = 4  # in one passage, at most
-_HITS = 5  # of each shelf
+_HITS = 5  # of each category
 _RECENT = 40  # of the person's messages, which are read whether or not search finds them
 _NUMBER = re.compile(r"\W*(?:[^\W\d]+ )?#(\d{1,12})\b\W*(.*)", re.DOTALL)
 
@@ -130,8 +130,8 @@ def _in_message(archive: Archive, source: Source, quote: str) -> _Place | None:
 
 def _places(archive: Archive, chat: str, quote: str) -> Iterator[_Place]:
     query = Query(archive, quote)
-    for shelf in CHATS:
-        for hit, _ in query.matches([shelf], _HITS, [chat], by_meaning=False, by_pairs=False):
+    for category in CHATS:
+        for hit, _ in query.matches([category], _HITS, [chat], by_meaning=False, by_pairs=False):
             assert hit.source
             for said in archive.read(hit.source):
                 if said.voice is hit.voice and said.text.startswith(hit.text, hit.start):

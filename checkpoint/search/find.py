@@ -11,14 +11,14 @@ from sqlmodel import Session
 
 from aams.records import Source, Voice
 from aams.secrets import redact
-from checkpoint.archive import Archive, Hit, Shelf, index
+from checkpoint.archive import Archive, Category, Hit, index
 from checkpoint.archive.terms import literals, terms
 from checkpoint.archive.texts import storable
 
 _END = 400  # characters read from each end of a long query: people put their request before or after a paste
 _TERMS = 32  # the rarest that are searched for
 _POSTINGS = 20_000  # matches that BM25 scores, which keeps a search as quick in a large archive
-_PAIRED = 4  # passages that one pair of the query's words may lift; on a shelf, all pairs lift twice as many
+_PAIRED = 4  # passages that one pair of the query's words may lift; in a category, all pairs lift twice as many
 _SHORTEST_STEM = 5  # letters from which an unknown word is looked for as the start of a compound
 _RANKS = 10  # the rank at which a vector counts half
 _BY_MEANING = 0.7  # what the nearest vector counts, where the best match of words counts 1
@@ -68,7 +68,7 @@ class Query:
 
     def matches(
         self,
-        shelves: Collection[Shelf],
+        categories: Collection[Category],
         most: int,
         chats: Collection[str] | None = None,
         undone: bool = False,
@@ -76,13 +76,13 @@ class Query:
         by_pairs: bool = True,
         but: Callable[[Hit], bool] = lambda hit: False,
     ) -> list[Match]:
-        """The best first; of equals, the newest. `most` are looked at on each shelf, and as many by meaning.
+        """The best first; of equals, the newest. `most` are looked at in each category, and as many by meaning.
 
         In a whole message, the way of asking outweighs the subject. So `by_pairs` lifts what has its rare pairs.
         `but` tells what is no result, such as the question itself, beside which all else would score next to nothing.
         """
-        archive, shelves = self._archive, [shelf for shelf in shelves if shelf in self._sizes]
-        vectors = archive.indexer.vectors if by_meaning and shelves else None
+        archive, categories = self._archive, [category for category in categories if category in self._sizes]
+        vectors = archive.indexer.vectors if by_meaning and categories else None
         # This runs beside the search by words.
         encoding = (
             vectors.ask(redact(self.text), wait_for_loading=not archive.indexer.serves_chats) if vectors else None
@@ -91,11 +91,11 @@ class Query:
         paired: dict[int, float] = {}
         with archive.db.read() as db:
             pairs = self._any_pair(db) if by_pairs else ""
-            for shelf in shelves if self.weights else ():
-                bm25 |= index.best(db, shelf, self._any_term(), most, chats, undone)
-                paired |= index.best(db, shelf, pairs, 2 * _PAIRED, chats, undone) if pairs else {}
+            for category in categories if self.weights else ():
+                bm25 |= index.best(db, category, self._any_term(), most, chats, undone)
+                paired |= index.best(db, category, pairs, 2 * _PAIRED, chats, undone) if pairs else {}
         bm25 = paired | bm25
-        alike = vectors.nearest(encoding, shelves, most) if vectors and encoding else {}
+        alike = vectors.nearest(encoding, categories, most) if vectors and encoding else {}
         ranks = {key: rank for rank, key in enumerate(alike) if key in bm25 or alike[key] >= _NEAR}
         hits = [hit for hit in archive.passages(bm25 | ranks, chats or ()) if _is_wanted(hit, chats, undone)]
         hits = [hit for hit in hits if not but(hit)]
@@ -138,7 +138,7 @@ class Query:
 def look_up(
     archive: Archive,
     text: str,
-    shelves: Collection[Shelf],
+    categories: Collection[Category],
     most: int,
     undone: bool = False,
     asked: Source | None = None,
@@ -152,24 +152,24 @@ def look_up(
         return hit.source is not None and hit.source == asked and not hit.partial
 
     with suppress(sqlite3.OperationalError):  # an archive that can't be written still has much to read
-        if Shelf.DOCUMENTS in shelves:
+        if Category.DOCUMENTS in categories:
             archive.copies.follow_documents()
         archive.indexer.catch_up()
     query = Query(archive, text)
     found = {
-        match.hit.id: match for match in query.matches(shelves, most, undone=undone, by_pairs=False, but=is_question)
+        match.hit.id: match for match in query.matches(categories, most, undone=undone, by_pairs=False, but=is_question)
     }
     if len(phrase := terms(query.text)[:_TERMS]) > 1:
         with archive.db.read() as db:
-            exact = [index.best(db, shelf, f'"{" ".join(phrase)}"', most, None, undone) for shelf in shelves]
+            exact = [index.best(db, category, f'"{" ".join(phrase)}"', most, None, undone) for category in categories]
         for hit in archive.passages([key for scores in exact for key in scores]):
             if not is_question(hit):
                 found[hit.id] = Match(hit, 1 + _BY_MEANING + (found[hit.id].score if hit.id in found else 0))
     return _ranked(found.values())[:most]
 
 
-def find(archive: Archive, text: str, shelves: Collection[Shelf], most: int, undone: bool = False) -> list[Hit]:
-    return [match.hit for match in look_up(archive, text, shelves, most, undone)]
+def find(archive: Archive, text: str, categories: Collection[Category], most: int, undone: bool = False) -> list[Hit]:
+    return [match.hit for match in look_up(archive, text, categories, most, undone)]
 
 
 def with_neighbours(archive: Archive, matches: Sequence[Match]) -> list[Hit]:

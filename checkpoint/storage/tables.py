@@ -129,22 +129,22 @@ class PassageRow(ProjectTable, table=True):
     __tablename__ = "archive_passages"
     __table_args__ = (
         Index("archive_passages_by_text", "text", "start"),
-        Index("archive_passages_by_shelf", "shelf"),
+        Index("archive_passages_by_category", "category"),
         _RISING_IDS,
     )
 
     id: int = Field(default=None, primary_key=True)
     text: int
     start: int
-    shelf: str
+    category: str
     body: str
 
 
-class ShelfSize(ProjectTable, table=True):
-    __tablename__ = "archive_shelves"
+class CategorySize(ProjectTable, table=True):
+    __tablename__ = "archive_categories"
     __table_args__ = _NO_ROWID
 
-    shelf: str = Field(primary_key=True)
+    category: str = Field(primary_key=True)
     passages: int
 
 

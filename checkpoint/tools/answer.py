@@ -9,13 +9,13 @@ from checkpoint.window.tokens import count
 
 
 @dataclass(frozen=True)
-class Answer:
+class ModelAnswer:
     message: Json
     cut_off: bool  # by the token limit or the window
     facts: Json  # the completion's `usage`, and llama.cpp's `timings`
 
     @classmethod
-    def of(cls, completion: Json) -> "Answer":
+    def of(cls, completion: Json) -> "ModelAnswer":
         return cls(*answer_of(completion), completion)
 
     @property

@@ -58,11 +58,10 @@ class Arguments(BaseModel):
     def shape(cls) -> Json:
         """The JSON schema of the arguments. Titles and defaults would cost tokens in every prompt."""
         schema = cls.model_json_schema()
-        properties = {
-            name: {key: value for key, value in field.items() if key not in ("title", "default")}
-            for name, field in schema["properties"].items()
-            if name not in cls.unoffered
-        }
+        properties = {}
+        for name, field in schema["properties"].items():
+            if name not in cls.unoffered:
+                properties[name] = {key: value for key, value in field.items() if key not in ("title", "default")}
         own_first = sorted(properties, key=lambda name: name not in cls.__annotations__)
         properties = {name: properties[name] for name in own_first}
         return {"type": "object", "properties": properties, "required": schema.get("required", [])}

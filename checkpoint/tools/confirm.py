@@ -7,9 +7,9 @@ from aams.text.plain import one_line
 from checkpoint.model import Json, Model, Purpose
 from checkpoint.prompts import render
 from checkpoint.tools.arguments import ANY_CASE, Arguments
-from checkpoint.tools.loop import Errand, run_errand
+from checkpoint.tools.loop import SideTurn, run_side_turn
 from checkpoint.tools.text_calls import Form
-from checkpoint.tools.toolbox import Call, Toolbox
+from checkpoint.tools.toolbox import Toolbox, ToolCall
 
 Relation = Literal["replaces", "answers", "repeats", "covers", "withdraws"]
 _YES = re.compile(r"\W*yes\W*?(?:[.!\n].*)?", re.IGNORECASE | re.DOTALL)
@@ -25,17 +25,17 @@ async def confirm(
     model: Model, purpose: Purpose, relation: Relation, old: str, new: str, extra: Json | None = None, thinking: int = 0
 ) -> bool:
     """True only for a clear yes. `extra` are the chat's request fields, and `thinking` what its model needs."""
-    errand = Errand(
+    side_turn = SideTurn(
         purpose,
         Toolbox({_YesOrNo: lambda given: given.answer}),
         [],
         ask_tools=None,
         ask_text=render("confirm", relation=relation, old=one_line(old), new=one_line(new)),
-        form=Form(_YesOrNo.shape() | {"additionalProperties": False}, lambda filled: [Call("answer", filled)]),
+        form=Form(_YesOrNo.shape() | {"additionalProperties": False}, lambda filled: [ToolCall("answer", filled)]),
         extra=extra or {},
         tokens=_TOKENS,
         thinking=thinking,
     )
-    outcome = await run_errand(model, errand)
+    outcome = await run_side_turn(model, side_turn)
     answers = {result.text for _, result in outcome.accepted}
     return answers == {"yes"} or (not answers and bool(_YES.fullmatch(outcome.prose)))

@@ -6,19 +6,19 @@ from typing import NamedTuple
 from checkpoint.model import Json
 from checkpoint.tools.arguments import Arguments
 from checkpoint.tools.text_calls import Form
-from checkpoint.tools.toolbox import Call
+from checkpoint.tools.toolbox import ToolCall
 
 TEXT: Json = {"type": "string", "maxLength": 300}
 
 
 class FormField(NamedTuple):
     schema: Json
-    call: Callable[[Json], Call | None]  # for one item. A bare text comes as {"text": ...}
+    call: Callable[[Json], ToolCall | None]  # for one item. A bare text comes as {"text": ...}
     required: bool = False
 
 
 def form_of(fields: Mapping[str, FormField]) -> Form:
-    def calls(filled: Json) -> list[Call]:
+    def calls(filled: Json) -> list[ToolCall]:
         found = []
         for name, field in fields.items():
             values = filled.get(name)

@@ -10,9 +10,9 @@ from checkpoint.conversation.request import calls_of
 from checkpoint.model import Json, Model, ModelError, Overflow, Purpose, Rerouted, ToolsUnsupported
 from checkpoint.prompts import render
 from checkpoint.threads import in_thread
-from checkpoint.tools.answer import Answer, usage_of
+from checkpoint.tools.answer import ModelAnswer, usage_of
 from checkpoint.tools.text_calls import Form, answer_in, read_calls
-from checkpoint.tools.toolbox import Call, Result, Toolbox
+from checkpoint.tools.toolbox import Toolbox, ToolCall, ToolResult
 from checkpoint.window.meter import Meter, fixed_tokens, message_tokens
 from checkpoint.window.strict import resendable
 
@@ -23,7 +23,7 @@ LEAST_THINKING = 2048  # tokens that a model which thinks at all may spend on it
 
 
 @dataclass(frozen=True)
-class Errand:
+class SideTurn:
     purpose: Purpose
     toolbox: Toolbox
     messages: list[Json]  # what comes before the instruction
@@ -42,15 +42,15 @@ class Errand:
     # Whether to stop after a round that did something. The default stops once no call failed.
     finished: Callable[[], bool] | None = None
     # The call that an answer in prose stands for. Unless prose is wanted, it counts only if nothing else does.
-    from_prose: Callable[[str], Call | None] = lambda prose: None
+    from_prose: Callable[[str], ToolCall | None] = lambda prose: None
     wants_prose: bool = False
 
 
 @dataclass
-class Outcome:
+class SideTurnResult:
     level: Level = "floor"
-    accepted: list[tuple[Call, Result]] = field(default_factory=list)
-    refused: list[tuple[Call, Result]] = field(default_factory=list)
+    accepted: list[tuple[ToolCall, ToolResult]] = field(default_factory=list)
+    refused: list[tuple[ToolCall, ToolResult]] = field(default_factory=list)
     rounds: int = 0
     prompt_tokens: int = 0
     completion_tokens: int = 0
@@ -61,7 +61,7 @@ class Outcome:
     schema_in_prompt: bool = False  # the cache was kept until a JSON schema was sent
     called_tools: bool | None = None  # whether the model made real tool calls; None if it wasn't asked to
     wrote_calls: bool = False  # asked for tool calls, it wrote them as text
-    failure: str | None = None  # what ended the errand early
+    failure: str | None = None  # what ended the side turn early
     error: ModelError | None = None
 
 
@@ -72,27 +72,27 @@ def with_instruction(messages: list[Json], instruction: str) -> list[Json]:
     return [*messages[:-1], appended(messages[-1], instruction)]
 
 
-async def run_errand(model: Model, errand: Errand, after: Outcome | None = None) -> Outcome:
+async def run_side_turn(model: Model, side_turn: SideTurn, after: SideTurnResult | None = None) -> SideTurnResult:
     """Ask at the `tools` level, then at the `text` level. A model's or a server's failure is in the outcome.
 
     `after` is an earlier try, whose costs the outcome includes.
     """
-    loop = _Loop(model, errand)
+    loop = _Loop(model, side_turn)
     if after:
-        loop.outcome = Outcome(
+        loop.outcome = SideTurnResult(
             rounds=after.rounds,
             prompt_tokens=after.prompt_tokens,
             completion_tokens=after.completion_tokens,
             cached=after.cached,
         )
     try:
-        async with asyncio.timeout(errand.seconds):
-            if errand.ask_tools is not None:
-                await loop.converse("tools", errand.ask_tools)
-            if errand.ask_text is not None and loop.outcome.level == "floor":
-                await loop.converse("text", errand.ask_text)
+        async with asyncio.timeout(side_turn.seconds):
+            if side_turn.ask_tools is not None:
+                await loop.converse("tools", side_turn.ask_tools)
+            if side_turn.ask_text is not None and loop.outcome.level == "floor":
+                await loop.converse("text", side_turn.ask_text)
     except TimeoutError:
-        loop.outcome.failure = f"the model took longer than {errand.seconds:g} s"
+        loop.outcome.failure = f"the model took longer than {side_turn.seconds:g} s"
     except ModelError as error:
         loop.outcome.failure, loop.outcome.error = str(error), error
     await loop.fall_back()
@@ -100,45 +100,45 @@ async def run_errand(model: Model, errand: Errand, after: Outcome | None = None)
 
 
 class _Loop:
-    def __init__(self, model: Model, errand: Errand) -> None:
-        self.model, self.errand, self.outcome = model, errand, Outcome()
-        self.constrained = errand.constrained
+    def __init__(self, model: Model, side_turn: SideTurn) -> None:
+        self.model, self.side_turn, self.outcome = model, side_turn, SideTurnResult()
+        self.constrained = side_turn.constrained
         self.refusal: tuple[list[Json], int] | None = None  # the prompt after real calls that were all refused
-        self.held: list[Call] = []  # written as text, which a small model does much worse than it fills in a form
-        self.prefix = sum(map(message_tokens, errand.messages)) if errand.estimate is None else errand.estimate
+        self.held: list[ToolCall] = []  # written as text, which a small model does much worse than it fills in a form
+        self.prefix = sum(map(message_tokens, side_turn.messages)) if side_turn.estimate is None else side_turn.estimate
 
     async def converse(self, level: Level, instruction: str) -> None:
-        errand, outcome = self.errand, self.outcome
-        messages, estimate = self.refusal or (errand.messages, self.prefix)
+        side_turn, outcome = self.side_turn, self.outcome
+        messages, estimate = self.refusal or (side_turn.messages, self.prefix)
         messages, estimate = (
             with_instruction(messages, instruction),
             estimate + message_tokens({"content": instruction}),
         )
-        seen: dict[str, Result] = {}
+        seen: dict[str, ToolResult] = {}
         # Shown its errors, a small model sends the same form again, or writes about the errors.
-        for _ in range(errand.rounds if level == "tools" else 1):
+        for _ in range(side_turn.rounds if level == "tools" else 1):
             answer = await self._ask(level, messages, estimate)
             if answer is None:
                 return
             made = calls_of(answer.message)[: -1 if answer.cut_off else None][:MOST_CALLS]
             text = answer.text or answer_in(answer.thoughts, answer.cut_off)
             if made:
-                calls = [Call(str(c["function"].get("name")), c["function"].get("arguments")) for c in made]
+                calls = [ToolCall(str(c["function"].get("name")), c["function"].get("arguments")) for c in made]
                 understood = False
             else:
-                calls, understood = read_calls(text, errand.toolbox, errand.form, answer.cut_off)
+                calls, understood = read_calls(text, side_turn.toolbox, side_turn.form, answer.cut_off)
             if answer.only_thought and not understood:
                 outcome.starved = True
                 return
-            if level == "tools" and not errand.wants_prose:
+            if level == "tools" and not side_turn.wants_prose:
                 outcome.called_tools = outcome.called_tools or bool(made)
-                if calls and errand.ask_text and not outcome.called_tools:
+                if calls and side_turn.ask_text and not outcome.called_tools:
                     self.held, outcome.wrote_calls = calls[:MOST_CALLS], True
                     return
             if not (calls or understood or answer.cut_off or seen):
                 outcome.prose = max(answer.text, outcome.prose, key=len)
-            if errand.wants_prose and not (calls or understood or answer.cut_off):
-                calls = list(filter(None, [errand.from_prose(answer.text)]))
+            if side_turn.wants_prose and not (calls or understood or answer.cut_off):
+                calls = list(filter(None, [side_turn.from_prose(answer.text)]))
             if understood and not calls and outcome.level == "floor":
                 outcome.level = "text"
             if seen.keys() >= set(map(repr, calls)):
@@ -147,61 +147,67 @@ class _Loop:
             results = [await self._run(call, "tools" if made else "text", seen) for call in calls[:MOST_CALLS]]
             # A model that makes one call at a time may have more to say; one that makes several has said it.
             complete = len(made) != 1 and all(result.ok for result in results)
-            if errand.finished() if errand.finished else complete:
+            if side_turn.finished() if side_turn.finished else complete:
                 return
             exchange = _exchange(answer.message, text, made, results)
             messages = [*messages, *exchange]
             estimate += sum(map(message_tokens, exchange))
             if self._room(estimate, level) < answer.thinking_tokens + SMALLEST_REPLY:
                 return  # another round would end in mid-thought
-            if len(outcome.accepted) == accepted and not errand.finished:
+            if len(outcome.accepted) == accepted and not side_turn.finished:
                 # Asked in the same way again, a small model says the same again. One that calls tools can read errors.
-                self.refusal = (messages, estimate) if made and self._room(estimate, level) > errand.tokens else None
+                self.refusal = (messages, estimate) if made and self._room(estimate, level) > side_turn.tokens else None
                 return
 
     async def fall_back(self) -> None:
         """Where the form gave no entry, the calls that were written as text count. Where nothing did, prose does."""
-        seen: dict[str, Result] = {}
+        seen: dict[str, ToolResult] = {}
         for call in () if self.outcome.accepted else self.held:
             await self._run(call, "text", seen)
         outcome = self.outcome
-        if outcome.level == "floor" and not outcome.refused and (notes := self.errand.from_prose(outcome.prose)):
+        if outcome.level == "floor" and not outcome.refused and (notes := self.side_turn.from_prose(outcome.prose)):
             await self._run(notes, "text", seen)
 
-    async def _run(self, call: Call, level: Level, seen: dict[str, Result]) -> Result:
+    async def _run(self, call: ToolCall, level: Level, seen: dict[str, ToolResult]) -> ToolResult:
         if repr(call) in seen:
             return seen[repr(call)]
-        result = seen[repr(call)] = await in_thread(lambda: self.errand.toolbox.run(call))
+        result = seen[repr(call)] = await in_thread(lambda: self.side_turn.toolbox.run(call))
         (self.outcome.accepted if result.ok else self.outcome.refused).append((call, result))
         if result.ok and self.outcome.level != "tools":
             self.outcome.level = level
         return result
 
     def _tools(self, level: Level) -> list[Json]:
-        errand = self.errand
-        return errand.offered if errand.offered is not None else errand.toolbox.schemas if level == "tools" else []
+        side_turn = self.side_turn
+        return (
+            side_turn.offered
+            if side_turn.offered is not None
+            else side_turn.toolbox.schemas
+            if level == "tools"
+            else []
+        )
 
     def _room(self, estimate: int, level: Level) -> int:
-        return self.errand.meter.longest_answer(estimate + fixed_tokens(self._tools(level)), self.model.window)
+        return self.side_turn.meter.longest_answer(estimate + fixed_tokens(self._tools(level)), self.model.window)
 
-    async def _ask(self, level: Level, messages: list[Json], estimate: int) -> Answer | None:
+    async def _ask(self, level: Level, messages: list[Json], estimate: int) -> ModelAnswer | None:
         """One call, or None where this level can't go on."""
-        errand, outcome, tools = self.errand, self.outcome, self._tools(level)
-        limit = errand.tokens + (max(2 * errand.thinking, LEAST_THINKING) if errand.thinking else 0)
+        side_turn, outcome, tools = self.side_turn, self.outcome, self._tools(level)
+        limit = side_turn.tokens + (max(2 * side_turn.thinking, LEAST_THINKING) if side_turn.thinking else 0)
         while True:
             room = self._room(estimate, level)
             if room < SMALLEST_REPLY:
                 return None
-            body = {**errand.extra, "messages": messages, "max_tokens": min(limit, room)}
-            if not errand.thinking:  # greedy thinking runs in circles
+            body = {**side_turn.extra, "messages": messages, "max_tokens": min(limit, room)}
+            if not side_turn.thinking:  # greedy thinking runs in circles
                 body["temperature"] = 0
             if tools:  # and no `tool_choice`: for "none", some servers leave the tools out of the prompt
                 body["tools"] = tools
             if level == "text" and self.constrained:
-                schema = {"name": errand.purpose, "schema": errand.form.schema}
+                schema = {"name": side_turn.purpose, "schema": side_turn.form.schema}
                 body["response_format"] = {"type": "json_schema", "json_schema": schema}
             try:
-                completion = await self.model.complete({"model": self.model.name, **body}, errand.purpose)
+                completion = await self.model.complete({"model": self.model.name, **body}, side_turn.purpose)
             except Rerouted:
                 continue
             except ToolsUnsupported:
@@ -214,9 +220,9 @@ class _Loop:
                     raise
                 self.constrained = False  # not every server knows json_schema
             else:
-                return self._note(Answer.of(completion), constrained="response_format" in body)
+                return self._note(ModelAnswer.of(completion), constrained="response_format" in body)
 
-    def _note(self, answer: Answer, constrained: bool) -> Answer:
+    def _note(self, answer: ModelAnswer, constrained: bool) -> ModelAnswer:
         outcome, prompt, cached = self.outcome, usage_of(answer.facts, "prompt_tokens"), answer.cached_tokens
         if constrained and cached is not None and outcome.cached and 2 * cached < (outcome.cached[0] or 0):
             outcome.schema_in_prompt = True
@@ -228,7 +234,7 @@ class _Loop:
         return answer
 
 
-def _exchange(message: Json, text: str, made: list[Json], results: list[Result]) -> list[Json]:
+def _exchange(message: Json, text: str, made: list[Json], results: list[ToolResult]) -> list[Json]:
     """The model's reply and what came of it, for the next round."""
     if made:
         return [{**message, "role": "assistant", "tool_calls": [resendable(call) for call in made]}] + [

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from checkpoint.model import Json
 from checkpoint.tools.arguments import LONGEST_ARGUMENTS
-from checkpoint.tools.toolbox import Call, Toolbox
+from checkpoint.tools.toolbox import Toolbox, ToolCall
 
 _THOUGHTS = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 _LAST_CALLS = re.compile(r"(?:<tool_call>(?:(?!</?tool_call>).)*</tool_call>\s*)+\Z", re.DOTALL)
@@ -22,20 +22,20 @@ class Form:
     """A JSON schema for the model to fill in, and the calls that a filled one stands for."""
 
     schema: Json
-    calls: Callable[[Json], list[Call]]  # must put up with any JSON object: not every server enforces the schema
+    calls: Callable[[Json], list[ToolCall]]  # must put up with any JSON object: not every server enforces the schema
 
 
-def read_calls(text: str, toolbox: Toolbox, form: Form, cut_off: bool) -> tuple[list[Call], bool]:
+def read_calls(text: str, toolbox: Toolbox, form: Form, cut_off: bool) -> tuple[list[ToolCall], bool]:
     """The calls in a reply's text, and whether it was understood at all: an empty form is an answer too."""
     text = _THOUGHTS.sub("", text[:LONGEST_ARGUMENTS])
-    calls = [Call(name, dict(_XML_PARAMETER.findall(inner))) for name, inner in _XML_CALL.findall(text)]
+    calls = [ToolCall(name, dict(_XML_PARAMETER.findall(inner))) for name, inner in _XML_CALL.findall(text)]
     if calls:
         return calls, True
     understood = False
     for before, value in _json_values(text, cut_off):
         named = _NAME_BEFORE.search(before[-80:])
         if named and named[1] in toolbox.tools:
-            calls.append(Call(named[1], value))
+            calls.append(ToolCall(named[1], value))
         elif found := list(_shaped_like_calls(value)):
             calls += found
         elif isinstance(value, dict) and value.keys() & form.schema.get("properties", {}).keys():
@@ -63,13 +63,13 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _shaped_like_calls(value: object) -> Iterator[Call]:
+def _shaped_like_calls(value: object) -> Iterator[ToolCall]:
     if isinstance(value, list):
         for item in value:
             yield from _shaped_like_calls(item)
     elif isinstance(value, dict):
         if isinstance(value.get("name"), str) and value.keys() & {"arguments", "parameters"}:
-            yield Call(value["name"], value.get("arguments", value.get("parameters")))
+            yield ToolCall(value["name"], value.get("arguments", value.get("parameters")))
         for wrapper in ("calls", "tool_calls", "function"):
             yield from _shaped_like_calls(value.get(wrapper))
 

@@ -10,13 +10,13 @@ from checkpoint.tools.arguments import Arguments, ToolError
 
 
 @dataclass(frozen=True)
-class Call:
+class ToolCall:
     name: str
     arguments: object  # JSON text, or already parsed
 
 
 @dataclass(frozen=True)
-class Result:
+class ToolResult:
     ok: bool
     text: str
     failure: str | None = None  # the call was right, and the disk failed
@@ -32,14 +32,16 @@ class Toolbox:
     def schemas(self) -> list[Json]:
         return [tool.offer() for tool in self._runs]
 
-    def run(self, call: Call) -> Result:
+    def run(self, call: ToolCall) -> ToolResult:
         tool = self.tools.get(call.name)
         if tool is None:
-            return Result(False, f"Error: this tool was not run. Only these can be used now: {', '.join(self.tools)}.")
+            return ToolResult(
+                False, f"Error: this tool was not run. Only these can be used now: {', '.join(self.tools)}."
+            )
         try:
-            return Result(True, self._runs[tool](tool.read(call.arguments)))
+            return ToolResult(True, self._runs[tool](tool.read(call.arguments)))
         except ToolError as error:
-            return Result(False, f"Error: {error}. Correct the call to {tool.name} and send it again.")
+            return ToolResult(False, f"Error: {error}. Correct the call to {tool.name} and send it again.")
         except DocumentError as error:
             failure = str(error) if isinstance(error, OSError) else None
-            return Result(False, f"Error: nothing was written. {error}", failure)
+            return ToolResult(False, f"Error: nothing was written. {error}", failure)

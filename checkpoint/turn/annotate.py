@@ -12,7 +12,7 @@ def annotate(session: Session) -> View:
     unsent = [entry for entry in view.entries[-64:] if entry.number > session.gauge.sent]
     room = session.meter.in_estimates(session.room_for_answer(view)) // 3
     for entry, text in Addons(session.project, chat).annotate(Outgoing(view, unsent, room, session.share())):
-        chat.redress(entry, attachment=f"{entry.dress.attachment}\n\n{text}".strip())
+        chat.adjust(entry, attachment=f"{entry.adjustments.attachment}\n\n{text}".strip())
         session.project.event_later(chat, "attachment", message=entry.number, text=text)
     session.gauge.sent = max(session.gauge.sent, chat.live[-1].number)
     if not session.fits(view := session.view()):

@@ -1,12 +1,12 @@
 """Whether side turns cost a model its prompt cache. Some can't roll theirs back, and read the whole prompt again."""
 
 from checkpoint.session import Session
-from checkpoint.tools.answer import Answer, usage_of
+from checkpoint.tools.answer import ModelAnswer, usage_of
 
 SMALLEST_PROMPT = 1024  # tokens; servers cache none that is shorter, or read it in no time
 
 
-def watch_cache(session: Session, answer: Answer, waited: float | None) -> None:
+def watch_cache(session: Session, answer: ModelAnswer, waited: float | None) -> None:
     """Call it before the meter learns of this answer. `waited` is the time to its first token, where that is known."""
     gauge, meter, habits = session.gauge, session.meter, session.habits
     after_side_turn, gauge.side_turn_since_reply = gauge.side_turn_since_reply, False

@@ -14,7 +14,6 @@ from checkpoint.rituals.recorder import Recorder
 from checkpoint.rituals.run import run_rituals
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
-from checkpoint.turn.forward import OwnAnswer
 from checkpoint.turn.opening import build_brief_anew
 from checkpoint.turn.reply import Reply
 from checkpoint.window.life import FULL
@@ -29,18 +28,18 @@ HELP = (
 _MILESTONES = ("ritual", "handoff", "decision", "check", "stop", "loop", "failure", "error")
 
 
-async def answer_command(reply: Reply) -> None:
-    """If the person's message is a command, its result is the answer."""
+async def answer_command(reply: Reply) -> str | None:
+    """The command's result, if the person's message is one."""
     session, window = reply.session, reply.session.model.window
     if not (command := command_in(reply.request.command)):
-        return
+        return None
     reply.expect(await session.counting(session.view))
     try:
         result = await obey(session, *command)
     except (DocumentError, OSError) as error:
         result = f"That failed: {error}"
     status = f"session {reply.number}, {reply.fill:.0%} full ({round(reply.fill * window):,} of {window:,} tokens)"
-    raise OwnAnswer(f"Baton: {status}.\n\n{result}")
+    return f"Baton: {status}.\n\n{result}"
 
 
 async def carry_out(session: Session, name: str, argument: str = "") -> Json:
@@ -59,7 +58,7 @@ async def obey(session: Session, name: str, argument: str = "") -> str:
         return await _continue(session, argument)
     if name in ("checkpoint", "handoff"):
         owed = await run_rituals(session, FULL if name == "handoff" else session.marks.hard)
-        paper = await in_thread(lambda: floor.lay_floor(project, chat))
+        paper = await in_thread(lambda: floor.write_floor(project, chat))
         ran = ", ".join(f"{ritual.upper()} ({chat.phase.rituals[ritual]})" for ritual in owed)
         result = f"Documented in {paper}" + (f": {ran}." if ran else ".")
         return result + (" The next message starts a fresh window." if name == "handoff" else "")

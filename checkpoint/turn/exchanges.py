@@ -14,7 +14,7 @@ from checkpoint.rituals.replacing import settle_claims
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
 from checkpoint.tools.loop import MOST_CALLS
-from checkpoint.tools.toolbox import Call, Result
+from checkpoint.tools.toolbox import ToolCall, ToolResult
 from checkpoint.turn.relay import Round
 from checkpoint.window.strict import resendable
 from checkpoint.window.view import View
@@ -94,16 +94,16 @@ async def _run(session: Session, view: View, calls: list[Json]) -> list[str]:
     return [result.text for result in results]
 
 
-def _results(session: Session, view: View, recorder: Recorder, calls: list[Json]) -> list[Result]:
+def _results(session: Session, view: View, recorder: Recorder, calls: list[Json]) -> list[ToolResult]:
     project, chat = session.project, session.chat
     project.store(chat)  # a quote is looked for in the archive
     room = session.meter.in_estimates(session.room_for_answer(view)) // (len(calls) + 1)
     recorder.recall_budget = max(100, min(session.share() // 2, 2000, room))
     toolbox, results = recorder.toolbox, []
     for call in calls:
-        result = Result(False, "Error: Baton could not do that now. Go on with the task.")
+        result = ToolResult(False, "Error: Baton could not do that now. Go on with the task.")
         with project.guarded(chat, f"running {call['function']['name']}"):
-            result = toolbox.run(Call(call["function"]["name"], call["function"]["arguments"]))
+            result = toolbox.run(ToolCall(call["function"]["name"], call["function"]["arguments"]))
         if result.failure:
             project.fail(chat, "writing the documents", result.failure)
         results.append(result)

@@ -16,16 +16,9 @@ from checkpoint.window import policy
 from checkpoint.window.meter import message_tokens
 
 Chunks = AsyncGenerator[list[Json], None]
-MakeRoom = Callable[[bool], Awaitable[None]]
+MakeRoom = Callable[[bool], Awaitable[str | None]]  # gives Baton's own answer, if the chat has to stop
 _NO_ANSWER = "The model kept calling Baton's tools and gave no answer, so the turn ends here."
 _LIMITS = ("max_tokens", "max_completion_tokens")
-
-
-class OwnAnswer(Exception):
-    """Baton answers this request itself, with this text."""
-
-    async def chunks(self, relay: Relay) -> Chunks:
-        yield relay.say(str(self))
 
 
 def within(body: Json, room: int) -> Json:
@@ -107,12 +100,11 @@ class Forward:
                         return
                     if session.fits(self._view):
                         continue
-            try:
-                async with chat.lock:
-                    await make_room(overflowed)
-                    self._take_view()
-            except OwnAnswer as answer:
-                yield relay.say(str(answer))
+            async with chat.lock:
+                stop = await make_room(overflowed)
+                self._take_view()
+            if stop:
+                yield relay.say(stop)
                 return
 
     def _timing(self, before: Callable[[], list[Json]]) -> Callable[[], list[Json]]:
@@ -153,7 +145,8 @@ class Forward:
         if self.relay.tools and session.own_tools:
             body |= {"tools": view.tools, "tool_choice": "none"} if last else {"tools": view.tools}
         body = within(body, session.room_for_answer(view) // (2 if self._shortened else 1))
-        limit, wanted = (max(each.get(name) or 0 for name in _LIMITS) for each in (body, asked))
+        limit = max(body.get(name) or 0 for name in _LIMITS)
+        wanted = max(asked.get(name) or 0 for name in _LIMITS)
         estimate, streamed = view.tokens + session.extra, bool(body.get("stream"))
         self.sent = usage.Sent(view, self._number, estimate, session.predict(view), limit, limit < wanted, streamed)
         return body

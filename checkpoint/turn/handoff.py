@@ -12,7 +12,6 @@ from checkpoint.rituals.run import run_rituals
 from checkpoint.session import Session
 from checkpoint.storage.parts import part
 from checkpoint.threads import in_thread
-from checkpoint.turn.forward import OwnAnswer
 from checkpoint.turn.opening import open_session
 from checkpoint.window.meter import fixed_tokens
 from checkpoint.window.view import View
@@ -38,14 +37,15 @@ async def open_first(session: Session) -> None:
         await in_thread(begin)
 
 
-async def move_on(session: Session, overflowed: bool = False) -> None:
-    """If the session has ended: run what it still owes, and open the next."""
+async def move_on(session: Session, overflowed: bool = False) -> str | None:
+    """If the session has ended, run what it still owes and open the next. Returns the answer if the chat stops here."""
     if not session.chat.phase.ended:
-        return
+        return None
     await run_rituals(session, 0)
     if session.chat.phase.ended == "handoff" and stops(session):
-        raise OwnAnswer(await in_thread(lambda: _stop_answer(session)))
+        return await in_thread(lambda: _stop_answer(session))
     await in_thread(lambda: _open_next(session, overflowed))
+    return None
 
 
 def _open_next(session: Session, overflowed: bool) -> None:
@@ -73,7 +73,7 @@ def _stop_answer(session: Session) -> str:
     project, chat = session.project, session.chat
     lines = ["This window is full."]
     with project.guarded(chat, "writing the documents"):
-        if paper := project.documents.workpaper(floor.lay_floor(project, chat)):
+        if paper := project.documents.workpaper(floor.write_floor(project, chat)):
             lines += [
                 f"The task is documented in {project.shown(paper.path)}.",
                 *paper.handover[:1],

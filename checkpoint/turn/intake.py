@@ -5,12 +5,12 @@ from functools import partial
 from itertools import takewhile
 from typing import Literal
 
-from checkpoint.addons.git_commands import Running, after_git, look_after_git
+from checkpoint.addons.git_commands import RunningGit, after_git, look_after_git
 from checkpoint.addons.observing import observe
 from checkpoint.chat.chat import Chat
 from checkpoint.conversation import history as histories
 from checkpoint.conversation.alignment import common_lines
-from checkpoint.conversation.entry import Change
+from checkpoint.conversation.entry import HistoryChange
 from checkpoint.conversation.history import SHORT_CHAT, shared_prefix
 from checkpoint.conversation.message import Message, digest
 from checkpoint.conversation.request import Conversation
@@ -31,7 +31,7 @@ MANY_MESSAGES = 2000  # more are parsed in a thread
 
 
 @dataclass
-class Request:
+class TurnRequest:
     conversation: Conversation
     history: list[Message]
     kind: str  # turn, side or compaction
@@ -52,7 +52,7 @@ class Request:
         return next((message for message in asked if message.words or message.command), None)
 
 
-async def identify(project: Project, conversation: Conversation) -> tuple[Chat, Request]:
+async def identify(project: Project, conversation: Conversation) -> tuple[Chat, TurnRequest]:
     find = partial(project.chats.identify, conversation)
     chat, history = await in_thread(find) if len(conversation.history) > MANY_MESSAGES else find()
     if chat.seen.trails and len(history) > 1 and history[-1].role == "user" and history[-2].role != "assistant":
@@ -60,7 +60,7 @@ async def identify(project: Project, conversation: Conversation) -> tuple[Chat, 
         conversation = replace(
             conversation, history=conversation.history[:-1], trailer=[last.raw, *conversation.trailer]
         )
-    return chat, Request(conversation, history, _kind_of(conversation, chat, history))
+    return chat, TurnRequest(conversation, history, _kind_of(conversation, chat, history))
 
 
 def _kind_of(conversation: Conversation, chat: Chat, history: list[Message]) -> str:
@@ -92,7 +92,7 @@ def _flattens(chat: Chat, history: list[Message]) -> bool:
     return len(starts) > 3 and 2 * sum(start in text for start in starts) > len(starts)
 
 
-async def reconcile(session: Session, request: Request) -> None:
+async def reconcile(session: Session, request: TurnRequest) -> None:
     project, chat = session.project, session.chat
     _introduce(session, request)
     if project.tree.files.has_news() or project.tree.main.files.has_news():
@@ -100,7 +100,7 @@ async def reconcile(session: Session, request: Request) -> None:
     # Claude Code has only the start of its history summarised, which is no undo.
     if request.kind == "turn" or len(request.history) >= max(1, len(chat.live)):
         await _take_in(session, request.conversation, request.history)
-    if project.tree.files.is_due or chat.part(Running).verb:
+    if project.tree.files.is_due or chat.part(RunningGit).verb:
         await in_thread(lambda: after_git(project, chat))
     session.extra = sum(map(message_tokens, request.conversation.trailer))
     with project.guarded(chat, "looking over the files"):
@@ -108,13 +108,13 @@ async def reconcile(session: Session, request: Request) -> None:
             project.notify(chat, problem, once=True)
 
 
-async def catch_up(session: Session, request: Request) -> None:
+async def catch_up(session: Session, request: TurnRequest) -> None:
     """A parallel request may have moved the chat on."""
     if session.chat.live[-1].chain != request.history[-1].chain:
         await _take_in(session, request.conversation, request.history)
 
 
-def _introduce(session: Session, request: Request) -> None:
+def _introduce(session: Session, request: TurnRequest) -> None:
     project, chat, model, conversation = session.project, session.chat, session.model, request.conversation
     state = chat.state
     if state.model != model.name and state.model:
@@ -146,7 +146,7 @@ async def _take_in(session: Session, conversation: Conversation, history: list[M
     if swapped:
         change = histories.reconcile(chat.live, chat.undone, history, compacted=True)
     if change.gone and _is_no_summary(history) and chat.session.number == 1 and not (swapped or chat.phase.ended):
-        change = Change(change.entries, undone=change.gone)  # taken back to its very start
+        change = HistoryChange(change.entries, undone=change.gone)  # taken back to its very start
     if _is_compaction(chat, change):
         await end_by_compaction(session)
     elif chat.in_memory and not chat.phase.ended and any(message_of(entry).words for entry in change.undone):
@@ -184,7 +184,7 @@ async def _take_in(session: Session, conversation: Conversation, history: list[M
         _cut_off(chat, "undo")
 
 
-def _without_rebuilt_lines(chat: Chat, change: Change) -> Change:
+def _without_rebuilt_lines(chat: Chat, change: HistoryChange) -> HistoryChange:
     """A message's words are what it says now. But lines that change in two requests in a row are the client's."""
     rewritten = []
     for entry, words in change.rewritten:
@@ -209,11 +209,11 @@ def _cut_off(chat: Chat, reason: Literal["compaction", "undo"]) -> None:
         chat.update_session(phase=phase)
 
 
-def _is_compaction(chat: Chat, change: Change) -> bool:
+def _is_compaction(chat: Chat, change: HistoryChange) -> bool:
     """A client that sheds a message or two at a time doesn't end a session each time; recall covers those."""
-    lost = sum(entry.number > chat.session.after and not entry.dress.left_out for entry in change.gone)
+    lost = sum(entry.number > chat.session.after and not entry.adjustments.left_out for entry in change.gone)
     return lost > 2 and 3 * lost >= len(in_session(chat.live, chat.session))
 
 
-def _lost_its_start(chat: Chat, change: Change) -> bool:
-    return any(entry.number <= chat.session.after or entry.dress.left_out for entry in change.undone)
+def _lost_its_start(chat: Chat, change: HistoryChange) -> bool:
+    return any(entry.number <= chat.session.after or entry.adjustments.left_out for entry in change.undone)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from aams.records import Voice
 from aams.secrets import redact
 from checkpoint.addons import Addons
-from checkpoint.brief.build import Brief, Situation, build_brief
+from checkpoint.brief.build import Brief, BriefInputs, build_brief
 from checkpoint.brief.in_force import unasked
 from checkpoint.brief.receipt import check_receipt
 from checkpoint.prompts import render
@@ -57,7 +57,7 @@ def brief_for(session: Session, budget: int, in_view: Mapping[int, bool]) -> Bri
     project, chat = session.project, session.chat
     budget = min(budget - 8, LONGEST_BRIEF)
     request = next((message.words for message in reversed(chat.history) if message.words), "")
-    situation = Situation(
+    situation = BriefInputs(
         chat=chat.id,
         session=chat.session.number,
         workpaper=task.current_workpaper(project, chat),
@@ -68,7 +68,7 @@ def brief_for(session: Session, budget: int, in_view: Mapping[int, bool]) -> Bri
         memory_budget=int(session.model.window * project.memory.settings.share),
         unstored=chat.unstored if sum(in_view.values()) < len(chat.live) else (),
         parent=chat.state.parent,
-        notes=chat.part(task.Written).own_notes,
+        notes=chat.part(task.WorkpaperProgress).own_notes,
     )
     return build_brief(project.entries, situation, Addons(project, chat, in_view).sections())
 
@@ -88,7 +88,7 @@ def cut_if_too_large(session: Session) -> View:
         most = policy.cap([piece.tokens for _, piece in new], share) or share
         for entry, piece in new:
             if piece.tokens > most:
-                chat.redress(entry, cut=most)
+                chat.adjust(entry, cut=most)
     return session.view()
 
 
@@ -99,7 +99,7 @@ def _trim(session: Session) -> None:
     for entry, piece in zip(view.entries, view.pieces, strict=True):
         # A long request that has been read once mustn't fill every later window too.
         if answered and message_of(entry).is_request and piece.tokens > share:
-            chat.redress(entry, cut=max(policy.SMALLEST_CUT, share))
+            chat.adjust(entry, cut=max(policy.SMALLEST_CUT, share))
     view = session.view()
     history = view.parts["history"]
     others = sum(shape.tokens for shape in view.shapes() if not shape.request)
@@ -110,7 +110,7 @@ def _trim(session: Session) -> None:
     size = policy.cap([piece.tokens for piece in view.pieces], min(max(share, free // 3), free * 3 // 4))
     for entry, piece in zip(view.entries, view.pieces, strict=True):
         if size is not None and piece.tokens > size:
-            chat.redress(entry, cut=size)
+            chat.adjust(entry, cut=size)
 
 
 def _words_alone(session: Session, budget: int) -> str:

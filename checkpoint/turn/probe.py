@@ -14,7 +14,7 @@ from checkpoint.prompts import render
 from checkpoint.rituals.run import run_rituals
 from checkpoint.session import Session
 from checkpoint.settings import Settings
-from checkpoint.tools.answer import Answer
+from checkpoint.tools.answer import ModelAnswer
 from checkpoint.tools.loop import LEAST_THINKING
 from checkpoint.turn import handoff, intake
 from checkpoint.window.life import RITUALS
@@ -76,7 +76,7 @@ async def try_ritual(model: Model, settings: Settings) -> Trial:
         )
 
 
-async def _read(model: Model, body: Json, limit: int = 1) -> tuple[Answer, float]:
+async def _read(model: Model, body: Json, limit: int = 1) -> tuple[ModelAnswer, float]:
     """Have the server read a prompt. Returns the beginning of its answer, and the seconds taken."""
     while True:
         started = monotonic()
@@ -89,4 +89,4 @@ async def _read(model: Model, body: Json, limit: int = 1) -> tuple[Answer, float
                 raise
             body = {"messages": body["messages"]}
             continue
-        return Answer.of(completion), monotonic() - started
+        return ModelAnswer.of(completion), monotonic() - started

@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 
 from checkpoint.addons.observing import observe
-from checkpoint.conversation.entry import Dress
+from checkpoint.conversation.entry import Adjustments
 from checkpoint.model import ModelError
 from checkpoint.rituals import floor
 from checkpoint.session import Session
@@ -12,7 +12,7 @@ from checkpoint.threads import in_thread, to_its_end
 from checkpoint.turn import usage
 from checkpoint.turn.ending import LastTurn, how_it_ended
 from checkpoint.turn.forward import Forward
-from checkpoint.turn.intake import Request
+from checkpoint.turn.intake import TurnRequest
 from checkpoint.turn.relay import Relay
 
 AT_ONCE = 50_000  # characters that are archived while a client may be waiting; a longer backlog follows behind
@@ -28,7 +28,7 @@ def note_error(session: Session, error: Exception) -> None:
     )
 
 
-async def record(session: Session, request: Request, answer: Relay | None, forward: Forward | None) -> None:
+async def record(session: Session, request: TurnRequest, answer: Relay | None, forward: Forward | None) -> None:
     """`answer` is None if the turn failed or the client left. A cancellation waits for this."""
 
     async def locked() -> None:
@@ -49,14 +49,14 @@ async def archive_backlog(session: Session) -> None:
                     return
 
 
-def _record(session: Session, request: Request, answer: Relay | None, forward: Forward | None) -> None:
+def _record(session: Session, request: TurnRequest, answer: Relay | None, forward: Forward | None) -> None:
     project, chat = session.project, session.chat
     observe(session.project, chat)
     if answer and request.kind == "turn":
         with project.guarded(chat, "recording the turn"):
             reply = {**answer.round.message(answer.round.client_calls), "content": answer.text}
-            dress = Dress(hidden=tuple(forward.hidden if forward else ()), spoken=len(answer.earlier))
-            if entry := chat.add_reply(request.history[-1], reply, dress):
+            adjustments = Adjustments(hidden=tuple(forward.hidden if forward else ()), spoken=len(answer.earlier))
+            if entry := chat.add_reply(request.history[-1], reply, adjustments):
                 observe(session.project, chat, [entry])
             chat.state.turns += 1
             if forward:

@@ -1,6 +1,7 @@
 """One answer for the client, out of a turn's upstream calls. Pure: chunks in, chunks out.
 
-Calls are held until they are whole, and so is text that may be a call. All else is passed on as it arrives.
+Calls come whole, and are held until they are checked. So is text that may be a call.
+All else is passed on as it arrives.
 """
 
 import secrets
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from checkpoint.conversation.notices import notice_line
-from checkpoint.conversation.provider_fields import REASONING, fields_of, fields_of_call, merged
+from checkpoint.conversation.provider_fields import REASONING, fields_of, merged
 from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
 from checkpoint.tools.answer import answer_of
@@ -215,18 +216,13 @@ class Relay:
         if not delta.get("tool_calls"):
             return
         shown = []
-        for part in delta.pop("tool_calls"):
-            index, function = part.get("index", 0), part.get("function") or {}
-            if index not in current.calls:
-                call = {name: value for name, value in part.items() if name != "index"}
-                current.calls[index] = {"type": "function", **call, "function": {**function, "arguments": ""}}
-                if not (self.tools and function.get("name")):
-                    current.shown[index] = len(current.shown)
-            elif fields := fields_of_call(part):
-                current.calls[index] = merged(current.calls[index], fields)
-            current.calls[index]["function"]["arguments"] += function.get("arguments") or ""
-            if index in current.shown:
-                shown.append({**part, "index": current.shown[index]})
+        for call in delta.pop("tool_calls"):
+            index = call.get("index", 0)
+            current.calls[index] = {"type": "function", **call, "function": {"arguments": "", **call["function"]}}
+            current.calls[index].pop("index", None)
+            if not (self.tools and call["function"].get("name")):
+                current.shown[index] = len(current.shown)
+                shown.append({**call, "index": current.shown[index]})
         if shown:
             delta["tool_calls"] = shown
 

@@ -7,7 +7,7 @@ from checkpoint.model import Json
 from checkpoint.session import Session
 from checkpoint.turn import handoff
 from checkpoint.turn.forward import Chunks
-from checkpoint.turn.intake import Request
+from checkpoint.turn.intake import TurnRequest
 from checkpoint.turn.relay import Relay
 from checkpoint.window.view import View
 
@@ -15,7 +15,7 @@ from checkpoint.window.view import View
 class Reply(ABC):
     """It can be read at any time: the headers may have to be sent while a ritual still runs."""
 
-    def __init__(self, session: Session, request: Request) -> None:
+    def __init__(self, session: Session, request: TurnRequest) -> None:
         self.session, self.chat, self.request = session, session.chat, request
         body = request.conversation.body
         self.streaming = bool(body.get("stream"))

@@ -9,9 +9,9 @@ from checkpoint.model import Json, Model, Overflow, Rerouted
 from checkpoint.prompts import render
 from checkpoint.session import Session
 from checkpoint.threads import in_thread
-from checkpoint.turn.forward import Chunks, OwnAnswer, ask, within
+from checkpoint.turn.forward import Chunks, ask, within
 from checkpoint.turn.idle import Idle
-from checkpoint.turn.intake import Request, end_by_compaction
+from checkpoint.turn.intake import TurnRequest, end_by_compaction
 from checkpoint.turn.opening import brief_for
 from checkpoint.turn.relay import Relay
 from checkpoint.turn.reply import Reply
@@ -59,11 +59,10 @@ def _fitted(conversation: Conversation, window: int) -> Json:
     return within({**conversation.body, "messages": messages}, meter.longest_answer(sum(sizes) + tools, window))
 
 
-async def answer_compaction(session: Session, request: Request, idle: Idle) -> None:
-    """From the records. The flattened chat never goes upstream."""
-    if request.kind == "compaction":
-        await idle.see_through(end_by_compaction(session))
-        raise OwnAnswer(await in_thread(lambda: _summary(session, request.conversation)))
+async def answer_compaction(session: Session, request: TurnRequest, idle: Idle) -> str:
+    """A summary from the records. The flattened chat never goes upstream."""
+    await idle.see_through(end_by_compaction(session))
+    return await in_thread(lambda: _summary(session, request.conversation))
 
 
 def _summary(session: Session, conversation: Conversation) -> str:

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from checkpoint.conversation.entry import Dress, Entry
+from checkpoint.conversation.entry import Adjustments, Slot
 from checkpoint.conversation.message import digest
 from checkpoint.conversation.notices import summarised_chat
 from checkpoint.conversation.step import Step
 from checkpoint.conversation.steps import steps_in
 from checkpoint.session import Session
-from checkpoint.window.carry import Budget, Part, carry
+from checkpoint.window.carry import Budget, Candidate, carry
 from checkpoint.window.meter import message_tokens
 from checkpoint.window.view import message_of
 
@@ -34,12 +34,12 @@ def carry_over(session: Session) -> int:
         if entry.number < first:
             entry.piece, after = None, entry.number
         else:
-            chat.redress(entry, Dress(cut=cuts.get(entry.number), left_out=entry.number not in cuts))
+            chat.adjust(entry, Adjustments(cut=cuts.get(entry.number), left_out=entry.number not in cuts))
     chat.update_session(after=after, opened=chat.live[-1].number)
     return kept.tokens
 
 
-def _parts(session: Session, entries: Sequence[Entry]) -> list[Part]:
+def _parts(session: Session, entries: Sequence[Slot]) -> list[Candidate]:
     steps: dict[int, list[Step]] = defaultdict(list)
     for number, step in steps_in(session.chat.live, entries, session.frame.reader):
         steps[number].append(step)
@@ -48,17 +48,17 @@ def _parts(session: Session, entries: Sequence[Entry]) -> list[Part]:
     return [_part(entry, steps[entry.number], futile) for entry in entries]
 
 
-def _part(entry: Entry, steps: list[Step], futile: set[int]) -> Part:
+def _part(entry: Slot, steps: list[Step], futile: set[int]) -> Candidate:
     message = message_of(entry)
     is_reply, content = message.role == "assistant", message.clean.get("content")
-    if entry.piece and entry.dress == Dress():
+    if entry.piece and entry.adjustments == Adjustments():
         size = entry.piece.tokens
     else:
         size = 30 if summarised_chat(message.text) else message_tokens(message.clean)
     touches = [(step, touch) for step in steps if id(step.call) not in futile for touch in step.files]
     # A change stands in its call, unless a command made it. What was read stands in the result.
     shown = [t for step, t in touches if (t.action != "read" and not step.command if is_reply else t.action == "read")]
-    return Part(
+    return Candidate(
         message.role,
         size,
         request=message.is_request,

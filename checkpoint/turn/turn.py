@@ -1,7 +1,6 @@
 """One turn: from a client's request to the recorded reply."""
 
-from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing
 
 from aams.disk.file_stamps import one_look
 from checkpoint.conversation.request import Conversation
@@ -14,7 +13,7 @@ from checkpoint.threads import in_thread
 from checkpoint.turn import handoff, intake
 from checkpoint.turn.annotate import annotate
 from checkpoint.turn.commands import answer_command
-from checkpoint.turn.forward import Chunks, Forward, OwnAnswer
+from checkpoint.turn.forward import Chunks, Forward
 from checkpoint.turn.idle import Idle
 from checkpoint.turn.opening import cut_if_too_large
 from checkpoint.turn.record import note_error, record
@@ -24,7 +23,7 @@ from checkpoint.window.life import FULL
 
 
 class Turn(Reply):
-    def __init__(self, session: Session, request: intake.Request, idle: Idle) -> None:
+    def __init__(self, session: Session, request: intake.TurnRequest, idle: Idle) -> None:
         super().__init__(session, request)
         self._idle = idle
         self._forward: Forward | None = None
@@ -41,13 +40,7 @@ class Turn(Reply):
         self.chat.turn_began = now()
         with self.chat.in_use():
             try:
-                async with self._preparing():
-                    await intake.reconcile(session, request)  # 2. Reconcile
-                    await answer_compaction(session, request, self._idle)
-                    await handoff.open_first(session)
-                    await answer_command(self)
-                    await self._make_room()  # 3. to 5.
-                async with aclosing(self._reply) as reply:
+                async with aclosing(await self._source_of_reply()) as reply:
                     async for chunks in reply:  # 6. Forward
                         yield chunks
                 answer = self.relay
@@ -60,8 +53,33 @@ class Turn(Reply):
                 self._idle.follow(session, answered=bool(answer) and request.kind == "turn")
         yield self.notices() + self.relay.end()
 
-    async def _make_room(self, overflowed: bool = False) -> None:
-        """Called again if the server proves the meter wrong."""
+    async def _source_of_reply(self) -> Chunks:
+        """Prepare the turn while holding the chat. The reply then comes from the model, or from Baton itself."""
+        async with self.chat.lock:
+            try:
+                with one_look():
+                    own_answer = await self._prepare()
+            except ModelError:
+                raise
+            except Exception as error:  # never break the chat, not even for a fault of Baton's own
+                self.session.project.fail(self.chat, "preparing the turn", error)
+                self.request.kind = "side"
+                return pass_aside(self.request.conversation, self.session.model.bare, self.relay)
+            if own_answer is not None:
+                return self._say(own_answer)
+            self._forward = Forward(self.session, self.request.conversation, self.relay)
+            return self._forward.run(self._make_room, self.notices)
+
+    async def _prepare(self) -> str | None:
+        """Returns Baton's own answer, if the model is not to be asked."""
+        await intake.reconcile(self.session, self.request)  # 2. Reconcile
+        if self.request.kind == "compaction":
+            return await answer_compaction(self.session, self.request, self._idle)
+        await handoff.open_first(self.session)
+        return await answer_command(self) or await self._make_room()  # 3. to 5.
+
+    async def _make_room(self, overflowed: bool = False) -> str | None:
+        """Returns Baton's own answer if the chat stops here. Called again if the server proves the meter wrong."""
         session = self.session
         await intake.catch_up(session, self.request)
         while not self.chat.phase.ended:  # a ritual may reveal that the prompt is larger than it seemed
@@ -76,24 +94,10 @@ class Turn(Reply):
             self.in_ritual = True
             await self._idle.see_through(run_rituals(session, fill))  # 5. Run the rituals that are due
             self.in_ritual = False
-        await handoff.move_on(session, overflowed)
+        if stop := await handoff.move_on(session, overflowed):
+            return stop
         self.expect(await session.counting(lambda: annotate(session)))
+        return None
 
-    @asynccontextmanager
-    async def _preparing(self) -> AsyncIterator[None]:
-        """Holds the chat while the turn is prepared, and settles where the reply comes from."""
-        async with self.chat.lock:
-            try:
-                with one_look():
-                    yield
-            except OwnAnswer as answer:
-                self._reply = answer.chunks(self.relay)
-            except ModelError:
-                raise
-            except Exception as error:  # never break the chat, not even for a fault of Baton's own
-                self.session.project.fail(self.chat, "preparing the turn", error)
-                self.request.kind = "side"
-                self._reply = pass_aside(self.request.conversation, self.session.model.bare, self.relay)
-            else:
-                self._forward = Forward(self.session, self.request.conversation, self.relay)
-                self._reply = self._forward.run(self._make_room, self.notices)
+    async def _say(self, text: str) -> Chunks:
+        yield self.relay.say(text)

@@ -4,7 +4,7 @@ from aams.records import Passage, Source, Status
 from aams.secrets import redact
 from aams.text.plain import one_line
 from checkpoint.chat.chat import Chat
-from checkpoint.conversation.entry import Change
+from checkpoint.conversation.entry import HistoryChange
 from checkpoint.entries import life
 from checkpoint.entries.record import Entry
 from checkpoint.project import Project
@@ -12,7 +12,7 @@ from checkpoint.rituals import task
 from checkpoint.search.statements import GAP, statements
 
 
-def follow(project: Project, chat: Chat, change: Change, revived: list[int]) -> list[Entry]:
+def follow(project: Project, chat: Chat, change: HistoryChange, revived: list[int]) -> list[Entry]:
     """`revived` are the numbers of the messages that came back. Returns the entries that are no longer in force."""
     entries, withdrawn = project.entries, []
     for numbers, is_undone in ((revived, False), ([message.number for message in change.undone], True)):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from checkpoint.model import Overflow
 from checkpoint.session import Session
-from checkpoint.tools.answer import Answer, usage_of
+from checkpoint.tools.answer import ModelAnswer, usage_of
 from checkpoint.turn.cache import watch_cache
 from checkpoint.turn.relay import Round
 from checkpoint.window.meter import SMALLEST_WINDOW
@@ -41,9 +41,9 @@ async def believe_overflow(session: Session, sent: Sent, overflow: Overflow) -> 
     session.project.event(session.chat, "overflow", tokens=sent.predicted, window=model.window, cause=str(overflow))
 
 
-def said_in(answer: Round) -> Answer:
+def said_in(answer: Round) -> ModelAnswer:
     """As the client gets it: without the calls to Baton's tools."""
-    return Answer(answer.message(answer.client_calls), answer.finish == "length", answer.facts)
+    return ModelAnswer(answer.message(answer.client_calls), answer.finish == "length", answer.facts)
 
 
 async def learn_from(session: Session, sent: Sent, answer: Round, waited: float) -> bool:

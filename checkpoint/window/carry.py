@@ -18,7 +18,7 @@ _CUTS = {"assistant": 160, "user": 300}
 
 
 @dataclass(frozen=True)
-class Part:
+class Candidate:
     """All that the choice knows of a message."""
 
     role: str
@@ -47,8 +47,8 @@ class Carry:
     tokens: int  # of all that the next answer doesn't strictly need
 
 
-def carry(parts: Sequence[Part], budget: Budget) -> Carry:
-    choice = _Choice(parts)
+def carry(parts: Sequence[Candidate], budget: Budget) -> Carry:
+    choice = _Selection(parts)
     answers = [at for at, part in enumerate(parts) if part.role == "assistant" and not part.calls]
     requests = [at for at, part in enumerate(parts) if part.request]
     last = choice.exchanges[-1]
@@ -71,8 +71,8 @@ def carry(parts: Sequence[Part], budget: Budget) -> Carry:
     return Carry(choice.cuts, choice.spent)
 
 
-class _Choice:
-    def __init__(self, parts: Sequence[Part]) -> None:
+class _Selection:
+    def __init__(self, parts: Sequence[Candidate]) -> None:
         self.parts, self.spent = parts, 0
         self.cuts: dict[int, int | None] = {}
         starts = [at for at, part in enumerate(parts) if not at or part.role == "assistant"]
@@ -115,7 +115,7 @@ class _Choice:
         return self.parts[at].tokens if cut is None else max(cut, _POINTER)
 
 
-def _take_files(choice: _Choice, limit: int) -> None:
+def _take_files(choice: _Selection, limit: int) -> None:
     """From the newest back. A file's text is current only as long as every later change to it is in view too."""
     outdated: set[str] = set()
     repeated: set[int] = set()

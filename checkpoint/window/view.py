@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from checkpoint.conversation.entry import UNDRESSED, Entry, Piece
+from checkpoint.conversation.entry import UNADJUSTED, Piece, Slot
 from checkpoint.conversation.message import Message, appended, prepended, with_text
 from checkpoint.conversation.notices import summarised_chat, without_summary
 from checkpoint.conversation.request import calls_of, text_of
@@ -26,7 +26,7 @@ _ROUGH_FROM = 100_000  # characters
 @dataclass(frozen=True)
 class View:
     head: list[Json]  # the one system message, and the rest of the client's preamble
-    entries: list[Entry]
+    entries: list[Slot]
     pieces: list[Piece]
     tools: list[Json]
     parts: dict[str, int]  # estimated tokens of: system, tools, brief, history
@@ -38,12 +38,12 @@ class View:
     @property
     def whole(self) -> set[int]:
         """The numbers of the messages that the model sees uncut."""
-        return {entry.number for entry in self.entries if entry.dress.cut is None}
+        return {entry.number for entry in self.entries if entry.adjustments.cut is None}
 
     @property
     def shown(self) -> dict[int, bool]:
         """The numbers of all its messages, and whether each is uncut."""
-        return {entry.number: entry.dress.cut is None for entry in self.entries}
+        return {entry.number: entry.adjustments.cut is None for entry in self.entries}
 
     def messages(self, length: int | None = None, trailer: Sequence[Json] = ()) -> list[Json]:
         """The prompt, or its prefix with the first `length` entries."""
@@ -72,7 +72,7 @@ def _extend(history: list[Json], messages: list[Json], is_clients: bool) -> None
         history += messages
 
 
-def message_of(entry: Entry) -> Message:
+def message_of(entry: Slot) -> Message:
     assert entry.message is not None, "a view is only built from a history that the client has sent"
     return entry.message
 
@@ -92,18 +92,18 @@ def transcribed(message: Json) -> list[str]:
     return [text_of(message), *calls]
 
 
-def in_session(live: Sequence[Entry], session: SessionState) -> list[Entry]:
+def in_session(live: Sequence[Slot], session: SessionState) -> list[Slot]:
     def position(number: int) -> int:
         return bisect_right(live, number, key=lambda entry: entry.number)
 
     start = position(session.after)
     pinned = live[: position(session.pinned)][-1:] if session.pinned else []
     return [entry for entry in pinned if entry.number == session.pinned] + [
-        entry for entry in live[start:] if not entry.dress.left_out
+        entry for entry in live[start:] if not entry.adjustments.left_out
     ]
 
 
-def build_view(frame: Frame, session: SessionState, live: Sequence[Entry], own_tools: list[Json]) -> View:
+def build_view(frame: Frame, session: SessionState, live: Sequence[Slot], own_tools: list[Json]) -> View:
     entries = in_session(live, session)
     pieces = [entry.piece or piece_of(entry, session) for entry in entries]
     head = one_system_message(frame.preamble, session.brief)
@@ -122,7 +122,7 @@ def build_view(frame: Frame, session: SessionState, live: Sequence[Entry], own_t
     return View(head + opening, entries, pieces, frame.tools + own_tools, parts)
 
 
-def size_roughly(entries: Sequence[Entry], session: SessionState, most: int) -> None:
+def size_roughly(entries: Sequence[Slot], session: SessionState, most: int) -> None:
     """Size a long history by a sample, unless it comes near `most` tokens. The server's next report corrects it."""
     texts = [message_of(entry).text for entry in entries]
     texts += [str(call["function"].get("arguments")) for e in entries for call in calls_of(message_of(e).clean)]
@@ -135,7 +135,7 @@ def size_roughly(entries: Sequence[Entry], session: SessionState, most: int) -> 
             entry.piece = None
 
 
-def piece_of(entry: Entry, session: SessionState, count: Callable[[str], int] = tokens.count) -> Piece:
+def piece_of(entry: Slot, session: SessionState, count: Callable[[str], int] = tokens.count) -> Piece:
     if entry.piece is None and message_of(entry).is_batons:
         messages = _left_of_command(message_of(entry))
         entry.piece = Piece(messages, fixed_tokens(messages), 0, 0)
@@ -143,10 +143,10 @@ def piece_of(entry: Entry, session: SessionState, count: Callable[[str], int] = 
         message = with_resendable_calls(message_of(entry).clean)
         if session.number > 1 and summarised_chat(text_of(message)):
             message = with_text(message, lambda text: without_summary(text, render("summary_stand_in")))
-        if entry.dress is UNDRESSED:
+        if entry.adjustments is UNADJUSTED:
             entry.piece = Piece([message], *measured(message, count))
         else:
-            messages = _dressed(message, entry, session)
+            messages = _adjusted(message, entry, session)
             entry.piece = Piece(messages, *map(sum, zip(*(measured(one, count) for one in messages), strict=True)))
     return entry.piece
 
@@ -160,15 +160,15 @@ def _left_of_command(message: Message) -> list[Json]:
     return [{"role": "system", "content": text} for text in texts if text]
 
 
-def _dressed(message: Json, entry: Entry, session: SessionState) -> list[Json]:
-    dress = entry.dress
-    said = "".join(text_of(hidden) for hidden in dress.hidden if hidden["role"] == "assistant")
-    if dress.spoken and text_of(message)[:8] == said[:8]:
-        message = {**message, "content": text_of(message)[dress.spoken :]}
-    message = with_own_fields(dress.hidden, message)
-    if dress.cut is not None:
-        message = shortened(message, dress.cut, entry.number, session.offers_tools)
-    if dress.attachment:
+def _adjusted(message: Json, entry: Slot, session: SessionState) -> list[Json]:
+    adjustments = entry.adjustments
+    said = "".join(text_of(hidden) for hidden in adjustments.hidden if hidden["role"] == "assistant")
+    if adjustments.spoken and text_of(message)[:8] == said[:8]:
+        message = {**message, "content": text_of(message)[adjustments.spoken :]}
+    message = with_own_fields(adjustments.hidden, message)
+    if adjustments.cut is not None:
+        message = shortened(message, adjustments.cut, entry.number, session.offers_tools)
+    if adjustments.attachment:
         # Before a person's words, since small models answer best with the question last.
-        message = (prepended if message["role"] == "user" else appended)(message, dress.attachment)
-    return with_exchanges(dress.hidden, message)
+        message = (prepended if message["role"] == "user" else appended)(message, adjustments.attachment)
+    return with_exchanges(adjustments.hidden, message)

@@ -12,7 +12,7 @@ from gateway.errors import SetupError
 
 if TYPE_CHECKING:
     from checkpoint.curator.curation import Report
-    from checkpoint.curator.material import Note
+    from checkpoint.curator.material import ImportedNote
     from checkpoint.entries.runs import Run
     from checkpoint.project import Project
     from gateway.config import ConfigSource
@@ -48,7 +48,7 @@ def run_curator(
     project: "Project",
     source: "ConfigSource",
     model: str | None,
-    notes: "Sequence[Note] | None",
+    notes: "Sequence[ImportedNote] | None",
     dry_run: bool,
     as_json: bool,
 ) -> None:

@@ -21,7 +21,7 @@ def demo(fast: Annotated[bool, typer.Option("--fast", help="Don't pause between 
     from pathlib import Path
 
     from gateway.demo.play import play
-    from gateway.demo.screen import Screen
+    from gateway.demo.screen import DemoScreen
 
-    screen = Screen(pace=0 if fast or not sys.stdout.isatty() else 1)
+    screen = DemoScreen(pace=0 if fast or not sys.stdout.isatty() else 1)
     asyncio.run(play(Path(tempfile.mkdtemp(prefix="baton-demo-")).resolve(), screen))

@@ -34,12 +34,12 @@ def doctor(
     import asyncio
 
     from gateway.config import ConfigSource
-    from gateway.launch.doctor import Finding, examine
+    from gateway.launch.doctor import Diagnosis, examine
 
     folder = folder_given(project)
-    findings: list[Finding] = []
+    findings: list[Diagnosis] = []
 
-    def found(finding: Finding) -> None:
+    def found(finding: Diagnosis) -> None:
         findings.append(finding)
         if not as_json:
             say(f"{finding.state:8} {finding.subject}: {finding.text}")
@@ -55,7 +55,7 @@ def doctor(
         with working("Checking"):
             asyncio.run(run())
     except SetupError as error:
-        found(Finding("problem", "configuration", str(error)))
+        found(Diagnosis("problem", "configuration", str(error)))
     if as_json:
         emit_json([asdict(finding) for finding in findings])
     raise typer.Exit(int(any(finding.state == "problem" for finding in findings)))

@@ -16,7 +16,7 @@ from gateway.errors import SetupError
 
 if TYPE_CHECKING:
     from checkpoint.project import Project
-    from gateway.importing.found import Found, Search
+    from gateway.importing.found import ChatSearch, FoundChat
 
 _PROBLEMS_SHOWN = 20
 
@@ -92,14 +92,14 @@ def offer_import(folder: Path, config: Path | None, may_ask: bool) -> None:
             return
 
 
-def _search(folders: Sequence[Path]) -> "Search":
-    from gateway.importing.found import Search
+def _search(folders: Sequence[Path]) -> "ChatSearch":
+    from gateway.importing.found import ChatSearch
     from gateway.projects.registry import registered
 
-    return Search(folders, os.environ, list(registered().values()))
+    return ChatSearch(folders, os.environ, list(registered().values()))
 
 
-def _run(project: "Project", chats: Sequence["Found"], search: "Search") -> dict[str, Any]:
+def _run(project: "Project", chats: Sequence["FoundChat"], search: "ChatSearch") -> dict[str, Any]:
     from datetime import UTC, datetime, timedelta
 
     from gateway.importing.filing import Tally, import_chats, is_due
@@ -127,7 +127,7 @@ def _progress(size: int) -> Iterator[Callable[[float], None]]:
         yield lambda done: bar.advance(task, done)
 
 
-def _summary(chats: Sequence["Found"]) -> list[dict[str, Any]]:
+def _summary(chats: Sequence["FoundChat"]) -> list[dict[str, Any]]:
     rows = []
     for client in sorted({chat.reader.name for chat in chats}):
         own = [chat for chat in chats if chat.reader.name == client]

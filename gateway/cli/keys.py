@@ -57,10 +57,10 @@ def _show(standings: list[dict[str, Any]], as_json: bool) -> None:
         emit_json(standings)
     elif standings:
         counts = ("requests", "failures", "tokens", "own_tokens")
-        rows = [
-            (s["provider"], s["source"], s["key"], _state(s), *(f"{s[name]:,}" for name in counts), _since(s))
-            for s in standings
-        ]
+        rows = []
+        for key in standings:
+            used = [f"{key[name]:,}" for name in counts]
+            rows.append((key["provider"], key["source"], key["key"], _state(key), *used, _since(key)))
         table(
             ("provider", "from", "key", "state", "requests", "failures", "your tokens", "Baton's tokens", "since"), rows
         )

@@ -17,7 +17,7 @@ def mcp(project: ProjectFolder = None, config: ConfigFile = None) -> None:
     Example:
       claude mcp add baton -- baton mcp
     """
-    from gateway.mcp import Server
+    from gateway.mcp import McpServer
 
     with opened(project, config, new=True) as (found, _):
-        Server(found).run()
+        McpServer(found).run()

@@ -11,7 +11,7 @@ from gateway.errors import SetupError
 
 if TYPE_CHECKING:
     from gateway.config import ConfigSource
-    from gateway.config.sync import Finding
+    from gateway.config.sync import ListedModel
 
 PATIENCE = 6.0
 Everything = Annotated[bool, typer.Option("--all", help="Also add the models of OpenAI and OpenRouter: hundreds.")]
@@ -47,10 +47,10 @@ def models(
         emit_json(report["models"])
     elif report["models"]:
         sizes = ("configured", "loaded", "window")
-        rows = [
-            (_with_aliases(m), m["provider"], m["state"], *(f"{m[size]:,}" if m[size] else "-" for size in sizes))
-            for m in report["models"]
-        ]
+        rows = []
+        for model in report["models"]:
+            windows = [f"{model[size]:,}" if model[size] else "-" for size in sizes]
+            rows.append((_with_aliases(model), model["provider"], model["state"], *windows))
         table(("model", "provider", "state", "configured", "loaded", "Baton uses"), rows)
     else:
         say("No models found.")
@@ -64,7 +64,7 @@ def models(
 def sync(context: typer.Context, config: ConfigFile = None, all_: Everything = False, dry_run: DryRun = False) -> None:
     """Write the servers' models and loaded windows into models.toml. Nothing is removed."""
     from gateway.config import ConfigSource
-    from gateway.config.sync import Finding
+    from gateway.config.sync import ListedModel
 
     source = ConfigSource(config or context.obj)
     written, report = source.current().models, _survey(source)
@@ -77,10 +77,10 @@ def sync(context: typer.Context, config: ConfigFile = None, all_: Everything = F
             say(f"kept     {name}: {m['provider']} doesn't list it")
         elif name in written and loaded and loaded != m["configured"]:
             say(f"updated  {name}: window {m['configured'] or 'not set'} -> {loaded}")
-            findings.append(Finding(name, m["provider"], m["id"], loaded))
+            findings.append(ListedModel(name, m["provider"], m["id"], loaded))
         elif (m["provider"], m["id"]) not in known and (all_ or m["provider"] not in hosted):
             say(f"added    {name}: {f'window {loaded}' if loaded else 'no window told'}")
-            findings.append(Finding(name, m["provider"], m["id"], loaded))
+            findings.append(ListedModel(name, m["provider"], m["id"], loaded))
     if findings and not dry_run:
         say(f"Wrote {_write(source, findings)}.")
     else:
@@ -88,7 +88,7 @@ def sync(context: typer.Context, config: ConfigFile = None, all_: Everything = F
     _exit_unless_reached(report)
 
 
-def _write(source: "ConfigSource", findings: "list[Finding]") -> Path:
+def _write(source: "ConfigSource", findings: "list[ListedModel]") -> Path:
     from aams.disk.atomic import bytes_of, replace_file
     from aams.text.plain import encode
     from gateway.config.sync import synced

@@ -29,7 +29,7 @@ def recall(
 
     from aams.documents import Documents
     from aams.tree import DATABASE, Tree
-    from checkpoint.archive import Archive, Shelf
+    from checkpoint.archive import Archive, Category
     from checkpoint.archive.records import CHATS
     from checkpoint.entries import recall as recalling
     from checkpoint.entries.book import Entries
@@ -68,7 +68,7 @@ def recall(
                 "voice": hit.voice,
                 "when": hit.when,
             }
-            for hit in find(archive, text, (*CHATS, Shelf.DOCUMENTS), 20)
+            for hit in find(archive, text, (*CHATS, Category.DOCUMENTS), 20)
         ]
         emit_json({"query": text, "answer": answer, "hits": hits})
 

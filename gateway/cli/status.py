@@ -61,18 +61,12 @@ def status(
     say(f"Decisions:  {report['decisions']} in force, {report['open_decisions']} open\n")
     if not chats:
         return say("No chat yet.")
-    rows = [
-        (
-            chat["id"],
-            {"waiting": "waiting for you"}.get(chat["state"], chat["state"]),
-            local_time(chat["last_turn"]),
-            chat["session"],
-            f"{chat['fill']:.0%} of {chat['window']:,}" if chat["session"] else "imported",
-            " ".join(ritual.upper() for ritual in chat["rituals"]),
-            chat["title"],
-        )
-        for chat in chats
-    ]
+    rows = []
+    for row in chats:
+        state = "waiting for you" if row["state"] == "waiting" else row["state"]
+        fill = f"{row['fill']:.0%} of {row['window']:,}" if row["session"] else "imported"
+        rituals = " ".join(row["rituals"]).upper()
+        rows.append((row["id"], state, local_time(row["last_turn"]), row["session"], fill, rituals, row["title"]))
     table(("chat", "state", "last turn", "session", "fill", "rituals", "task"), rows)
     for chat_row in (each for each in chats if each["detail"]):
         lead = "The last turn of {} failed" if chat_row["state"] == "failed" else "{}"

@@ -13,7 +13,7 @@ from gateway.clients.mini import MiniSweAgent
 from gateway.clients.opencode import OpenCode, OpenCodeLike, OpenCodeWithPlugin
 from gateway.clients.openwebui import OpenWebUI
 from gateway.clients.qwen import QwenCode
-from gateway.clients.request import Request
+from gateway.clients.request import ClientRequest
 from gateway.clients.table import ROWS
 
 # The first that claims a request reads it. Those that go by a header which anyone may send come last.
@@ -34,6 +34,6 @@ CLIENTS: tuple[type[Client], ...] = (
 
 def recognise(headers: Mapping[str, str], body: Json) -> Conversation:
     """Read a chat completion whose header names are in lower case. Only the two ends of the history are looked at."""
-    request = Request.of(headers, body)
+    request = ClientRequest.of(headers, body)
     client = next((client for client in CLIENTS if client.claims(request)), Client)
     return client.read(request)

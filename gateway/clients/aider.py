@@ -13,7 +13,7 @@ from gateway.clients.generic import Client
 from gateway.clients.layout import Layout
 from gateway.clients.patches import patched
 from gateway.clients.paths import placed
-from gateway.clients.request import Request
+from gateway.clients.request import ClientRequest
 
 # Some models get a line of their own before the prompt.
 _PROMPT = re.compile(r"(.*\n)?Act as an expert (software developer|code analyst|architect engineer)")
@@ -56,12 +56,12 @@ class Aider(Client):
     )
 
     @classmethod
-    def claims(cls, request: Request) -> bool:
+    def claims(cls, request: ClientRequest) -> bool:
         known = _PROMPT.match(request.system) or request.system.startswith((_COMMIT_PROMPT, _SUMMARY_PROMPT))
         return bool(known) and not request.has_tools
 
     @classmethod
-    def layout(cls, request: Request) -> Layout:
+    def layout(cls, request: ClientRequest) -> Layout:
         # The flattened chat can't be recognised from its history, so without an ID the model writes the summary.
         if request.system.startswith(_SUMMARY_PROMPT) and (request.header("x-baton-chat") or cls.chat(request)):
             return Layout([], "compaction", trailer=request.rest)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from checkpoint.conversation.step import Outcome, Step
 from gateway.clients.results import codex_report, report_in
-from gateway.clients.statuses import Status, command_status
+from gateway.clients.statuses import ExitStatus, command_status
 from gateway.codec import object_in, string
 
 _PLANNING = ("Plan mode is active", "# Plan Mode", "## Re-entering Plan Mode", "You are in Plan mode.")
@@ -72,7 +72,7 @@ def notifications_in(text: str) -> Iterator[Step]:
     if task := _OPENCODE_TASK.match(text):
         yield Step({}, "subagent", subject=task[3] or task[2] or task[1], outcome=report_in(text))
     elif job := _OPENCODE_JOB.match(text):
-        status = command_status(job[3]) or Status(job[3], job[2] != "completed")
+        status = command_status(job[3]) or ExitStatus(job[3], job[2] != "completed")
         yield Step({}, job=job[1], outcome=Outcome(status.output, status.failed))
     elif final := _CODEX_FINAL.match(text):
         yield Step({}, "subagent", subject=final[1], outcome=Outcome(final[2]))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from checkpoint.model import Json
 from gateway.clients.calls import arguments_of, name_of, questions_in, step_of
-from gateway.clients.results import Result, divided, ends_as_clients, is_clients_own
+from gateway.clients.results import ClientResult, divided, ends_as_clients, is_clients_own
 from gateway.clients.statuses import command_status
 from gateway.codec import dig, object_in, string
 
@@ -49,7 +49,7 @@ def answer_in(call: Json, text: str, frames_output: tuple[str, ...]) -> str:
     return "\n".join(said).strip()
 
 
-def _feedback(result: Result) -> str:
+def _feedback(result: ClientResult) -> str:
     if result.error == "permission.rejected":  # its message is the feedback, unless a rule denied the call
         return "" if result.text.startswith("Permission denied: ") else result.text
     found = _FEEDBACK.fullmatch(result.text)

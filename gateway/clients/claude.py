@@ -6,7 +6,7 @@ from checkpoint.conversation.request import text_of
 from checkpoint.model import Json
 from gateway.clients.generic import Client, enclosed, folder_in
 from gateway.clients.layout import Layout, before_instruction, lift, opening_length
-from gateway.clients.request import Request
+from gateway.clients.request import ClientRequest
 from gateway.codec import object_in
 
 _COMPACTION = ("CRITICAL: Respond with TEXT ONLY", "Your task is to create a detailed summary")
@@ -43,7 +43,7 @@ class ClaudeCode(Client):
     tells_failure = ("Bash", "PowerShell", "Read", "Write", "Edit", "Agent", "Task")
 
     @classmethod
-    def layout(cls, request: Request) -> Layout:
+    def layout(cls, request: ClientRequest) -> Layout:
         told = request.header("x-claude-code-request-class")  # sent with CLAUDE_CODE_GATEWAY_HINT_HEADERS=1
         if told == "compaction" or request.ends_with(_COMPACTION):
             messages, trailer = before_instruction(request.rest, _COMPACTION)
@@ -53,16 +53,16 @@ class ClaudeCode(Client):
         return Layout(request.rest, "side") if told == "auxiliary" or bare or request.ends_with(_SIDE) else layout
 
     @classmethod
-    def chat(cls, request: Request) -> str | None:
+    def chat(cls, request: ClientRequest) -> str | None:
         return _agent(request, "x-claude-code-agent-id") or super().chat(request)
 
     @classmethod
-    def parent(cls, request: Request) -> str | None:
+    def parent(cls, request: ClientRequest) -> str | None:
         is_subagent = request.header("x-claude-code-agent-id")
         return _agent(request, "x-claude-code-parent-agent-id") if is_subagent else None
 
     @classmethod
-    def announced(cls, request: Request, layout: Layout) -> str | None:
+    def announced(cls, request: ClientRequest, layout: Layout) -> str | None:
         environment = next((text for text in map(text_of, layout.fixed) if text.startswith(_ENVIRONMENT)), None)
         return folder_in(environment or request.system)
 
@@ -78,7 +78,7 @@ class ClaudeCode(Client):
         return enclosed("summary", text)
 
 
-def _agent(request: Request, header: str) -> str | None:
+def _agent(request: ClientRequest, header: str) -> str | None:
     """The chat of the agent that this header names, or else the main chat: all agents share one session ID."""
     session = request.header("x-claude-code-session-id") or object_in(request.body.get("user")).get("session_id")
     if not isinstance(session, str):

@@ -6,13 +6,13 @@ import re
 from checkpoint.model import Json
 from gateway.clients.generic import Client
 from gateway.clients.layout import Layout, before_instruction, opening_length
-from gateway.clients.request import Request, parts_of
+from gateway.clients.request import ClientRequest, parts_of
 from gateway.codec import object_in
 
 _ENVIRONMENT = "<environment_context>"
 _CONTEXT = (_ENVIRONMENT, "# AGENTS.md instructions", "<user_instructions>", "<recommended_plugins>")
 _COMPACTION = ("You are performing a CONTEXT CHECKPOINT COMPACTION",)
-_OWN_ERRANDS = ("guardian", "memory_consolidation", "thread_title")
+_OWN_REQUESTS = ("guardian", "memory_consolidation", "thread_title")
 _FOLDER = re.compile(r"<cwd>([^<]+)</cwd>")
 
 
@@ -37,15 +37,15 @@ class Codex(Client):
     )
 
     @classmethod
-    def claims(cls, request: Request) -> bool:
+    def claims(cls, request: ClientRequest) -> bool:
         return super().claims(request) or request.headers.get("originator", "").startswith("codex")
 
     @classmethod
-    def layout(cls, request: Request) -> Layout:
+    def layout(cls, request: ClientRequest) -> Layout:
         about = object_in(request.header("x-codex-turn-metadata"))
         kind = about.get("request_kind") or ("compaction" if request.ends_with(_COMPACTION) else "turn")
         source = request.header("x-openai-subagent") or about.get("thread_source")
-        if kind not in ("turn", "compaction") or source in _OWN_ERRANDS:
+        if kind not in ("turn", "compaction") or source in _OWN_REQUESTS:
             return Layout(request.rest, "side")
         messages, trailer = before_instruction(request.rest, _COMPACTION) if kind != "turn" else (request.rest, [])
         # After a compaction the context follows the person's earlier messages, still before any reply.
@@ -54,7 +54,7 @@ class Codex(Client):
         return Layout(history, "turn" if kind == "turn" else "compaction", list(filter(_is_context, opening)), trailer)
 
     @classmethod
-    def announced(cls, request: Request, layout: Layout) -> str | None:
+    def announced(cls, request: ClientRequest, layout: Layout) -> str | None:
         parts = (part for message in layout.fixed for part in parts_of(message))
         found = _FOLDER.search(next((part for part in parts if part.startswith(_ENVIRONMENT)), ""))
         return html.unescape(found[1]) if found else None

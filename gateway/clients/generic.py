@@ -13,7 +13,7 @@ from gateway.clients.answers import answer_in
 from gateway.clients.calls import name_of, purpose_of, step_of
 from gateway.clients.layout import Layout, before_instruction
 from gateway.clients.paths import is_absolute
-from gateway.clients.request import Request, parts_of, safe_id
+from gateway.clients.request import ClientRequest, parts_of, safe_id
 from gateway.clients.results import approved_plan, codex_report, divided, ends_as_clients, finish
 from gateway.clients.wrappers import typed_in
 from gateway.codec import object_in
@@ -50,12 +50,12 @@ class Client(Reader):
         self.folder = folder
 
     @classmethod
-    def claims(cls, request: Request) -> bool:
+    def claims(cls, request: ClientRequest) -> bool:
         named = request.agent.startswith(cls.agents) or cls.own_header in request.headers
         return named or request.system.startswith(cls.prompts + cls.side_prompts)
 
     @classmethod
-    def read(cls, request: Request) -> Conversation:
+    def read(cls, request: ClientRequest) -> Conversation:
         layout = cls.layout(request)
         preamble = [*request.leading, *layout.fixed]
         messages = [*preamble, *layout.history, *layout.trailer]
@@ -76,7 +76,7 @@ class Client(Reader):
         )
 
     @classmethod
-    def layout(cls, request: Request) -> Layout:
+    def layout(cls, request: ClientRequest) -> Layout:
         if request.system.startswith(cls.side_prompts):
             return Layout(request.rest, "side")
         if request.ends_with(cls.compaction):
@@ -85,15 +85,15 @@ class Client(Reader):
         return Layout(request.rest)
 
     @classmethod
-    def chat(cls, request: Request) -> str | None:
+    def chat(cls, request: ClientRequest) -> str | None:
         return request.header(*cls.chat_headers)
 
     @classmethod
-    def parent(cls, request: Request) -> str | None:
+    def parent(cls, request: ClientRequest) -> str | None:
         return request.header(*cls.parent_headers)
 
     @classmethod
-    def announced(cls, request: Request, layout: Layout) -> str | None:
+    def announced(cls, request: ClientRequest, layout: Layout) -> str | None:
         """The working directory, from text that the client wrote."""
         return folder_in(request.system)
 

@@ -9,7 +9,7 @@ from checkpoint.conversation.step import Outcome, Step
 from checkpoint.model import Json
 from gateway.clients.calls import step_of, written_call
 from gateway.clients.generic import Client
-from gateway.clients.request import Request
+from gateway.clients.request import ClientRequest
 from gateway.clients.statuses import RETURN_CODE, command_status
 
 _PROMPT = "You are a helpful assistant that can interact"
@@ -33,7 +33,7 @@ class MiniSweAgent(Client):
     )
 
     @classmethod
-    def claims(cls, request: Request) -> bool:
+    def claims(cls, request: ClientRequest) -> bool:
         """Its prompt is a setting, so the form of an output counts too."""
         ends = (message for message in request.rest[:5] + request.rest[-1:] if message.get("role") == "user")
         named = request.system.startswith(_PROMPT) and " with a computer" in request.system[:100]

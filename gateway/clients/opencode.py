@@ -6,7 +6,7 @@ from typing import ClassVar
 from checkpoint.conversation.request import text_of
 from gateway.clients.generic import Client
 from gateway.clients.layout import Layout
-from gateway.clients.request import Request
+from gateway.clients.request import ClientRequest
 
 _TITLE_PROMPTS = ("You are a title generator", "You name conversations")
 _TITLE_REQUESTS = ("Generate a title for this conversation:", "Here is the first message of the conversation:\n\n<")
@@ -51,7 +51,7 @@ class OpenCode(Client):
     )
 
     @classmethod
-    def layout(cls, request: Request) -> Layout:
+    def layout(cls, request: ClientRequest) -> Layout:
         if not request.rest:
             return Layout(request.rest)
         first, last = request.rest[0], request.rest[-1]
@@ -99,5 +99,5 @@ class OpenCodeLike(OpenCode):
     tells_failure = frames_output = ()  # any client may send a session's header
 
     @classmethod
-    def claims(cls, request: Request) -> bool:
+    def claims(cls, request: ClientRequest) -> bool:
         return super().claims(request) or request.header("x-session-id", "x-session-affinity") is not None

@@ -8,10 +8,10 @@ from checkpoint.conversation.request import Conversation, text_of
 from checkpoint.model import Json
 from gateway.clients.generic import Client, enclosed
 from gateway.clients.layout import Layout, before_instruction, lift
-from gateway.clients.request import Request, safe_id
+from gateway.clients.request import ClientRequest, safe_id
 
 _COMPACTION = ("You are the component that summarizes a conversation", "First, reason in your <analysis> block")
-_OWN_ERRAND = "You are now acting as the managed memory"
+_OWN_REQUEST = "You are now acting as the managed memory"
 _SUBAGENT = "You operate in non-interactive mode"
 _STARTUP = "<system-reminder>\nThis is the Qwen Code."
 _FIXED = (_STARTUP, "<system-reminder>\nThe following skills", "<system-reminder>\nThe following tools")
@@ -32,7 +32,7 @@ class QwenCode(Client):
     agents = ("qwencode/",)
 
     @classmethod
-    def read(cls, request: Request) -> Conversation:
+    def read(cls, request: ClientRequest) -> Conversation:
         conversation = super().read(request)
         if _SUBAGENT not in request.system or conversation.kind == "side":
             return conversation
@@ -43,17 +43,17 @@ class QwenCode(Client):
         return replace(conversation, chat=safe_id(f"{conversation.chat} {task}"), parent=conversation.chat)
 
     @classmethod
-    def layout(cls, request: Request) -> Layout:
+    def layout(cls, request: ClientRequest) -> Layout:
         compacts = request.ends_with(_COMPACTION)
-        errand = request.system.startswith(_OWN_ERRAND) or request.ends_with(("[SUGGESTION MODE",))
-        if (errand or not request.has_tools) and not compacts:
+        side_turn = request.system.startswith(_OWN_REQUEST) or request.ends_with(("[SUGGESTION MODE",))
+        if (side_turn or not request.has_tools) and not compacts:
             return Layout(request.rest, "side")
         messages, trailer = before_instruction(request.rest, _COMPACTION) if compacts else (request.rest, [])
         fixed, first = lift(messages[0], lambda text: text.startswith(_FIXED)) if messages else ([], [])
         return Layout(first + messages[1:], "compaction" if compacts else "turn", fixed, trailer)
 
     @classmethod
-    def announced(cls, request: Request, layout: Layout) -> str | None:
+    def announced(cls, request: ClientRequest, layout: Layout) -> str | None:
         found = _FOLDER.search(next((text for text in map(text_of, layout.fixed) if text.startswith(_STARTUP)), ""))
         return found[1] if found else None
 

@@ -13,7 +13,7 @@ _SAFE_ID = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9_-])?")
 
 
 @dataclass(frozen=True)
-class Request:
+class ClientRequest:
     headers: Mapping[str, str]
     body: Json
     leading: list[Json]  # the system and developer messages at the start
@@ -21,7 +21,7 @@ class Request:
     system: str  # the text of `leading`
 
     @classmethod
-    def of(cls, headers: Mapping[str, str], body: Json) -> "Request":
+    def of(cls, headers: Mapping[str, str], body: Json) -> "ClientRequest":
         messages = body["messages"]
         leading = list(takewhile(lambda message: message.get("role") in ("system", "developer"), messages))
         return cls(headers, body, leading, messages[len(leading) :], "\n".join(map(text_of, leading)).lstrip())

@@ -69,17 +69,17 @@ _CLAUDE_REPORT = re.compile(r"\[Subagent hand-back\].*\n((?:(?:  .*)?\n)*(?:  .*
 _NUMBERED = re.compile(r"(?: *+\d++[→\t].*+\n?)++")
 
 
-class Result(NamedTuple):
+class ClientResult(NamedTuple):
     text: str
     marked: bool  # as an error, by the Messages API
     reminders: list[str]  # what Claude Code added at the end, or what looks like it
     error: str = ""  # the type of an error of OpenCode 2, whose message is then the text
 
 
-def divided(text: str) -> Result:
+def divided(text: str) -> ClientResult:
     told = object_in(text) if text.startswith('{"error":{"type":') else {}
     if "content" in told:
-        return Result(string(dig(told, "error", "message")), False, [], string(dig(told, "error", "type")))
+        return ClientResult(string(dig(told, "error", "message")), False, [], string(dig(told, "error", "type")))
     marked = text.startswith(_MARKED)
     text = text.removeprefix(_MARKED)
     if head := CLINE_HEAD.match(text):
@@ -88,7 +88,7 @@ def divided(text: str) -> Result:
     while len(reminders) < _MOST_REMINDERS and text.endswith(_REMINDER_ENDS) and (start := text.rfind(_REMINDER)) >= 0:
         reminders.insert(0, text[start:].strip())
         text = text[:start].rstrip("\n")
-    return Result(text, marked, reminders)
+    return ClientResult(text, marked, reminders)
 
 
 def is_clients_own(step: Step) -> bool:
@@ -97,14 +97,14 @@ def is_clients_own(step: Step) -> bool:
     return step.kind in ("files", "plan", "mode", "question") and not reads and "mcp__" not in name_of(step.call)
 
 
-def ends_as_clients(step: Step, result: Result) -> bool:
+def ends_as_clients(step: Step, result: ClientResult) -> bool:
     """Whether the reminders after the result can only be the client's. No line of a file that it shows is bare."""
     if name_of(step.call) == "Read":
         return bool(_NUMBERED.fullmatch(result.text))
     return is_clients_own(step) and not result.marked
 
 
-def finish(step: Step, result: Result, tells_failure: bool) -> Step | None:
+def finish(step: Step, result: ClientResult, tells_failure: bool) -> Step | None:
     """The step with its outcome, or None if that is still to come. A result in no known form has passed only if
     this tool `tells_failure`; otherwise its outcome is unknown."""
     done = _as_told(step, result, tells_failure)
@@ -115,7 +115,7 @@ def finish(step: Step, result: Result, tells_failure: bool) -> Step | None:
     return replace(done, outcome=replace(done.outcome, stub=bool(done.files and _STUB.match(result.text))))
 
 
-def approved_plan(step: Step, result: Result) -> list[Step]:
+def approved_plan(step: Step, result: ClientResult) -> list[Step]:
     """The plan stands in the call, or in the result if the person may have edited it."""
     if purpose_of(step.call) != "exit" or not result.text.startswith(_APPROVED):
         return []
@@ -132,7 +132,7 @@ def _of_command(step: Step, outcome: Outcome) -> Outcome:
     return replace(outcome, failed=None if failed is False and step.hides_status else failed)
 
 
-def _as_told(step: Step, result: Result, tells_failure: bool) -> Step | None:
+def _as_told(step: Step, result: ClientResult, tells_failure: bool) -> Step | None:
     text = result.text
     runs = step.kind == "command" or purpose_of(step.call) in ("poll", "patch")  # Codex runs a patch like a command
     if runs and (status := command_status(text)):

@@ -32,39 +32,39 @@ _QWEN_HEAD = re.compile(r"Command: (?s:.*?)\nDirectory: .*\nOutput: ")
 RETURN_CODE = re.compile(r"(?:<exception>.*?</exception>\s*)?<returncode>(-?\d+)</returncode>\s*", re.DOTALL)
 
 
-class Status(NamedTuple):
+class ExitStatus(NamedTuple):
     output: str
     failed: bool | None  # None while it runs
     job: str = ""
 
 
-def command_status(text: str) -> Status | None:
+def command_status(text: str) -> ExitStatus | None:
     """None if the text has no known frame."""
     for form in _HEAD_FORMS:
         if found := form.match(text):
             return _status(text[found.end() :], found)
     if (found := _QWEN_HEAD.match(text)) and "\nExit Code: " in text:
         output, _, code = text[found.end() :].rpartition("\nExit Code: ")
-        return Status(output.rpartition("\nError: ")[0], not code.startswith("0"))
+        return ExitStatus(output.rpartition("\nError: ")[0], not code.startswith("0"))
     if found := RETURN_CODE.match(text):  # mini-swe-agent
         output = text[found.end() :].strip().removeprefix("<output>\n").removesuffix("</output>")
-        return Status(output, found[1] != "0")
+        return ExitStatus(output, found[1] != "0")
     for form in _TAIL_FORMS:
         if found := form.search(text, max(0, len(text) - _LONGEST_TAIL)):
             return _status(text[: found.start()], found)
     return _in_json(text) if text.startswith("{") else None
 
 
-def _status(output: str, frame: re.Match[str]) -> Status:
+def _status(output: str, frame: re.Match[str]) -> ExitStatus:
     told = frame.groupdict()
     if job := told.get("job"):
-        return Status(output, None, job)
-    return Status(output, bool(told.get("cut")) or told.get("code") not in ("0", None))
+        return ExitStatus(output, None, job)
+    return ExitStatus(output, bool(told.get("cut")) or told.get("code") not in ("0", None))
 
 
-def _in_json(text: str) -> Status | None:
+def _in_json(text: str) -> ExitStatus | None:
     """As mini-swe-agent and older versions of Codex send it."""
     told = parse_object(text) or {}
     code = told.get("returncode", dig(told, "metadata", "exit_code"))
     outputs = [string(told[key]) for key in ("output", "output_head", "output_tail") if key in told]
-    return Status("\n".join(outputs), code != 0) if isinstance(code, int) and outputs else None
+    return ExitStatus("\n".join(outputs), code != 0) if isinstance(code, int) and outputs else None

@@ -5,7 +5,7 @@ from gateway.clients.cline import Cline
 from gateway.clients.generic import Client
 from gateway.clients.layout import Layout
 from gateway.clients.opencode import OpenCode
-from gateway.clients.request import Request
+from gateway.clients.request import ClientRequest
 
 
 class Crush(Client):
@@ -64,7 +64,7 @@ class Goose(Client):
     tells_failure = ("shell",)
 
     @classmethod
-    def layout(cls, request: Request) -> Layout:
+    def layout(cls, request: ClientRequest) -> Layout:
         """Goose puts a note before the newest reply, and takes it out again for the next request."""
         messages = request.rest
         replies = (n for n in reversed(range(1, len(messages))) if messages[n].get("role") == "assistant")

@@ -1,7 +1,7 @@
 """`models.toml`: read as people write it, checked, and followed while the gateway runs."""
 
 from gateway.config.addresses import is_loopback
-from gateway.config.schema import Client, Config, Key, Limits, ModelEntry, Provider
+from gateway.config.schema import ClientAccess, Config, Key, Limits, ModelEntry, Provider
 from gateway.config.source import ConfigSource
 
-__all__ = ["Client", "Config", "ConfigSource", "Key", "Limits", "ModelEntry", "Provider", "is_loopback"]
+__all__ = ["ClientAccess", "Config", "ConfigSource", "Key", "Limits", "ModelEntry", "Provider", "is_loopback"]

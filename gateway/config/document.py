@@ -3,11 +3,10 @@
 import json
 import re
 import tomllib
-from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from gateway.config.values import Reader, fold, suggestion
+from checkpoint.values import fold
 from gateway.errors import SetupError
 
 Place = tuple[str, ...]
@@ -85,38 +84,6 @@ class Document:
             if here[:shared] == wanted[:shared] and shared > best:
                 best, found = shared, number
         return found
-
-    def keys(
-        self, place: Place, table: Any, known: Collection[str], elsewhere: Mapping[str, str] | None = None
-    ) -> dict[str, str]:
-        """Each known name that `table` has, with its spelling there. `elsewhere`: advice for keys of other tables."""
-        if not isinstance(table, dict):
-            raise self.error(place, f"`{place[-1]}` must be a table. Write [{'.'.join(place)}] above its keys")
-        by_fold = {fold(name): name for name in known}
-        found: dict[str, str] = {}
-        for written in table:
-            name = by_fold.get(fold(written))
-            if name is None:
-                where = f"in [{'.'.join(place)}]" if place else "at the top of the file"
-                advice = (elsewhere or {}).get(fold(written)) or suggestion(written, known)
-                advice = advice or f" Known here: {', '.join(known)}."
-                raise self.error((*place, written), f"`{written[:60]}` is unknown {where}.{advice}")
-            if name in found:
-                raise self.error((*place, written), f"`{found[name]}` and `{written}` are the same key. Remove one")
-            found[name] = written
-        return found
-
-    def read(
-        self, place: Place, table: Any, readers: Mapping[str, Reader], elsewhere: Mapping[str, str] | None = None
-    ) -> dict[str, Any]:
-        """The values of a table, each through its reader."""
-        values = {}
-        for name, written in self.keys(place, table, readers, elsewhere).items():
-            try:
-                values[name] = readers[name](table[written])
-            except ValueError as error:
-                raise self.error((*place, written), f"`{name}` {error}") from None
-        return values
 
     def named(self, section: str, tables: Any) -> dict[str, dict[str, Any]]:
         """The tables under `[section.NAME]`. An unquoted `qwen3.8-27b` is two levels to TOML, and one name here."""

@@ -8,6 +8,7 @@ from typing import Literal
 
 from checkpoint.entries.settings import MemorySettings
 from checkpoint.settings import Settings
+from checkpoint.values import Positive, Text, Texts
 from gateway.config.addresses import is_local
 
 KindName = Literal["auto", "lmstudio", "llamacpp", "ollama", "vllm", "openai", "openrouter", "compatible"]
@@ -57,7 +58,7 @@ class ModelEntry:
 
 
 @dataclass(frozen=True)
-class Client:
+class ClientAccess:
     name: str
     keys: tuple[Key, ...]
     projects: frozenset[str] | None = None  # None: all
@@ -67,34 +68,34 @@ class Client:
 class Sites:
     """The `[access]` table."""
 
-    hosts: tuple[str, ...] = ()  # further names under which the gateway may be addressed
-    origins: tuple[str, ...] = ()  # web pages that may call it
+    hosts: Texts = ()  # further names under which the gateway may be addressed
+    origins: Texts = ()  # web pages that may call it
 
 
 @dataclass(frozen=True)
-class Search:
-    encoder: str = ""  # empty for the default, `off`, a folder, or a model's name at `provider`
-    provider: str = ""
+class SearchSettings:
+    encoder: Text = ""  # empty for the default, `off`, a folder, or a model's name at `provider`
+    provider: Text = ""
 
 
 @dataclass(frozen=True)
 class Limits:
-    body_bytes: int = 64 << 20
-    json_depth: int = 200
-    messages: int = 200_000
-    stream_line_bytes: int = 16 << 20
-    concurrency: int = 1024
+    body_bytes: Positive = 64 << 20
+    json_depth: Positive = 200
+    messages: Positive = 200_000
+    stream_line_bytes: Positive = 16 << 20
+    concurrency: Positive = 1024
 
 
 @dataclass(frozen=True)
 class Config:
     providers: Mapping[str, Provider] = field(default_factory=dict)
     models: Mapping[str, ModelEntry] = field(default_factory=dict)
-    clients: tuple[Client, ...] = ()
+    clients: tuple[ClientAccess, ...] = ()
     access: Sites = field(default_factory=Sites)
     checkpoint: Settings = field(default_factory=Settings)
     memory: MemorySettings = field(default_factory=MemorySettings)
-    search: Search = field(default_factory=Search)
+    search: SearchSettings = field(default_factory=SearchSettings)
     limits: Limits = field(default_factory=Limits)
     window: int | None = None  # `--window`: it stands for every model's configured window
     any_model: bool = False  # `--upstream`: every name passes through

@@ -12,10 +12,11 @@ from typing import TypeVar
 
 from aams.disk.file_stamps import fingerprint
 from aams.text.plain import decode, printable
-from gateway.config import credentials, trust, values
+from checkpoint import values
+from gateway.config import credentials, trust
 from gateway.config.addresses import base_url
 from gateway.config.document import Document
-from gateway.config.schema import Client, Config, ModelEntry, Provider, Sites
+from gateway.config.schema import ClientAccess, Config, ModelEntry, Provider, Sites
 from gateway.config.tables import read_config
 from gateway.errors import SetupError
 from gateway.home import home
@@ -108,7 +109,7 @@ class ConfigSource:
             config = self._within_trust(config, self.path)
         if os.environ.get(CLIENT_KEY, "").strip():
             keys, problems = credentials.resolve((f"env:{CLIENT_KEY}",), self._read)
-            clients = (*config.clients, Client(CLIENT_KEY, keys))
+            clients = (*config.clients, ClientAccess(CLIENT_KEY, keys))
             config = replace(config, clients=clients, warnings=(*config.warnings, *problems))
         return replace(self._with_keys(config), window=self._window)
 

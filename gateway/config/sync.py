@@ -1,30 +1,29 @@
 """Writing what the servers tell into `models.toml`. Only the lines that must change do."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import tomlkit
-
+from checkpoint.values import fold
 from gateway.config.document import Document
 from gateway.config.schema import ModelEntry
 from gateway.config.tables import read_config
-from gateway.config.values import fold
 from gateway.errors import SetupError
 
-# By line, because tomlkit adds keys and tables between the next table and the comment above it.
+# The file is changed line by line, so that its comments and layout stay.
 _WINDOW = re.compile(r"""\b(window["']?\s*=\s*)[^#}]*?(?=\s*(?:[#}]|,\s*[a-z]|$))""", re.IGNORECASE)
 
 
-class Finding(NamedTuple):
+class ListedModel(NamedTuple):
     name: str
     provider: str
     id: str
     window: int | None
 
 
-def synced(document: Document, findings: Sequence[Finding]) -> str:
+def synced(document: Document, findings: Sequence[ListedModel]) -> str:
     """The file's text with each model's window set, and a table for each model that has none."""
     wanted = _models(document)
     section = next((key for key in document.tables if fold(key) == "models"), "models")
@@ -51,7 +50,14 @@ def synced(document: Document, findings: Sequence[Finding]) -> str:
 def with_table(text: str, section: str, name: str, values: Mapping[str, object]) -> str:
     """A new table goes to the end as text, since the file may hold what only Baton reads, such as `window = 32k`."""
     gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-    return text + gap + tomlkit.dumps({section: {name: values}})
+    header = name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _as_toml(name)
+    lines = [f"[{section}.{header}]", *(f"{key} = {_as_toml(value)}" for key, value in values.items())]
+    return text + gap + "\n".join(lines) + "\n"
+
+
+def _as_toml(value: object) -> str:
+    """For texts, numbers and lists of them, JSON is TOML, except that DEL needs an escape."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _with_window(line: str, window: int) -> str:

@@ -6,7 +6,7 @@ from checkpoint.chat.state import load_session
 from checkpoint.model import Json
 from checkpoint.window import tokens
 from gateway.dashboard.chats import about, find_chat
-from gateway.dashboard.visit import Screen, Visit
+from gateway.dashboard.visit import PageResponse, Visit
 
 TURNS = 40
 
@@ -32,7 +32,7 @@ class TurnAdded:
     additions: list[Addition] = field(default_factory=list)
 
 
-def added(visit: Visit) -> Screen:
+def added(visit: Visit) -> PageResponse:
     state = find_chat(visit, visit.text("chat"))
     turns = [TurnAdded(1)]
     for event in visit.project.log.read(state.id):
@@ -52,7 +52,7 @@ def added(visit: Visit) -> Screen:
         return stored.brief if stored else ""
 
     values = {"page": visit.page(shown[::-1], TURNS), "answered": len(answered), "briefs": brief_of}
-    return Screen("added", about(visit, state) | values)
+    return PageResponse("added", about(visit, state) | values)
 
 
 def _addition(event: Json) -> Addition | None:

@@ -21,6 +21,6 @@ def attached(project: Project, chat: str, numbers: Collection[int]) -> dict[int,
         if event["event"] == "attachment" and isinstance(number := event.get("message"), int) and number in numbers:
             found[number].append(Attachment(str(event.get("text", "")), event.get("session")))
     for entry in load_entries(project.db, chat):
-        if entry.dress.attachment and entry.number in numbers:
-            found.setdefault(entry.number, [Attachment(entry.dress.attachment, None)])
+        if entry.adjustments.attachment and entry.number in numbers:
+            found.setdefault(entry.number, [Attachment(entry.adjustments.attachment, None)])
     return dict(found)

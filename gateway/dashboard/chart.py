@@ -57,10 +57,11 @@ def _layers(session: SessionLog, start: int, total: int) -> dict[str, str]:
     # The prompt that forced a handoff was never sent, so only its ritual knows how full it was.
     closing = max([turns[-1].fill, *(ritual.fill for ritual in session.rituals if ritual.position >= len(turns))])
     points.append((start + len(turns), _tops(turns[-1], closing)))
-    return {
-        part: " ".join(f"{1000 * x / total:.1f},{1000 * (1 - min(1, tops[index])):.1f}" for x, tops in points)
-        for index, part in enumerate(PARTS)
-    }
+    outlines = {}
+    for index, part in enumerate(PARTS):
+        corners = [f"{1000 * x / total:.1f},{1000 * (1 - min(1, tops[index])):.1f}" for x, tops in points]
+        outlines[part] = " ".join(corners)
+    return outlines
 
 
 def _tops(turn: TurnLog, fill: float) -> list[float]:
@@ -71,7 +72,8 @@ def _tops(turn: TurnLog, fill: float) -> list[float]:
 
 def _dots(session: SessionLog, start: int, total: int) -> list[Dot]:
     rituals = session.rituals
-    return [
-        Dot((start + ritual.position) / total, ritual, sum(r.position == ritual.position for r in rituals[index + 1 :]))
-        for index, ritual in enumerate(rituals)
-    ]
+    dots = []
+    for index, ritual in enumerate(rituals):
+        later_at_this_place = sum(later.position == ritual.position for later in rituals[index + 1 :])
+        dots.append(Dot((start + ritual.position) / total, ritual, later_at_this_place))
+    return dots

@@ -9,7 +9,7 @@ from checkpoint.conversation.work import Work
 from checkpoint.storage.tables import ChatState
 from gateway.dashboard.chart import spans, thresholds
 from gateway.dashboard.references import document_key
-from gateway.dashboard.visit import Screen, Visit
+from gateway.dashboard.visit import PageResponse, Visit
 from gateway.errors import refusal
 from gateway.projects.standing import latest, standing, subagents, totals, unstored
 from gateway.projects.timeline import PARTS, listed, sessions_in, timeline
@@ -23,7 +23,7 @@ LIVE = timedelta(minutes=5)
 FILES = 12
 
 
-def overview(visit: Visit) -> Screen:
+def overview(visit: Visit) -> PageResponse:
     project = visit.project
     since = (datetime.now(UTC) - LIVE).isoformat(timespec="milliseconds")
     counts = totals(project, since)
@@ -40,10 +40,10 @@ def overview(visit: Visit) -> Screen:
         "in_force": sum(decision.status is Status.IN_FORCE for decision in project.documents.decisions()),
         "problems": project.problems(),
     }
-    return Screen("chats", values)
+    return PageResponse("chats", values)
 
 
-def chat(visit: Visit) -> Screen:
+def chat(visit: Visit) -> PageResponse:
     project, state = visit.project, find_chat(visit, visit.text("id"))
     sessions = timeline(project.log, state.id)
     page = visit.page(sessions[::-1], SESSIONS)
@@ -74,10 +74,10 @@ def chat(visit: Visit) -> Screen:
         and document_key(project.tree.relative(paper.path)),
         "decisions": [decision for decision in reversed(decided) if decision.status is Status.IN_FORCE],
     }
-    return Screen("chat", values)
+    return PageResponse("chat", values)
 
 
-def session(visit: Visit) -> Screen:
+def session(visit: Visit) -> PageResponse:
     project, state, number = visit.project, find_chat(visit, visit.text("chat")), visit.number("n")
     stored = load_session(project.db, state.id, number)
     if stored is None:
@@ -100,7 +100,7 @@ def session(visit: Visit) -> Screen:
         },
         "page": visit.page([event for event in events if event["event"] not in ("turn", "receipt", "chat")], EVENTS),
     }
-    return Screen("session", values)
+    return PageResponse("session", values)
 
 
 def about(visit: Visit, state: ChatState) -> dict[str, object]:

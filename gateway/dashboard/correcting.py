@@ -9,12 +9,12 @@ from checkpoint.entries.book import Entries
 from checkpoint.entries.record import Entry
 from checkpoint.model import ModelError
 from gateway.dashboard.entry import entry, fields_of, find_entry, version
-from gateway.dashboard.visit import Redirect, Screen, Visit
+from gateway.dashboard.visit import PageResponse, Redirect, Visit
 
 PICKED = "pick-"  # begins the name of an entry's checkbox
 
 
-def correct(visit: Visit) -> Screen | Redirect:
+def correct(visit: Visit) -> PageResponse | Redirect:
     """Field by field: one that wasn't touched on the page keeps what the file has now."""
     typed = [visit.form.get(name, "") for name in ("text", "why")]
     try:
@@ -40,21 +40,21 @@ def correct(visit: Visit) -> Screen | Redirect:
     except DocumentError as error:
         return _again(visit, typed, str(error), 409)
     except ModelError as error:
-        return Screen(
+        return PageResponse(
             "error", {"status": error.status, "message": f"Nothing was saved. {error}", "typed": typed}, error.status
         )
     return _done(visit, old, "corrected", is_outdated=text != old.text)
 
 
-def retire(visit: Visit) -> Screen | Redirect:
+def retire(visit: Visit) -> PageResponse | Redirect:
     return _change(visit, life.retire, "retired")
 
 
-def restore(visit: Visit) -> Screen | Redirect:
+def restore(visit: Visit) -> PageResponse | Redirect:
     return _change(visit, life.restore, "restored")
 
 
-def approve(visit: Visit) -> Screen | Redirect:
+def approve(visit: Visit) -> PageResponse | Redirect:
     return _change(visit, checks.approve, "approved")
 
 
@@ -86,7 +86,7 @@ def _back_to_list(visit: Visit, done: str, keys: list[str]) -> Redirect:
     return Redirect(visit.url("memory", **kept | {"show": kept["show"] or "entries"}, done=done, ids=" ".join(keys)))
 
 
-def _change(visit: Visit, change: Callable[[Entries, str], object], done: str) -> Screen | Redirect:
+def _change(visit: Visit, change: Callable[[Entries, str], object], done: str) -> PageResponse | Redirect:
     old = find_entry(visit)
     try:
         change(visit.project.entries, old.id)
@@ -103,14 +103,14 @@ def _changed_meanwhile(text: str, why: str) -> str:
     )
 
 
-def _done(visit: Visit, old: Entry, what: str, is_outdated: bool) -> Screen | Redirect:
+def _done(visit: Visit, old: Entry, what: str, is_outdated: bool) -> PageResponse | Redirect:
     if is_outdated and (lines := life.mentions(visit.project.entries, old)):
         screen = entry(replace(visit, form={}))
         return replace(screen, values={**screen.values, "done": what, "outdated": lines})
     return Redirect(visit.url("entry", id=old.id, done=what))
 
 
-def _again(visit: Visit, typed: list[str], problem: str, status: int) -> Screen:
+def _again(visit: Visit, typed: list[str], problem: str, status: int) -> PageResponse:
     """The same page, with what was typed still in the form."""
     screen, form = entry(visit), dict(zip(("text", "why"), typed, strict=True))
     return replace(screen, values={**screen.values, "problems": [problem], "typed": form}, status=status)

@@ -15,7 +15,7 @@ from gateway.dashboard.markdown import Spot, to_html
 from gateway.dashboard.references import References, document_key
 from gateway.dashboard.rendering import shown
 from gateway.dashboard.sought import sought
-from gateway.dashboard.visit import Redirect, Screen, Visit
+from gateway.dashboard.visit import PageResponse, Redirect, Visit
 from gateway.errors import refusal
 
 DOCUMENTS = 50
@@ -34,7 +34,7 @@ class Row:
     changed: str
 
 
-def shelf(visit: Visit) -> Screen:
+def category(visit: Visit) -> PageResponse:
     tree, wanted = visit.project.tree, visit.choice("kind", [ALL, *KINDS])
     kinds = {path: _kind(tree, path) for path in _listed(tree)}
     paths: list[Path] = []
@@ -49,10 +49,10 @@ def shelf(visit: Visit) -> Screen:
         "counts": {ALL: len(kinds), **{kind: counts[kind] for kind in KINDS if counts[kind]}},
         "root": tree.relative(tree.root),
     }
-    return Screen("documents", values)
+    return PageResponse("documents", values)
 
 
-def document(visit: Visit) -> Screen | Redirect:
+def document(visit: Visit) -> PageResponse | Redirect:
     tree = visit.project.tree
     paths = _by_key(tree)
     path = paths.get(visit.text("id"))
@@ -80,14 +80,18 @@ def document(visit: Visit) -> Screen | Redirect:
         "text": text,
         "rendered": None if source else to_html(text, link, References(visit).pieces, spot),
     }
-    return Screen("document", values)
+    return PageResponse("document", values)
 
 
 def _by_key(tree: Tree) -> dict[str, Path]:
     """A workpaper moves when it is set aside or closed, so it is also known by its other places."""
     paths, places = _listed(tree), (tree.workpapers, tree.observe, tree.closed)
-    names = {place / path.name: path for path in paths if path.parent in places for place in places}
-    return {document_key(tree.relative(name)): path for name, path in (names | {path: path for path in paths}).items()}
+    names = {}
+    for path in paths:
+        if path.parent in places:
+            names |= {place / path.name: path for place in places}
+    names |= {path: path for path in paths}
+    return {document_key(tree.relative(name)): path for name, path in names.items()}
 
 
 def _listed(tree: Tree) -> list[Path]:

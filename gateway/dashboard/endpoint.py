@@ -14,14 +14,14 @@ from aams.records import DocumentError
 from checkpoint.model import ModelError
 from checkpoint.threads import in_thread
 from gateway.dashboard.rendering import render, static_files
-from gateway.dashboard.visit import Redirect, Screen, Visit
+from gateway.dashboard.visit import PageResponse, Redirect, Visit
 from gateway.errors import refusal
 from gateway.http.access import is_own_origin
 from gateway.http.answer import unexpected
 from gateway.http.api import allowed_projects, hub_of, project_of
 from gateway.http.wire import read_body
 
-Handler = Callable[[Visit], Awaitable[Screen | Redirect]]
+Handler = Callable[[Visit], Awaitable[PageResponse | Redirect]]
 FORM_BYTES = 1 << 17
 _IN_PROJECT = re.compile(r"/p/(?P<project>[^/]+)")
 HEADERS = {
@@ -36,7 +36,7 @@ HEADERS = {
 }
 
 
-def on_disk(page: Callable[[Visit], Screen | Redirect]) -> Handler:
+def on_disk(page: Callable[[Visit], PageResponse | Redirect]) -> Handler:
     """For a page that reads files or the database, which must not hold up the chats."""
     return lambda visit: in_thread(lambda: page(visit))
 
@@ -70,7 +70,7 @@ async def static_file(request: Request) -> Response:
 def with_error_page(fallback: ASGIApp) -> ASGIApp:
     """For an address that no route has: a page for a browser, and `fallback` for a program."""
 
-    async def missing(visit: Visit) -> Screen:
+    async def missing(visit: Visit) -> PageResponse:
         raise refusal(404, "unknown_page", "The dashboard has no page at this address.")
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
@@ -119,16 +119,16 @@ async def _form(request: Request) -> dict[str, str]:
     return dict(parse_qsl(body.decode(errors="replace")))
 
 
-def _failure(error: Exception) -> Screen:
+def _failure(error: Exception) -> PageResponse:
     if isinstance(error, DocumentError):
         error = refusal(409, "document_error", str(error))
     elif isinstance(error, OSError):
         error = refusal(500, "file_error", f"A file can't be read: {error.strerror}. Check its permissions.")
     known = error if isinstance(error, ModelError) else unexpected(error)
-    return Screen("error", {"status": known.status, "message": str(known)}, known.status)
+    return PageResponse("error", {"status": known.status, "message": str(known)}, known.status)
 
 
-async def _respond(visit: Visit | None, answer: Screen | Redirect) -> Response:
+async def _respond(visit: Visit | None, answer: PageResponse | Redirect) -> Response:
     if isinstance(answer, Redirect):
         return RedirectResponse(answer.to, 303, HEADERS)
     return HTMLResponse(await asyncio.to_thread(render, visit, answer), answer.status, HEADERS)

@@ -7,11 +7,11 @@ from aams.text.names import short_id
 from checkpoint.entries.record import Entry
 from gateway.dashboard.references import document_key
 from gateway.dashboard.rendering import shown
-from gateway.dashboard.visit import Screen, Visit
+from gateway.dashboard.visit import PageResponse, Visit
 from gateway.errors import refusal
 
 
-def entry(visit: Visit) -> Screen:
+def entry(visit: Visit) -> PageResponse:
     documents, tree, found = visit.project.documents, visit.project.tree, find_entry(visit)
     decision = found.stored if isinstance(found.stored, Decision) else None
     papers = [paper for paper in [documents.workpaper(found.task)] if paper]
@@ -29,7 +29,7 @@ def entry(visit: Visit) -> Screen:
         "outdated": [],
         "done": visit.text("done"),
     }
-    return Screen("entry", values)
+    return PageResponse("entry", values)
 
 
 def related(visit: Visit, found: Entry) -> list[tuple[str, str]]:

@@ -9,7 +9,7 @@ from checkpoint.entries import checks
 from checkpoint.entries.record import Entry
 from checkpoint.entries.runs import Run, State
 from gateway.dashboard.entry import archived, fields_of, related
-from gateway.dashboard.visit import Redirect, Screen, Visit
+from gateway.dashboard.visit import PageResponse, Redirect, Visit
 
 ENTRIES = 50
 RUNS = 20
@@ -24,7 +24,7 @@ KINDS = {
 }
 
 
-def memory(visit: Visit) -> Screen:
+def memory(visit: Visit) -> PageResponse:
     project, store = visit.project, visit.project.memory
     pending, proposed, now = store.pending(), checks.waiting(project.entries), store.now()
     words, chat = visit.text("q").casefold().split(), visit.text("chat")
@@ -41,14 +41,14 @@ def memory(visit: Visit) -> Screen:
     show = visit.choice("show", ["review" if counts["review"] and not is_asked_for else "entries", *counts])
     values: dict[str, object] = {"show": show, "counts": counts, "problems": project.problems()}
     if show in lists:
-        return Screen("memory", values | _listing(visit, lists[show]))
+        return PageResponse("memory", values | _listing(visit, lists[show]))
     places = visit.page(range(len(pending) if show == "review" else counts["changes"]), RUNS)
     listed = pending if show == "review" else store.runs(places.offset + RUNS)
     shown = listed[places.offset : places.offset + RUNS]
     sources = _sources(visit, (change.entry for run in shown for change in run.changes))
     with_checks = [entry for entry, _ in proposed] if show == "review" else []
     values |= {"proposed": with_checks, "archived": archived(visit, with_checks)}
-    return Screen("memory", values | {"page": places, "runs": shown, "sources": sources})
+    return PageResponse("memory", values | {"page": places, "runs": shown, "sources": sources})
 
 
 def _listing(visit: Visit, entries: list[Entry]) -> dict[str, object]:

@@ -1,17 +1,17 @@
 """Providers, keys and windows. They belong to the whole gateway, and their state lives on the event loop."""
 
 from gateway.config import Key
-from gateway.dashboard.visit import Redirect, Screen, Visit
+from gateway.dashboard.visit import PageResponse, Redirect, Visit
 from gateway.errors import refusal
 
 MODELS = 50
 PATIENCE_SECONDS = 12.0  # for a server that hangs: a survey that is under way, and then a fresh one
 
 
-async def providers(visit: Visit) -> Screen:
+async def providers(visit: Visit) -> PageResponse:
     _refuse_limited(visit)
     report = visit.hub.upstreams.report()
-    return Screen("providers", {"report": report, "page": visit.page(report["models"], MODELS)})
+    return PageResponse("providers", {"report": report, "page": visit.page(report["models"], MODELS)})
 
 
 async def check(visit: Visit) -> Redirect:

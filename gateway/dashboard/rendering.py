@@ -16,7 +16,7 @@ from aams.secrets import redact
 from aams.text.plain import printable, shorten
 from checkpoint.entries import checks
 from gateway.dashboard.references import References
-from gateway.dashboard.visit import Screen, Visit
+from gateway.dashboard.visit import PageResponse, Visit
 from gateway.projects.standing import needing_you
 
 _HERE = Path(__file__).parent
@@ -41,7 +41,7 @@ def static_files() -> dict[str, StaticFile]:
     return files
 
 
-def render(visit: Visit | None, screen: Screen) -> str:
+def render(visit: Visit | None, screen: PageResponse) -> str:
     """`visit` is None for an error that came before a project was found."""
 
     def url(path: str, /, **query: object) -> Markup:

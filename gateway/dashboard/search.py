@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from checkpoint.archive import Hit, Shelf
+from checkpoint.archive import Category, Hit
 from checkpoint.archive.records import CHATS
 from checkpoint.chat.state import load_chat
 from checkpoint.entries.why import why
@@ -13,7 +13,7 @@ from gateway.dashboard.entry import archived
 from gateway.dashboard.excerpt import Excerpt, excerpt, matching
 from gateway.dashboard.references import document_key
 from gateway.dashboard.sought import closest
-from gateway.dashboard.visit import Screen, Visit
+from gateway.dashboard.visit import PageResponse, Visit
 
 LONGEST_QUERY = 200
 MOST_HITS = 100
@@ -22,31 +22,27 @@ SHOWN = 320
 
 
 @dataclass(frozen=True)
-class Result:
+class SearchResult:
     hit: Hit
     excerpt: Excerpt
     chat: ChatState | None
     document: str | None
 
 
-def search(visit: Visit) -> Screen:
+def search(visit: Visit) -> PageResponse:
     project, query = visit.project, visit.text("q").strip()[:LONGEST_QUERY]
-    hits = find(project.archive, query, (*CHATS, Shelf.DOCUMENTS), MOST_HITS, undone=True) if query else []
+    hits = find(project.archive, query, (*CHATS, Category.DOCUMENTS), MOST_HITS, undone=True) if query else []
     best: dict[object, Hit] = {}
     for hit in hits:  # passages overlap, so one message or document would often fill the page
         best.setdefault(hit.path or hit.source, hit)
     page = visit.page(list(best.values()), HITS)
     first = bool(query) and page.number == 1
     decisions = [project.entries.named(one.id) for one in why(project.entries, query)] if first else []
-    results = [
-        Result(
-            hit,
-            _shown(hit.text.strip(), query),
-            load_chat(project.db, hit.source.chat) if hit.source else None,
-            document_key(hit.path) if hit.path else None,
-        )
-        for hit in page.items
-    ]
+    results = []
+    for hit in page.items:
+        chat = load_chat(project.db, hit.source.chat) if hit.source else None
+        document = document_key(hit.path) if hit.path else None
+        results.append(SearchResult(hit, _shown(hit.text.strip(), query), chat, document))
     values = {
         "query": query,
         "page": page,
@@ -56,7 +52,7 @@ def search(visit: Visit) -> Screen:
         "archived": archived(visit, decisions),
         "remembered": remembered(project.entries, query, 5) if first else [],
     }
-    return Screen("search", values)
+    return PageResponse("search", values)
 
 
 def _shown(passage: str, query: str) -> Excerpt:

@@ -10,7 +10,7 @@ from gateway.dashboard.attachments import attached
 from gateway.dashboard.chats import about, find_chat
 from gateway.dashboard.excerpt import Excerpt, excerpt
 from gateway.dashboard.sought import Marks, sought
-from gateway.dashboard.visit import Screen, Visit
+from gateway.dashboard.visit import PageResponse, Visit
 from gateway.errors import refusal
 
 MESSAGES = 40
@@ -22,7 +22,7 @@ _CALL = re.compile(r'[\w.-]+ \{\s*["}]')  # the archive keeps a tool call as its
 
 
 @dataclass(frozen=True)
-class Part:
+class ShownPart:
     voice: Voice
     call: bool
     excerpt: Excerpt
@@ -30,15 +30,15 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Message:
+class ShownMessage:
     number: int
     session: int
     when: str
     undone: bool
-    parts: list[Part]
+    parts: list[ShownPart]
 
 
-def transcript(visit: Visit) -> Screen:
+def transcript(visit: Visit) -> PageResponse:
     """`at` names a message to open the page at, else it is the last; and `decision` or `q` what to mark in it."""
     project, state, at = visit.project, find_chat(visit, visit.text("chat")), visit.number("at", 0)
     archive = project.archive
@@ -49,14 +49,14 @@ def transcript(visit: Visit) -> Screen:
         source = Source(state.id, number)
         if said := archive.read(source):
             parts = _target(visit, said) if number == at else list(map(_part, said))
-            messages.append(Message(number, said[0].session, said[0].when, archive.is_undone(source), parts))
+            messages.append(ShownMessage(number, said[0].session, said[0].when, archive.is_undone(source), parts))
     errors = (event for event in project.log.read(state.id) if event["event"] == "error")
     failed = {event["message"]: str(event.get("cause")) for event in errors if isinstance(event.get("message"), int)}
     values = about(visit, state) | {"page": page, "messages": messages, "at": at, "failed": failed}
-    return Screen("transcript", values | {"attached": attached(project, state.id, page.items)})
+    return PageResponse("transcript", values | {"attached": attached(project, state.id, page.items)})
 
 
-def message(visit: Visit) -> Screen:
+def message(visit: Visit) -> PageResponse:
     state, number = find_chat(visit, visit.text("chat")), visit.number("n")
     said = visit.project.archive.read(Source(state.id, number))
     if not said:
@@ -68,16 +68,16 @@ def message(visit: Visit) -> Screen:
     here = [(start + shift, min(end + shift, CHARACTERS)) for start, end in marks if start + shift >= 0]
     shown = excerpt(str(page.items), CHARACTERS, here if here and here[0][0] < CHARACTERS else ())
     values = about(visit, state) | {"number": number, "said": said[0]}
-    return Screen("message", values | {"page": page, "excerpt": shown})
+    return PageResponse("message", values | {"page": page, "excerpt": shown})
 
 
-def _part(said: Said, limit: int = 0, marks: Marks | None = None) -> Part:
+def _part(said: Said, limit: int = 0, marks: Marks | None = None) -> ShownPart:
     call = said.voice is Voice.ASSISTANT and bool(_CALL.match(said.text))
     usual = _SHOWN_OF_OUTPUT if call or said.voice in (Voice.TOOL, Voice.CLIENT) else _SHOWN_OF_PROSE
-    return Part(said.voice, call, excerpt(said.text, limit or usual, marks or ()), bool(marks))
+    return ShownPart(said.voice, call, excerpt(said.text, limit or usual, marks or ()), bool(marks))
 
 
-def _target(visit: Visit, said: list[Said]) -> list[Part]:
+def _target(visit: Visit, said: list[Said]) -> list[ShownPart]:
     found, marks = _found(visit, said)
     return [_part(one, _SHOWN_OF_TARGET, marks if one is found else None) for one in said]
 

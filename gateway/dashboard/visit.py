@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Screen:
+class PageResponse:
     template: str
     values: Mapping[str, object]
     status: int = 200
@@ -27,7 +27,7 @@ class Redirect:
 
 
 @dataclass(frozen=True)
-class Page(Generic[T]):
+class Paged(Generic[T]):
     items: Sequence[T]
     number: int  # from 1
     size: int
@@ -88,7 +88,7 @@ class Visit:
             raise refusal(400, "invalid_request", f"`{name}` in the address must be one of: {', '.join(options)}.")
         return value
 
-    def page(self, items: Sequence[T], size: int, default: int = 1) -> Page[T]:
+    def page(self, items: Sequence[T], size: int, default: int = 1) -> Paged[T]:
         """The page that is asked for. One past the end is the last, since lists shrink under an open tab."""
         number = max(1, min(self.number("page", default), -(-len(items) // size)))
-        return Page(items[(number - 1) * size : number * size], number, size, len(items))
+        return Paged(items[(number - 1) * size : number * size], number, size, len(items))

@@ -18,14 +18,14 @@ from checkpoint.model import Json
 from gateway.app import create_app
 from gateway.config import ConfigSource
 from gateway.demo.model import model_server
-from gateway.demo.screen import Screen
-from gateway.demo.story import MODEL, QUESTIONS, STEPS, SYSTEM, WINDOW, Step
+from gateway.demo.screen import DemoScreen
+from gateway.demo.story import MODEL, QUESTIONS, STEPS, SYSTEM, WINDOW, Scene
 from gateway.errors import SetupError
 
 _TOOLS = [{"type": "function", "function": {"name": n, "parameters": {"type": "object"}}} for n in ("read", "write")]
 
 
-async def play(folder: Path, screen: Screen) -> None:
+async def play(folder: Path, screen: DemoScreen) -> None:
     project = folder / "shop"
     project.mkdir()
     os.environ["BATON_HOME"] = str(folder / "home")  # the user's own projects and keys stay out of it
@@ -37,25 +37,25 @@ async def play(folder: Path, screen: Screen) -> None:
         httpx.AsyncClient(base_url=gateway, trust_env=False, timeout=60) as http,
     ):
         about_the_start, about_the_task = QUESTIONS
-        chat = _Client(http, "checkout", Log(tree), screen)
+        chat = _ScriptedClient(http, "checkout", Log(tree), screen)
         screen.heading("One long chat")
         for step in STEPS:
             await chat.say(step.said, step)
         await chat.say(about_the_start)
         screen.heading("A new chat, with no history")
-        await _Client(http, "next-day", Log(tree), screen).say(about_the_task)
+        await _ScriptedClient(http, "next-day", Log(tree), screen).say(about_the_task)
     screen.files(tree)
 
 
-class _Client:
+class _ScriptedClient:
     """As a coding agent does, it resends the whole history, and runs the tools that the model calls."""
 
-    def __init__(self, http: httpx.AsyncClient, chat: str, log: Log, screen: Screen) -> None:
+    def __init__(self, http: httpx.AsyncClient, chat: str, log: Log, screen: DemoScreen) -> None:
         self._http, self._chat, self._log, self._screen = http, chat, log, screen
         self._messages: list[Json] = [{"role": "system", "content": SYSTEM}]
         self._events_shown = 0
 
-    async def say(self, text: str, step: Step | None = None) -> None:
+    async def say(self, text: str, step: Scene | None = None) -> None:
         self._screen.user(text)
         self._messages.append({"role": "user", "content": text})
         reply, headers = await self._send()
@@ -78,7 +78,7 @@ class _Client:
         return self._messages[-1], response.headers
 
 
-class _Server(uvicorn.Server):
+class _DemoServer(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # Ctrl-C ends the whole demo, not one of its servers
@@ -88,7 +88,7 @@ class _Server(uvicorn.Server):
 async def _serving(app: ASGIApp) -> AsyncIterator[str]:
     """Serve on a free port. Requests wait in the socket's queue until the server has started."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = _Server(uvicorn.Config(app, log_config=None, access_log=False))
+        server = _DemoServer(uvicorn.Config(app, log_config=None, access_log=False))
         running = asyncio.create_task(server.serve([listener]))
         try:
             yield f"http://127.0.0.1:{listener.getsockname()[1]}/v1"

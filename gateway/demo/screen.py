@@ -15,7 +15,7 @@ _BAR = 20
 _COLOURS = {"soft": "yellow", "hard": "dark_orange", "handoff": "red"}
 
 
-class Screen:
+class DemoScreen:
     """`pace` stretches the pauses; 0 leaves them out."""
 
     def __init__(self, pace: float) -> None:

@@ -13,7 +13,7 @@ NEXT_STEP = "Add the refund endpoint to shop/refunds.py, then run the tests."
 
 
 @dataclass(frozen=True)
-class Step:
+class Scene:
     """One message from the user. The model makes one tool call, then answers."""
 
     said: str
@@ -30,14 +30,14 @@ class Step:
 
 
 STEPS = (
-    Step("Let's build the checkout for the shop.", "read", "shop/cart.py", 0.12, "I have read the cart."),
-    Step(PRICES, "write", "shop/money.py", 0.11, "Prices are integers now."),
-    Step("Now the payment step.", "read", "shop/provider.py", 0.14, "The provider's client is straightforward."),
-    Step(PAYMENTS, "write", "shop/payments.py", 0.12, "Retries and the mail are in."),
-    Step("Check that against the order model.", "read", "shop/orders.py", 0.13, "It matches."),
-    Step("And the invoices?", "read", "shop/invoices.py", 0.11, "They need no change."),
-    Step("Write tests for all of that.", "write", "tests/checkout.py", 0.12, "The tests are written."),
-    Step("Good. Refunds come next.", "read", "shop/refunds.py", 0.06, "I will add the refund endpoint here."),
+    Scene("Let's build the checkout for the shop.", "read", "shop/cart.py", 0.12, "I have read the cart."),
+    Scene(PRICES, "write", "shop/money.py", 0.11, "Prices are integers now."),
+    Scene("Now the payment step.", "read", "shop/provider.py", 0.14, "The provider's client is straightforward."),
+    Scene(PAYMENTS, "write", "shop/payments.py", 0.12, "Retries and the mail are in."),
+    Scene("Check that against the order model.", "read", "shop/orders.py", 0.13, "It matches."),
+    Scene("And the invoices?", "read", "shop/invoices.py", 0.11, "They need no change."),
+    Scene("Write tests for all of that.", "write", "tests/checkout.py", 0.12, "The tests are written."),
+    Scene("Good. Refunds come next.", "read", "shop/refunds.py", 0.06, "I will add the refund endpoint here."),
 )
 
 # The scripted model can answer these only from its prompt: it looks for the sentence there.

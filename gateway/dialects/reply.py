@@ -1,6 +1,5 @@
 """Turns chat-completion chunks into blocks that open, grow and close one at a time, as both APIs stream them."""
 
-import secrets
 from abc import abstractmethod
 from collections import deque
 from dataclasses import dataclass, field
@@ -13,8 +12,6 @@ from gateway.dialects.base import Exchange
 from gateway.dialects.encoding import parse_arguments
 from gateway.dialects.seal import Seal
 
-# While a call is held back the model is at work, but the client hears nothing and would time out.
-_SILENT_CHUNKS = 32
 Kind = Literal["reasoning", "text", "call"]
 
 
@@ -61,10 +58,8 @@ class BlockExchange(Exchange):
         self.usage = Usage()
         self.finish: Json = {}  # the choice that carried the `finish_reason`
         self._waiting: deque[Block] = deque()  # the first is the open one
-        self._calls: dict[int, Block] = {}
         self._seal = self._sealed = Seal()  # what has come, and what a block carries
         self._started = False
-        self._silent = 0
 
     @abstractmethod
     def _start(self) -> bytes: ...
@@ -85,12 +80,7 @@ class BlockExchange(Exchange):
     def events(self, chunks: list[Json]) -> bytes:
         for chunk in chunks:
             self._take(chunk, "delta")
-        sent = self._begin() + self._advance(final=False)
-        self._silent = 0 if sent else self._silent + len(chunks)
-        if self._silent < _SILENT_CHUNKS:
-            return sent
-        self._silent = 0
-        return self.keep_alive()
+        return self._begin() + self._advance(final=False)
 
     def _begin(self) -> bytes:
         """The stream's opening, the first time that it is asked for."""
@@ -108,7 +98,7 @@ class BlockExchange(Exchange):
 
     def _conclude(self) -> None:
         for block in self._waiting if self.cut_short else ():
-            block.cut = not _is_whole(block) if block.kind == "call" else block is self.blocks[-1]
+            block.cut = _is_broken_call(block) if block.kind == "call" else block is self.blocks[-1]
         self._carry_fields()
 
     def _take(self, chunk: Json, key: str) -> None:
@@ -124,9 +114,8 @@ class BlockExchange(Exchange):
         self._seal = self._seal.with_delta(delta)
         self._write("reasoning", string(delta.get("reasoning_content")) or string(delta.get("reasoning")))
         self._write("text", text_of(delta) + string(delta.get("refusal")))
-        for position, call in enumerate(calls_of(delta)):
-            index = call.get("index") if key == "delta" else None
-            self._call(index if isinstance(index, int) else position, call)
+        for call in calls_of(delta):
+            self._call(call)
 
     def _write(self, kind: Kind, text: str) -> None:
         if text:
@@ -134,16 +123,11 @@ class BlockExchange(Exchange):
                 self._add(kind)
             self.blocks[-1].pieces.append(text)
 
-    def _call(self, index: int, call: Json) -> None:
-        block = self._calls.get(index)
-        call_id = block.call_id if block else string(call.get("id"))
-        if not block and (not call_id or any(other.call_id == call_id for other in self._calls.values())):
-            call_id = f"call_{secrets.token_hex(12)}"
-        self._seal = self._seal.with_call(call_id, call)
-        if block is None:
-            block = self._calls[index] = self._add("call", call_id, string(call["function"].get("name")))
-        if not block.closed and (text := string(call["function"].get("arguments"))):
-            block.pieces.append(text)
+    def _call(self, call: Json) -> None:
+        """Calls come whole, each with an ID of its own."""
+        self._seal = self._seal.with_call(call["id"], call)
+        block = self._add("call", call["id"], string(call["function"].get("name")))
+        block.pieces.append(string(call["function"].get("arguments")))
 
     def _add(self, kind: Kind, call_id: str = "", name: str = "") -> Block:
         if kind != "reasoning":
@@ -169,14 +153,12 @@ class BlockExchange(Exchange):
             if text := "".join(block.pieces[block.sent :]):
                 sent.append(self._grow(block, text))
             block.sent = len(block.pieces)
-            # Servers interleave parallel calls, so the start of the next block doesn't show that a call has ended.
-            if not final and (len(self._waiting) == 1 or (block.kind == "call" and not _is_whole(block))):
+            if not final and (len(self._waiting) == 1 or _is_broken_call(block)):  # it may yet turn out to be cut
                 break
             block.closed = True
             sent.append(self._close(self._waiting.popleft()))
         return b"".join(sent)
 
 
-def _is_whole(call: Block) -> bool:
-    last = next((piece for piece in reversed(call.pieces) if not piece.isspace()), "")
-    return last.rstrip().endswith("}") and parse_arguments(call.text) is not None
+def _is_broken_call(block: Block) -> bool:
+    return block.kind == "call" and not (block.text.rstrip().endswith("}") and parse_arguments(block.text) is not None)

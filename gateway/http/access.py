@@ -9,7 +9,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from checkpoint.model import ModelError
-from gateway.config import Client, Config, ConfigSource, is_loopback
+from gateway.config import ClientAccess, Config, ConfigSource, is_loopback
 from gateway.config.source import CLIENT_KEY
 from gateway.errors import SetupError, refusal
 
@@ -71,7 +71,7 @@ class Access:
             message = f"Baton doesn't answer to the name {name[:100]}. Use 127.0.0.1, or list it in [access] hosts."
             raise refusal(403, "host_not_allowed", message)
 
-    def _identify(self, config: Config, headers: dict[str, str]) -> Client | None:
+    def _identify(self, config: Config, headers: dict[str, str]) -> ClientAccess | None:
         if self._loopback and not config.clients:
             return None
         presented = [key.encode("latin-1") for key in _presented_keys(headers) if key]

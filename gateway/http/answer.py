@@ -36,7 +36,7 @@ def unexpected(error: Exception) -> ModelError:
     )
 
 
-class Answer(Response):
+class TurnResponse(Response):
     def __init__(
         self,
         turn: Reply | Untouched,

@@ -22,7 +22,7 @@ from gateway.dialects.messages import MessagesExchange
 from gateway.dialects.responses import ResponsesExchange
 from gateway.disconnect import disconnect
 from gateway.errors import refusal
-from gateway.http.answer import Answer, unexpected
+from gateway.http.answer import TurnResponse, unexpected
 from gateway.http.wire import json_response, parse_body, read_body, unobtrusively
 from gateway.projects.hub import Hub, Served
 
@@ -82,7 +82,7 @@ def turns(dialect: type[Exchange]) -> Handler:
         try:
             response = await _begin(request, dialect, done)
         finally:
-            hub.requests_running -= not isinstance(response, Answer)
+            hub.requests_running -= not isinstance(response, TurnResponse)
         return response
 
     return in_dialect(dialect, take_turn)
@@ -110,7 +110,7 @@ async def _begin(request: Request, dialect: type[Exchange], done: Callable[[int]
         if named:
             project_of(request)
         passing = await hub.upstreams.pass_on(exchange.body, headers)
-        return Answer(passing, exchange, lambda: passing.headers, done)
+        return TurnResponse(passing, exchange, lambda: passing.headers, done)
     if len(exchange.body["messages"]) > limits.messages:
         message = f"The chat has more than {limits.messages:,} messages. Start a new one, or raise `[limits] messages`."
         raise refusal(413, "too_many_messages", message)
@@ -128,7 +128,7 @@ async def _begin(request: Request, dialect: type[Exchange], done: Callable[[int]
         )
     if hub.source.problem:
         turn.remark(hub.source.problem)
-    return Answer(turn, exchange, lambda: route.reply_headers | _headers_of(turn), done)
+    return TurnResponse(turn, exchange, lambda: route.reply_headers | _headers_of(turn), done)
 
 
 def _headers_of(turn: Reply) -> dict[str, str]:

@@ -14,21 +14,21 @@ from gateway.codec import dig, objects, string
 from gateway.dialects.fields import Fields
 from gateway.dialects.messages.request import translate
 from gateway.dialects.transcript import text_part
-from gateway.importing.found import Found, Search, Written, measured, moment
+from gateway.importing.found import ChatSearch, FoundChat, ImportedMessage, measured, moment
 from gateway.importing.lines import records
 
 Rows = Iterable[tuple[str, Json]]
-_OWN_ERRANDS = ("agent-acompact-", "agent-aprompt_suggestion-", "agent-aside_question-")
+_OWN_REQUESTS = ("agent-acompact-", "agent-aprompt_suggestion-", "agent-aside_question-")
 
 
-def root(search: Search) -> Path:
+def root(search: ChatSearch) -> Path:
     return search.place("CLAUDE_CONFIG_DIR", ".claude") / "projects"
 
 
-def chats(search: Search) -> Iterator[Found]:
+def chats(search: ChatSearch) -> Iterator[FoundChat]:
     for path in sorted([*root(search).glob("*/*.jsonl"), *root(search).glob("*/*/subagents/**/agent-*.jsonl")]):
-        shelf = path.relative_to(root(search)).parts[0]
-        filed_here = shelf in (_shelf(str(folder)) for folder in search.folders)
+        category = path.relative_to(root(search)).parts[0]
+        filed_here = category in (_category(str(folder)) for folder in search.folders)
         try:
             first = next((record for _, record in records(path) if string(record.get("cwd"))), {})
             size, changed = measured([path])
@@ -38,26 +38,28 @@ def chats(search: Search) -> Iterator[Found]:
             continue
         # `a-b` and `a/b` are filed together, so the chat's own folder decides, unless the chat was moved here.
         folder = first.get("cwd", "")
-        if path.name.startswith(_OWN_ERRANDS) or not (search.wants(folder) or (filed_here and _shelf(folder) != shelf)):
+        if path.name.startswith(_OWN_REQUESTS) or not (
+            search.wants(folder) or (filed_here and _category(folder) != category)
+        ):
             continue
         session = string(first.get("sessionId")) if path.name.startswith("agent-") else ""
         name = f"{session}.{path.stem.removeprefix('agent-')}" if session else path.stem
         read = partial(_read, path, search, bool(session))
-        yield Found(safe_id(name) or name, ClaudeCode(folder), safe_id(session), size, changed, read)
+        yield FoundChat(safe_id(name) or name, ClaudeCode(folder), safe_id(session), size, changed, read)
 
 
-def _shelf(folder: str) -> str:
+def _category(folder: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "-", folder)
 
 
-def _read(path: Path, search: Search, is_subagent: bool) -> list[Written]:
+def _read(path: Path, search: ChatSearch, is_subagent: bool) -> list[ImportedMessage]:
     rows = (row for row in records(path, search) if is_subagent or _is_own(row[1], path))
-    written: list[Written] = []
+    written: list[ImportedMessage] = []
     joins = False
     for place, record in _whole_replies(_with_queued(_standing(rows))):
         for raw in _translated(record["type"], _blocks(record), place, search):
             synthetic = tuple(parts_of(raw)) if _is_synthetic(record) and raw["role"] != "tool" else ()
-            message = Written(raw, moment(record.get("timestamp")), synthetic)
+            message = ImportedMessage(raw, moment(record.get("timestamp")), synthetic)
             if joins and raw["role"] == "user":
                 message = _joined(written.pop(), message)
             written.append(message)
@@ -151,7 +153,7 @@ def _blocks(record: Json) -> list[Json]:
     return [text_part(content)] if isinstance(content, str) else objects(content)
 
 
-def _translated(role: str, blocks: list[Json], place: str, search: Search) -> list[Json]:
+def _translated(role: str, blocks: list[Json], place: str, search: ChatSearch) -> list[Json]:
     """As the gateway reads the same message on its Messages route. A block that it would refuse is left out."""
 
     def messages(content: list[Json]) -> list[Json]:
@@ -171,8 +173,8 @@ def _translated(role: str, blocks: list[Json], place: str, search: Search) -> li
     return messages(readable)
 
 
-def _joined(earlier: Written, later: Written) -> Written:
+def _joined(earlier: ImportedMessage, later: ImportedMessage) -> ImportedMessage:
     """Claude Code sends `user` rows that follow each other as one message."""
     parts = [text_part(text) for each in (earlier, later) for text in parts_of(each.raw)]
     when = later.when if text_of(later.raw) and not later.synthetic else earlier.when
-    return Written({"role": "user", "content": parts}, when, earlier.synthetic + later.synthetic)
+    return ImportedMessage({"role": "user", "content": parts}, when, earlier.synthetic + later.synthetic)

@@ -7,22 +7,22 @@ from pathlib import Path
 
 from checkpoint.model import Json, ModelError
 from gateway.clients.codex import Codex
-from gateway.clients.request import Request, parts_of, safe_id
+from gateway.clients.request import ClientRequest, parts_of, safe_id
 from gateway.codec import count, dig, object_in, string
 from gateway.dialects.fields import Fields
 from gateway.dialects.responses.request import translate
-from gateway.importing.found import Found, Search, Written, measured, moment
+from gateway.importing.found import ChatSearch, FoundChat, ImportedMessage, measured, moment
 from gateway.importing.lines import records
 
 _AS_A_TURN = {"x-codex-turn-metadata": '{"request_kind": "turn"}'}
 _UNSENT = ("ghost_snapshot", "compaction", "compaction_summary", "context_compaction", "other")
 
 
-def root(search: Search) -> Path:
+def root(search: ChatSearch) -> Path:
     return search.place("CODEX_HOME", ".codex")
 
 
-def chats(search: Search) -> Iterator[Found]:
+def chats(search: ChatSearch) -> Iterator[FoundChat]:
     patterns = [f"{top}/**/rollout-*.jsonl{end}" for top in ("sessions", "archived_sessions") for end in ("", ".zst")]
     paths = {path.name.removesuffix(".zst"): path for each in reversed(patterns) for path in root(search).glob(each)}
     threads: dict[str, tuple[Json, list[Path]]] = {}
@@ -37,8 +37,8 @@ def chats(search: Search) -> Iterator[Found]:
     for name, (about, files) in threads.items():
         source = dig(about, "source", "subagent")
         parent = safe_id(about.get("parent_thread_id") or dig(source, "thread_spawn", "parent_thread_id"))
-        if source is None or dig(source, "thread_spawn"):  # any other is an errand of Codex's own
-            yield Found(name, Codex(about["cwd"]), parent, *measured(files), partial(_read, files, search))
+        if source is None or dig(source, "thread_spawn"):  # any other is a request of Codex's own
+            yield FoundChat(name, Codex(about["cwd"]), parent, *measured(files), partial(_read, files, search))
 
 
 def _about(path: Path) -> Json:
@@ -51,7 +51,7 @@ def _about(path: Path) -> Json:
     return {}
 
 
-def _rows(files: list[Path], search: Search) -> list[tuple[str, Json]]:
+def _rows(files: list[Path], search: ChatSearch) -> list[tuple[str, Json]]:
     rows: list[tuple[str, Json]] = []
     for path in files:
         about = _about(path)
@@ -62,8 +62,8 @@ def _rows(files: list[Path], search: Search) -> list[tuple[str, Json]]:
     return rows
 
 
-def _read(files: list[Path], search: Search) -> list[Written]:
-    written: list[Written] = []
+def _read(files: list[Path], search: ChatSearch) -> list[ImportedMessage]:
+    written: list[ImportedMessage] = []
     reply: list[Json] = []  # the items of the last message, while that is the model's
     for place, record in _rows(files, search):
         item, when = object_in(record.get("payload")), moment(record.get("timestamp"))
@@ -82,9 +82,9 @@ def _read(files: list[Path], search: Search) -> list[Written]:
                 written.pop()
             else:
                 reply = [item]
-            written += (Written(raw, when) for raw in messages)
+            written += (ImportedMessage(raw, when) for raw in messages)
         elif record.get("type") == "compacted" and (summary := string(item.get("message"))):
-            written.append(Written({"role": "user", "content": summary}, when, (summary,)))
+            written.append(ImportedMessage({"role": "user", "content": summary}, when, (summary,)))
             reply = []
         elif item.get("type") == "thread_rolled_back" and (turns := count(item.get("num_turns"))):
             prompts = [at for at, each in enumerate(written) if _is_prompt(each.raw)][-turns:]
@@ -102,8 +102,8 @@ def _is_prompt(raw: Json) -> bool:
     return raw["role"] == "user" and bool(parts_of(raw)) and bool(Codex().words(raw))
 
 
-def _without_context(written: list[Written]) -> list[Written]:
+def _without_context(written: list[ImportedMessage]) -> list[ImportedMessage]:
     """The instructions and the environment that open a chat are no part of its history."""
-    history = Codex.layout(Request.of(_AS_A_TURN, {"messages": [each.raw for each in written]})).history
+    history = Codex.layout(ClientRequest.of(_AS_A_TURN, {"messages": [each.raw for each in written]})).history
     kept = set(map(id, history))
     return [each for each in written if id(each.raw) in kept]

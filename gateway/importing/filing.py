@@ -12,7 +12,7 @@ from checkpoint.archive import Said
 from checkpoint.archive.records import IMPORTED
 from checkpoint.chat.chat import Seen, voices_in
 from checkpoint.chat.state import load_chat, load_entries, save_chat
-from checkpoint.conversation.entry import Entry
+from checkpoint.conversation.entry import Slot
 from checkpoint.conversation.message import Message, parse_history
 from checkpoint.project import Project
 from checkpoint.rituals.task import title_of
@@ -21,7 +21,7 @@ from checkpoint.storage.tables import ChatState
 from gateway.clients.request import parts_of
 from gateway.dialects.transcript import text_part
 from gateway.errors import SetupError
-from gateway.importing.found import Found, Search
+from gateway.importing.found import ChatSearch, FoundChat
 
 _BATCH = 200_000  # characters in one transaction, for which a running gateway may have to wait
 
@@ -33,7 +33,7 @@ class _Imported:
 
 
 @dataclass(frozen=True)
-class _Read:
+class _ReadMessage:
     message: Message
     when: str
     texts: list[tuple[Voice, str]]
@@ -45,7 +45,7 @@ class Tally:
     messages: int = 0
 
 
-def is_due(project: Project, chat: Found) -> bool:
+def is_due(project: Project, chat: FoundChat) -> bool:
     """Whether the client's copy may hold something that the archive lacks."""
     state = load_chat(project.db, chat.id)
     if state is None:
@@ -54,7 +54,7 @@ def is_due(project: Project, chat: Found) -> bool:
 
 
 def import_chats(
-    project: Project, chats: Sequence[Found], search: Search, tally: Tally, advance: Callable[[float], None]
+    project: Project, chats: Sequence[FoundChat], search: ChatSearch, tally: Tally, advance: Callable[[float], None]
 ) -> None:
     """`advance` is told of the bytes that are done. `tally` holds what was stored, also after an interruption."""
     with _alone(project):
@@ -81,7 +81,7 @@ def _alone(project: Project) -> Iterator[None]:
         raise SetupError("Another `baton import` is running on this project. Wait until it has finished.") from None
 
 
-def _parsed(chat: Found) -> list[_Read]:
+def _parsed(chat: FoundChat) -> list[_ReadMessage]:
     written, speaker = chat.read(), Voice.AGENT if chat.parent else Voice.USER
     when, found = next((each.when for each in written if each.when), chat.changed), []
     for each, message in zip(written, parse_history([each.raw for each in written], chat.reader, []), strict=True):
@@ -94,12 +94,17 @@ def _parsed(chat: Found) -> list[_Read]:
         texts = voices_in(message, speaker)
         if each.synthetic and message.role == "assistant":
             texts = [(Voice.CLIENT, text) for _, text in texts]
-        found.append(_Read(message, when, texts))
+        found.append(_ReadMessage(message, when, texts))
     return found
 
 
 def _file(
-    project: Project, chat: Found, messages: list[_Read], whole: bool, tally: Tally, advance: Callable[[float], None]
+    project: Project,
+    chat: FoundChat,
+    messages: list[_ReadMessage],
+    whole: bool,
+    tally: Tally,
+    advance: Callable[[float], None],
 ) -> None:
     """`whole`: nothing of the chat was skipped, so what it no longer holds was taken back."""
     state = load_chat(project.db, chat.id) or ChatState(
@@ -125,7 +130,7 @@ def _file(
             for one in batch:
                 seen.numbered += not numbers
                 source = Source(chat.id, numbers.pop() if numbers else seen.numbered)
-                entries.append(Entry(source.number, one.message.key, one.message.chain))
+                entries.append(Slot(source.number, one.message.key, one.message.chain))
                 said += [Said(source, IMPORTED, voice, text, one.when) for voice, text in one.texts]
                 state.updated = max(state.updated, one.when)
             project.archive.add(said)
@@ -141,9 +146,9 @@ def _file(
     return None
 
 
-def _compare(entries: list[Entry], messages: list[_Read]) -> tuple[list[_Read], list[Entry], list[Entry]]:
+def _compare(entries: list[Slot], messages: list[_ReadMessage]) -> tuple[list[_ReadMessage], list[Slot], list[Slot]]:
     """The messages that have no entry, the entries that have no message, and undone ones that have one again."""
-    known: defaultdict[int, deque[Entry]] = defaultdict(deque)
+    known: defaultdict[int, deque[Slot]] = defaultdict(deque)
     for entry in sorted(entries, key=lambda entry: entry.state == "undone"):
         known[entry.key].append(entry)
     new, back = [], []
@@ -156,26 +161,26 @@ def _compare(entries: list[Entry], messages: list[_Read]) -> tuple[list[_Read], 
     return new, sorted(missing, key=lambda entry: entry.number), back
 
 
-def _said_elsewhere(new: list[_Read], state: ChatState) -> list[_Read]:
+def _said_elsewhere(new: list[_ReadMessage], state: ChatState) -> list[_ReadMessage]:
     """Of a chat that went through Baton: what followed its last turn, if a model has answered without Baton since."""
     later = [one for one in new if one.when > state.updated]
     return later if any(voice is Voice.ASSISTANT for one in later for voice, _ in one.texts) else []
 
 
-def _has_grown(project: Project, state: ChatState, first: _Read) -> bool:
+def _has_grown(project: Project, state: ChatState, first: _ReadMessage) -> bool:
     """Whether the last stored message is this reply, which the client was still writing then."""
     said = project.archive.read(Source(state.id, state.details.of(Seen).numbered))
     return first.message.role == "assistant" and all(one.voice is Voice.ASSISTANT for one in said)
 
 
-def _set_undone(project: Project, chat: str, entries: list[Entry], undone: bool) -> list[Entry]:
+def _set_undone(project: Project, chat: str, entries: list[Slot], undone: bool) -> list[Slot]:
     project.archive.set_undone([Source(chat, entry.number) for entry in entries], undone)
     return [replace(entry, state="undone" if undone else "live") for entry in entries]
 
 
-def _batches(messages: list[_Read]) -> Iterator[list[_Read]]:
+def _batches(messages: list[_ReadMessage]) -> Iterator[list[_ReadMessage]]:
     """At least one."""
-    batch: list[_Read] = []
+    batch: list[_ReadMessage] = []
     size = 0
     for one in messages:
         if size > _BATCH:

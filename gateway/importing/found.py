@@ -11,7 +11,7 @@ from checkpoint.model import Json
 
 
 @dataclass(frozen=True)
-class Written:
+class ImportedMessage:
     """A message as the client would send it to Baton, so that it is known again if the chat is resumed."""
 
     raw: Json
@@ -20,7 +20,7 @@ class Written:
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundChat:
     """A chat. Its messages are read only when they are needed; those that the user took back are left out."""
 
     id: str  # as Baton would name it
@@ -28,7 +28,7 @@ class Found:
     parent: str | None
     size: int  # in bytes
     changed: str
-    read: Callable[[], list[Written]]
+    read: Callable[[], list[ImportedMessage]]
 
     @property
     def stamp(self) -> str:
@@ -36,7 +36,7 @@ class Found:
 
 
 @dataclass
-class Search:
+class ChatSearch:
     """Where to look, and what went wrong there."""
 
     folders: Sequence[Path]  # the project's

@@ -8,10 +8,10 @@ import zstandard
 
 from checkpoint.model import Json
 from gateway.codec import loads
-from gateway.importing.found import Search
+from gateway.importing.found import ChatSearch
 
 
-def records(path: Path, search: Search | None = None) -> Iterator[tuple[str, Json]]:
+def records(path: Path, search: ChatSearch | None = None) -> Iterator[tuple[str, Json]]:
     """Each with its place. A damaged line is skipped, and named to `search`. Raises `OSError`."""
     with path.open("rb") as file:
         lines = io.BufferedReader(zstandard.open(file, "rb")) if path.suffix == ".zst" else file

@@ -13,17 +13,17 @@ from gateway.clients.request import safe_id
 from gateway.codec import dig, dumps, loads, object_in, string
 from gateway.dialects.transcript import Transcript, text_part
 from gateway.importing import opencode2
-from gateway.importing.found import Found, Search, Written, measured, moment
+from gateway.importing.found import ChatSearch, FoundChat, ImportedMessage, measured, moment
 
 Stored = list[tuple[Json, list[Json]]]  # messages, each with its parts
 _SENT_AS = {"compaction": "What did we do so far?", "subtask": "The following tool was executed by the user"}
 
 
-def root(search: Search) -> Path:
+def root(search: ChatSearch) -> Path:
     return search.place("XDG_DATA_HOME", ".local", "share") / "opencode"  # on macOS and Windows too
 
 
-def chats(search: Search) -> Iterator[Found]:
+def chats(search: ChatSearch) -> Iterator[FoundChat]:
     """The database comes first: OpenCode copied the files into it, and left them."""
     named = [root(search) / name for name in [search.environment.get("OPENCODE_DB")] if name]
     for path in filter(Path.is_file, dict.fromkeys([*named, *sorted(root(search).glob("opencode*.db"), reverse=True)])):
@@ -47,7 +47,7 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
         raise OSError(f"it can't be read as OpenCode's database ({error})") from None
 
 
-def _in_database(path: Path, search: Search) -> list[Found]:
+def _in_database(path: Path, search: ChatSearch) -> list[FoundChat]:
     """OpenCode 2 copies the sessions of OpenCode 1 into its own tables. The copy that changed last comes first."""
     found = []
     with _opened(path) as db:
@@ -81,7 +81,7 @@ def _measured(db: sqlite3.Connection, tables: set[str], session: Json) -> tuple[
 
 
 def _values(
-    db: sqlite3.Connection, path: Path, session: str, search: Search, table: str, order: str
+    db: sqlite3.Connection, path: Path, session: str, search: ChatSearch, table: str, order: str
 ) -> Iterator[tuple[Json, Json]]:
     """A session's rows in a table, each with the object in its `data`."""
     for row in map(dict, db.execute(f"SELECT * FROM {table} WHERE session_id = ? ORDER BY {order}", (session,))):
@@ -91,7 +91,7 @@ def _values(
             search.skip(f"{path}, {table} {row.get('id') or row['message_id']}", "it is no JSON object")
 
 
-def _rows_of_2(path: Path, session: str, search: Search) -> Stored:
+def _rows_of_2(path: Path, session: str, search: ChatSearch) -> Stored:
     parts, stored = defaultdict(list), []
     with _opened(path) as db:
         values = partial(_values, db, path, session, search)
@@ -103,7 +103,7 @@ def _rows_of_2(path: Path, session: str, search: Search) -> Stored:
     return stored
 
 
-def _rows(path: Path, session: str, search: Search) -> Stored:
+def _rows(path: Path, session: str, search: ChatSearch) -> Stored:
     parts, stored = defaultdict(list), []
     with _opened(path) as db:
         values = partial(_values, db, path, session, search)
@@ -118,7 +118,7 @@ def _rows(path: Path, session: str, search: Search) -> Stored:
     return stored
 
 
-def _in_files(storage: Path, search: Search) -> Iterator[Found]:
+def _in_files(storage: Path, search: ChatSearch) -> Iterator[FoundChat]:
     for path in sorted(storage.glob("session/*/*.json")):
         if search.wants((session := _file(path, search)).get("directory")):
             messages = sorted((storage / "message" / path.stem).glob("*.json"))
@@ -127,12 +127,12 @@ def _in_files(storage: Path, search: Search) -> Iterator[Found]:
             yield _found(session | {"id": path.stem}, size, changed, partial(_files, parts, search))
 
 
-def _files(parts: dict[Path, list[Path]], search: Search) -> Stored:
+def _files(parts: dict[Path, list[Path]], search: ChatSearch) -> Stored:
     stored = [(_file(message, search), [_file(part, search) for part in some]) for message, some in parts.items()]
     return sorted(stored, key=lambda pair: moment(dig(pair[0], "time", "created")))
 
 
-def _file(path: Path, search: Search) -> Json:
+def _file(path: Path, search: ChatSearch) -> Json:
     try:
         if isinstance(value := loads(path.read_bytes()), dict):
             return value
@@ -142,9 +142,9 @@ def _file(path: Path, search: Search) -> Json:
     return {}
 
 
-def _found(session: Json, size: int, changed: str, stored: Callable[[], Stored]) -> Found:
-    def read() -> list[Written]:
-        written: list[Written] = []
+def _found(session: Json, size: int, changed: str, stored: Callable[[], Stored]) -> FoundChat:
+    def read() -> list[ImportedMessage]:
+        written: list[ImportedMessage] = []
         for message, parts in stored():
             if message.get("id", "") == object_in(session.get("revert")).get("messageID"):
                 break  # undone; OpenCode deletes these with the next prompt
@@ -158,22 +158,22 @@ def _found(session: Json, size: int, changed: str, stored: Callable[[], Stored])
 
     name = safe_id(session["id"]) or "unnamed"
     reader = OpenCodeWithPlugin(session["directory"])  # the store, like the plugin, tells a refusal from an output
-    return Found(name, reader, safe_id(session.get("parentID")), size, changed, read)
+    return FoundChat(name, reader, safe_id(session.get("parentID")), size, changed, read)
 
 
-def _prompt(message: Json, parts: list[Json]) -> Iterator[Written]:
-    texts = [
-        (text, part.get("synthetic") or part["type"] != "text")
-        for part in parts
-        if (text := string(part.get("text")) if part.get("type") == "text" else _SENT_AS.get(string(part.get("type"))))
-        and not part.get("ignored")
-    ]
+def _prompt(message: Json, parts: list[Json]) -> Iterator[ImportedMessage]:
+    texts = []
+    for part in parts:
+        is_text = part.get("type") == "text"
+        text = string(part.get("text")) if is_text else _SENT_AS.get(string(part.get("type")))
+        if text and not part.get("ignored"):
+            texts.append((text, part.get("synthetic") or not is_text))
     if texts:
         raw = {"role": "user", "content": [text_part(text) for text, _ in texts]}
-        yield Written(raw, moment(dig(message, "time", "created")), tuple(text for text, own in texts if own))
+        yield ImportedMessage(raw, moment(dig(message, "time", "created")), tuple(text for text, own in texts if own))
 
 
-def _reply(message: Json, parts: list[Json]) -> Iterator[Written]:
+def _reply(message: Json, parts: list[Json]) -> Iterator[ImportedMessage]:
     """Earlier versions kept all the steps of a turn in one message."""
     if message.get("error") and dig(message, "error", "name") != "MessageAbortedError":
         return  # OpenCode doesn't send it again
@@ -199,4 +199,4 @@ def _reply(message: Json, parts: list[Json]) -> Iterator[Written]:
     for raw in transcript.messages():
         is_summary = message.get("summary") is True and raw["role"] == "assistant"
         own = (raw["content"],) if is_summary or raw.get("tool_call_id") in printed else ()
-        yield Written(raw, moment(dig(message, "time", "created")), own)
+        yield ImportedMessage(raw, moment(dig(message, "time", "created")), own)

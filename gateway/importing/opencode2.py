@@ -6,10 +6,10 @@ from html import escape
 from checkpoint.model import Json
 from gateway.codec import dig, dumps, object_in, string
 from gateway.dialects.transcript import Transcript, text_part
-from gateway.importing.found import Written, moment
+from gateway.importing.found import ImportedMessage, moment
 
 
-def written(message: Json, parts: list[Json]) -> Iterator[Written]:
+def written(message: Json, parts: list[Json]) -> Iterator[ImportedMessage]:
     """`parts` are the message's rows in `session_part`. Without any, a reply holds its content itself."""
     when = moment(dig(message, "time", "created"))
     if message["type"] == "assistant":
@@ -18,9 +18,9 @@ def written(message: Json, parts: list[Json]) -> Iterator[Written]:
         skills = [string(skill.get("text")) for skill in _objects(message.get("skills"))]
         texts = [text for text in (*skills, string(message.get("text"))) if text]
         if texts:
-            yield Written({"role": "user", "content": [text_part(text) for text in texts]}, when, tuple(skills))
+            yield ImportedMessage({"role": "user", "content": [text_part(text) for text in texts]}, when, tuple(skills))
     elif text := _clients_text(message):
-        yield Written({"role": "user", "content": text}, when, (text,))
+        yield ImportedMessage({"role": "user", "content": text}, when, (text,))
 
 
 def _clients_text(message: Json) -> str:
@@ -38,7 +38,7 @@ def _clients_text(message: Json) -> str:
     return ""
 
 
-def _reply(content: list[Json], when: str) -> Iterator[Written]:
+def _reply(content: list[Json], when: str) -> Iterator[ImportedMessage]:
     transcript, results, printed = Transcript(), {}, set()
     for part in content:
         if part.get("type") == "text":
@@ -53,7 +53,7 @@ def _reply(content: list[Json], when: str) -> Iterator[Written]:
     for call, output in results.items():
         transcript.result(call, [text_part(output)])
     for raw in transcript.messages():
-        yield Written(raw, when, (raw["content"],) if raw.get("tool_call_id") in printed else ())
+        yield ImportedMessage(raw, when, (raw["content"],) if raw.get("tool_call_id") in printed else ())
 
 
 def _result(state: Json) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from gateway.importing import claude, codex, opencode
-from gateway.importing.found import Found, Search
+from gateway.importing.found import ChatSearch, FoundChat
 
 STORES = {
     "opencode": (opencode.root, opencode.chats),
@@ -12,9 +12,9 @@ STORES = {
 }
 
 
-def find_chats(search: Search, clients: Iterable[str] = STORES) -> list[Found]:
+def find_chats(search: ChatSearch, clients: Iterable[str] = STORES) -> list[FoundChat]:
     """The project's chats, the oldest first. Of two copies of one, that which its store names first."""
-    found: dict[str, Found] = {}
+    found: dict[str, FoundChat] = {}
     for root, chats in (STORES[client] for client in clients):
         try:
             for chat in chats(search):

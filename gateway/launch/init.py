@@ -18,7 +18,7 @@ from gateway.config.tables import read_config
 from gateway.errors import SetupError
 from gateway.launch import jsonc, models_file, opencode, opencode_config
 from gateway.launch.models_file import Additions
-from gateway.launch.opencode_config import PROVIDER, Server, default_model
+from gateway.launch.opencode_config import PROVIDER, OpenCodeProvider, default_model
 from gateway.launch.servers import choose_model
 from gateway.launch.target import Choices
 from gateway.projects import registry
@@ -28,7 +28,7 @@ _AGENTS = Path(__file__).with_name("agents.md")
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     path: Path
     before: bytes | None  # None: there is no such file
     text: str
@@ -39,9 +39,9 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Plan:
+class InitPlan:
     tree: Tree
-    changes: list[Change]
+    changes: list[FileChange]
     sets_up: bool  # folders of the tree are missing
     registers: bool
     notes: list[str]
@@ -74,7 +74,7 @@ class Plan:
         registry.register(self.tree.project)
 
 
-def plan(choices: Choices, servers: Sequence[str], port: int, agents_md: bool = False) -> Plan:
+def plan(choices: Choices, servers: Sequence[str], port: int, agents_md: bool = False) -> InitPlan:
     """`servers`: where to look for a model server if none is configured. `port`: where `baton serve` will listen."""
     tree = Tree(choices.project)
     source = ConfigSource(choices.config, choices.upstream, choices.window, tree.project)
@@ -93,14 +93,14 @@ def plan(choices: Choices, servers: Sequence[str], port: int, agents_md: bool = 
     result = read_config(Document(models_text, models_path), lambda path: decode(path.read_bytes()))
     key = f"{{env:{CLIENT_KEY}}}" if source.current().clients else None
     wanted = _entries(config, known, added, choices.model, f"http://127.0.0.1:{port}/v1", key)
-    changes, notes = [Change(models_path, models_bytes, models_text)], added.notes
+    changes, notes = [FileChange(models_path, models_bytes, models_text)], added.notes
     for part in sorted(opencode.PLUGIN.glob("*.js")):
         copy = tree.project / opencode.PROJECT_PLUGIN / part.name
-        changes.append(Change(copy, bytes_of(copy), part.read_text(encoding="utf-8")))
+        changes.append(FileChange(copy, bytes_of(copy), part.read_text(encoding="utf-8")))
     if (old_entry := f'"./{opencode.OLD_PLUGIN}"') in config_text:
         config_text = config_text.replace(old_entry, f'"./{opencode.PROJECT_PLUGIN}"')
         notes.append(f"{opencode.OLD_PLUGIN} will no longer be used. You can delete it.")
-    changes.append(Change(config_path, config_bytes, jsonc.merge(config_text, wanted)))
+    changes.append(FileChange(config_path, config_bytes, jsonc.merge(config_text, wanted)))
     if agents_md and not (tree.project / "AGENTS.md").exists():
         changes.append(_agents_file(tree, notes))
     if any(not result.providers[name].local for name in added.providers):
@@ -109,10 +109,12 @@ def plan(choices: Choices, servers: Sequence[str], port: int, agents_md: bool = 
     _refuse_links_out(tree, [change.path for change in changes if change.path.is_relative_to(tree.project)])
     folders = (tree.workpapers, tree.whitepapers, tree.diary, tree.memory, tree.logs)
     registers = tree.project not in registry.registered().values()
-    return Plan(tree, changes, not all(folder.is_dir() for folder in folders), registers, notes)
+    return InitPlan(tree, changes, not all(folder.is_dir() for folder in folders), registers, notes)
 
 
-def _entries(config: Json, known: list[Server], added: Additions, model: str | None, url: str, key: str | None) -> Json:
+def _entries(
+    config: Json, known: list[OpenCodeProvider], added: Additions, model: str | None, url: str, key: str | None
+) -> Json:
     """What OpenCode's configuration is to hold."""
     present = opencode.present_model(config, known) or default_model(config)[1]
     model = choose_model(added.windows, model or (present if added.windows.get(present) else None))
@@ -136,11 +138,11 @@ def _entries(config: Json, known: list[Server], added: Additions, model: str | N
     return wanted | opencode.enabling(config)
 
 
-def _agents_file(tree: Tree, notes: list[str]) -> Change:
+def _agents_file(tree: Tree, notes: list[str]) -> FileChange:
     if (tree.project / "CLAUDE.md").exists():
         notes.append("With an AGENTS.md, OpenCode no longer reads CLAUDE.md. Copy over what it should still know.")
     folders = {name: tree.relative(getattr(tree, name)) for name in ("root", "whitepapers", "workpapers")}
-    return Change(tree.project / "AGENTS.md", None, _AGENTS.read_text(encoding="utf-8").format(**folders))
+    return FileChange(tree.project / "AGENTS.md", None, _AGENTS.read_text(encoding="utf-8").format(**folders))
 
 
 def _refuse_links_out(tree: Tree, paths: list[Path]) -> None:

@@ -28,14 +28,14 @@ STOP_SECONDS = 20.0
 
 
 @dataclass(frozen=True)
-class Running:
+class RunningGateway:
     root: str  # the project's address
     pid: int
 
 
 @dataclass(frozen=True)
 class Lease:
-    gateway: Running
+    gateway: RunningGateway
     started: bool  # by this run
 
 
@@ -64,7 +64,7 @@ def lease(tree: Tree, http: httpx.Client, options: Callable[[], list[str]]) -> I
                 _stop(tree, http, owned, child)
 
 
-def find_gateway(tree: Tree, http: httpx.Client) -> Running | None:
+def find_gateway(tree: Tree, http: httpx.Client) -> RunningGateway | None:
     """The gateway that left its address in the project, if it is on this machine and still serves the project."""
     try:
         note = object_in((tree.logs / NOTE).read_text(encoding="utf-8"))
@@ -81,11 +81,11 @@ def find_gateway(tree: Tree, http: httpx.Client) -> Running | None:
     for name, folder in object_in(health.get("projects")).items():
         with suppress(OSError):
             if tree.project.samefile(str(folder)):  # on macOS, one folder has many spellings
-                return Running(str(url.copy_with(path=f"/p/{name}")), pid)
+                return RunningGateway(str(url.copy_with(path=f"/p/{name}")), pid)
     return None
 
 
-def requests_taken(gateway: Running, http: httpx.Client) -> int | None:
+def requests_taken(gateway: RunningGateway, http: httpx.Client) -> int | None:
     """How many chat requests the gateway has taken for the project. None if it is gone, or too old to tell."""
     root, _, name = gateway.root.rpartition("/p/")
     try:
@@ -123,7 +123,7 @@ def _spawn(tree: Tree, options: list[str], output: Path) -> subprocess.Popen[byt
         )
 
 
-def _awaited(child: subprocess.Popen[bytes], tree: Tree, http: httpx.Client, output: Path) -> Running:
+def _awaited(child: subprocess.Popen[bytes], tree: Tree, http: httpx.Client, output: Path) -> RunningGateway:
     deadline = time.monotonic() + START_SECONDS
     try:
         while child.poll() is None and time.monotonic() < deadline:

@@ -8,10 +8,10 @@ from checkpoint.model import Json
 from gateway.config import Config, ConfigSource
 from gateway.config.addresses import base_url, is_local
 from gateway.config.document import Document
-from gateway.config.sync import Finding, synced, with_table
+from gateway.config.sync import ListedModel, synced, with_table
 from gateway.config.tables import LM_STUDIO
 from gateway.errors import SetupError
-from gateway.launch.opencode_config import PROVIDER, Server
+from gateway.launch.opencode_config import PROVIDER, OpenCodeProvider
 from gateway.launch.servers import chat_windows, choose_model, find_server, names_providers
 from gateway.launch.target import Choices
 from gateway.providers import Upstreams
@@ -25,11 +25,15 @@ class Additions:
     models: dict[str, Json] = field(default_factory=dict)  # new entries, and windows for entries that have none
     windows: dict[str, int | None] = field(default_factory=dict)  # of all models in the file afterwards
     unloaded: set[str] = field(default_factory=set)  # for these, `windows` holds only the most that they could have
-    fronted: list[Server] = field(default_factory=list)  # OpenCode's providers whose servers are Baton's afterwards
+    fronted: list[OpenCodeProvider] = field(
+        default_factory=list
+    )  # OpenCode's providers whose servers are Baton's afterwards
     notes: list[str] = field(default_factory=list)
 
 
-def additions(source: ConfigSource, choices: Choices, known: Sequence[Server], servers: Sequence[str]) -> Additions:
+def additions(
+    source: ConfigSource, choices: Choices, known: Sequence[OpenCodeProvider], servers: Sequence[str]
+) -> Additions:
     """`known`: the providers in OpenCode's configuration. `servers`: where to look if nothing names a server."""
     written, given_window = source.as_written(), source.current().window
     others = [server for server in known if server.name != PROVIDER]
@@ -74,7 +78,11 @@ def additions(source: ConfigSource, choices: Choices, known: Sequence[Server], s
 
 
 def _providers(
-    added: Additions, source: ConfigSource, upstream: str | None, others: Sequence[Server], servers: Sequence[str]
+    added: Additions,
+    source: ConfigSource,
+    upstream: str | None,
+    others: Sequence[OpenCodeProvider],
+    servers: Sequence[str],
 ) -> dict[str, tuple[str, ...]]:
     """Each provider's addresses, once the file is changed."""
     written = source.as_written()
@@ -98,7 +106,7 @@ def _providers(
     return {name: (table["base_url"],) for name, table in added.providers.items()}
 
 
-def _provider_for(server: Server, hosts: dict[str, tuple[str, ...]], replaced: bool) -> str | None:
+def _provider_for(server: OpenCodeProvider, hosts: dict[str, tuple[str, ...]], replaced: bool) -> str | None:
     """Baton's provider for one of OpenCode's: at its address, of its name, or the one that `--upstream` puts there."""
     same = next((name for name, urls in hosts.items() if any(map(server.is_at, urls))), None)
     stand_in = next(iter(hosts)) if replaced and server.is_local and len(hosts) == 1 else None
@@ -114,7 +122,7 @@ def extended(document: Document, written: Config, added: Additions) -> str:
     """The file's text, with the additions."""
     for name, table in added.models.items():
         if entry := written.models.get(name):
-            finding = Finding(name, entry.provider, entry.id, table["window"])
+            finding = ListedModel(name, entry.provider, entry.id, table["window"])
             try:
                 document = Document(synced(document, [finding]), document.path)
             except SetupError:

@@ -11,7 +11,7 @@ from pathlib import Path
 from checkpoint.model import Json
 from gateway.codec import count, dig, object_in
 from gateway.launch.child import command_line
-from gateway.launch.opencode_config import COMPATIBLE, PROVIDER, Server, default_model
+from gateway.launch.opencode_config import COMPATIBLE, PROVIDER, OpenCodeProvider, default_model
 from gateway.launch.target import out_of_reach, output_limit
 
 PLUGIN = Path(__file__).with_name("opencode-plugin")  # OpenCode 2 loads only folders
@@ -22,7 +22,7 @@ _NOT_COPIED = ("baseURL", "apiKey", "headers", "provider")  # another server's a
 
 
 def provider(
-    url: str, windows: Mapping[str, int | None], key: str | None = None, servers: Sequence[Server] = ()
+    url: str, windows: Mapping[str, int | None], key: str | None = None, servers: Sequence[OpenCodeProvider] = ()
 ) -> Json:
     """Baton's own provider. Its models have the settings that they have at `servers`."""
     options: Json = {}
@@ -42,7 +42,7 @@ def provider(
     return {"npm": COMPATIBLE, "name": "Baton", "options": options | _address(url, key), "models": models}
 
 
-def rerouted(server: Server, url: str, windows: Mapping[str, int], key: str) -> Json:
+def rerouted(server: OpenCodeProvider, url: str, windows: Mapping[str, int], key: str) -> Json:
     """What changes in one of the user's providers. A model without a limit is never compacted."""
     models = {}
     for name, model in server.models.items():
@@ -54,20 +54,22 @@ def rerouted(server: Server, url: str, windows: Mapping[str, int], key: str) -> 
     return {"options": _address(url, key), "models": models}
 
 
-def fronted(servers: Sequence[Server], hosts: Sequence[str], served: Mapping[str, object]) -> list[Server]:
+def fronted(
+    servers: Sequence[OpenCodeProvider], hosts: Sequence[str], served: Mapping[str, object]
+) -> list[OpenCodeProvider]:
     """The servers at the gateway's upstream `hosts`, or else the local ones with a model that it serves."""
     others = [server for server in servers if server.name != PROVIDER]
     same = [server for server in others if any(map(server.is_at, hosts))]
     return same or [server for server in others if server.is_local and server.windows.keys() & served.keys()]
 
 
-def present_model(config: Json, servers: Sequence[Server]) -> str | None:
+def present_model(config: Json, servers: Sequence[OpenCodeProvider]) -> str | None:
     """The name at its server of the model that OpenCode starts with, if that is one of these servers'."""
     name, model = default_model(config)
     return next((each.models[model]["id"] for each in servers if each.name == name and model in each.models), None)
 
 
-def named(model: str, config: Json, servers: Sequence[Server]) -> tuple[str, str]:
+def named(model: str, config: Json, servers: Sequence[OpenCodeProvider]) -> tuple[str, str]:
     """The provider and the name under which the user has set `model` up, or else Baton's."""
     if present_model(config, servers) == model:
         return default_model(config)

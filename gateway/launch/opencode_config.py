@@ -26,7 +26,7 @@ _VARIABLE = re.compile(r"\{env:([^}]+)\}")
 
 
 @dataclass(frozen=True)
-class Server:
+class OpenCodeProvider:
     """A provider that speaks one of OpenAI's APIs."""
 
     name: str
@@ -72,7 +72,7 @@ def read(folder: Path, environment: Mapping[str, str]) -> Json:
     return reduce(_overlaid, map(_in_one_form, layers), {})
 
 
-def servers_in(config: Json, environment: Mapping[str, str], port: int | None = None) -> list[Server]:
+def servers_in(config: Json, environment: Mapping[str, str], port: int | None = None) -> list[OpenCodeProvider]:
     """That of the default model comes first. One on the gateway's `port` is Baton, whatever the user calls it."""
     first, model = default_model(config)
     providers = object_in(config.get("provider"))
@@ -85,7 +85,7 @@ def servers_in(config: Json, environment: Mapping[str, str], port: int | None = 
         models = {key: object_in(written) for key, written in object_in(entry.get("models")).items()}
         models = {key: written | {"id": str(written.get("id", key))} for key, written in models.items()}
         is_gateway = url and port and urlsplit(url).port == port and is_local(url)
-        servers.append(Server(PROVIDER if is_gateway else name, url, options, models))
+        servers.append(OpenCodeProvider(PROVIDER if is_gateway else name, url, options, models))
     return servers
 
 

@@ -10,7 +10,7 @@ from aams.text.plain import decode
 from checkpoint.model import Json
 from gateway.launch import jsonc, opencode, opencode_config
 from gateway.launch.opencode_config import CONTENT, PROVIDER
-from gateway.launch.target import Target, out_of_reach, output_limit
+from gateway.launch.target import LaunchTarget, out_of_reach, output_limit
 
 _QWEN_DEFAULTS = {
     "win32": "C:/ProgramData/qwen-code/system-defaults.json",
@@ -33,24 +33,24 @@ class Surroundings:
 
 
 @dataclass(frozen=True)
-class Habits:
+class ClientDefaults:
     """What the user's own set-up of a client says. `baton run` follows it where nothing else is chosen."""
 
     servers: list[str] = field(default_factory=list)  # on this machine
     model: str | None = None
 
 
-def set_up(program: str, target: Target, around: Surroundings) -> Setup:
+def set_up(program: str, target: LaunchTarget, around: Surroundings) -> Setup:
     return RECIPES.get(_name(program), _any_command)(target, around)
 
 
-def habits(program: str, project: Path, environment: Mapping[str, str]) -> Habits:
+def habits(program: str, project: Path, environment: Mapping[str, str]) -> ClientDefaults:
     if _name(program) != "opencode":
-        return Habits()
+        return ClientDefaults()
     config = opencode_config.read(project, environment)
     servers = opencode_config.servers_in(config, environment)
     urls = [server.url for server in servers if server.url and server.is_local and server.name != PROVIDER]
-    return Habits(urls, opencode.present_model(config, servers))
+    return ClientDefaults(urls, opencode.present_model(config, servers))
 
 
 def why_bypassed(program: str) -> str:
@@ -72,19 +72,19 @@ def _name(program: str) -> str:
     return Path(program).stem.lower()
 
 
-def _any_command(target: Target, around: Surroundings) -> Setup:
+def _any_command(target: LaunchTarget, around: Surroundings) -> Setup:
     """The variables that OpenAI's and Anthropic's SDKs read."""
     anthropic = {"ANTHROPIC_BASE_URL": target.root, "ANTHROPIC_API_KEY": target.key, "ANTHROPIC_AUTH_TOKEN": None}
     own = {"BATON_URL": target.url, "BATON_MODEL": target.model, "BATON_WINDOW": str(target.window)}
     return Setup(_openai(target) | anthropic | own)
 
 
-def _openai(target: Target) -> dict[str, str]:
+def _openai(target: LaunchTarget) -> dict[str, str]:
     addresses = dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), target.url)
     return addresses | {"OPENAI_API_KEY": target.key, "OPENAI_MODEL": target.model}
 
 
-def _opencode(target: Target, around: Surroundings) -> Setup:
+def _opencode(target: LaunchTarget, around: Surroundings) -> Setup:
     config = opencode_config.read(around.project, around.environment)
     known = opencode_config.servers_in(config, around.environment)
     servers, key = opencode.fronted(known, target.hosts, target.windows), "{env:BATON_API_KEY}"
@@ -106,7 +106,7 @@ def _opencode(target: Target, around: Surroundings) -> Setup:
     return Setup(environment)
 
 
-def _codex(target: Target, around: Surroundings) -> Setup:
+def _codex(target: LaunchTarget, around: Surroundings) -> Setup:
     settings = {
         "model_provider": "baton",
         "model_providers.baton.name": "Baton",
@@ -121,7 +121,7 @@ def _codex(target: Target, around: Surroundings) -> Setup:
     return Setup({"BATON_API_KEY": target.key}, [word for option in options for word in ("-c", option)])
 
 
-def _claude(target: Target, around: Surroundings) -> Setup:
+def _claude(target: LaunchTarget, around: Surroundings) -> Setup:
     tiers = (f"ANTHROPIC_DEFAULT_{tier}_MODEL" for tier in ("OPUS", "SONNET", "HAIKU"))
     other_routes = (f"CLAUDE_CODE_USE_{cloud}" for cloud in ("BEDROCK", "VERTEX", "FOUNDRY"))
     environment = {
@@ -139,7 +139,7 @@ def _claude(target: Target, around: Surroundings) -> Setup:
     return Setup(environment, ["--settings", str(settings)])
 
 
-def _qwen(target: Target, around: Surroundings) -> Setup:
+def _qwen(target: LaunchTarget, around: Surroundings) -> Setup:
     name = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
     present = Path(around.environment.get(name) or _QWEN_DEFAULTS)
     wanted = {
@@ -154,7 +154,7 @@ def _qwen(target: Target, around: Surroundings) -> Setup:
     return Setup(_openai(target) | {name: str(defaults)}, arguments)
 
 
-def _aider(target: Target, around: Surroundings) -> Setup:
+def _aider(target: LaunchTarget, around: Surroundings) -> Setup:
     # No input limit: aider would measure the whole chat against it, and ask before every message.
     models = {
         f"openai/{name}": {"litellm_provider": "openai", "mode": "chat", "max_output_tokens": output_limit(window)}
@@ -175,7 +175,7 @@ def _merged(text: str | None, wanted: Json, source: str) -> str:
     return jsonc.merge(jsonc.checked(text or "{}", source), wanted)
 
 
-RECIPES: dict[str, Callable[[Target, Surroundings], Setup]] = {
+RECIPES: dict[str, Callable[[LaunchTarget, Surroundings], Setup]] = {
     "opencode": _opencode,
     "codex": _codex,
     "claude": _claude,

@@ -16,7 +16,7 @@ from gateway.launch.child import command_line, orderly_endings, run_child
 from gateway.launch.lease import lease, requests_taken
 from gateway.launch.recipes import INSTALL, Surroundings, habits, set_up, why_bypassed
 from gateway.launch.servers import chat_windows, choose_model, find_server, names_providers
-from gateway.launch.target import Choices, Target
+from gateway.launch.target import Choices, LaunchTarget
 
 
 def run(command: Sequence[str], choices: Choices, servers: Sequence[str], tell: Callable[[str], None]) -> int:
@@ -54,7 +54,7 @@ def run(command: Sequence[str], choices: Choices, servers: Sequence[str], tell: 
         first = next((name for name in (usual.model, *source.current().models) if name in windows), None)
         model = choose_model(windows, choices.model or first)
         known = {name: window for name, window in windows.items() if window}
-        target = Target(held.gateway.root, known, model, key, tuple(hosts))
+        target = LaunchTarget(held.gateway.root, known, model, key, tuple(hosts))
         tell(f"baton: {target.model}, with a window of {target.window:,} tokens, at {target.url}")
         around = Surroundings(os.environ, choices.project, Path(scratch), [program, *command[1:]])
         setup = set_up(command[0], target, around)
@@ -107,7 +107,7 @@ def _windows(http: httpx.Client, root: str, config: Config, wanted: str | None) 
     return windows
 
 
-def _past_proxies(environment: Mapping[str, str], target: Target) -> dict[str, str]:
+def _past_proxies(environment: Mapping[str, str], target: LaunchTarget) -> dict[str, str]:
     """With HTTP_PROXY set, most clients would send the chat to the proxy."""
     exempt = environment.get("no_proxy") or environment.get("NO_PROXY")
     hosts = exempt if exempt == "*" else ",".join(filter(None, [exempt, httpx.URL(target.root).host]))

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 
 from checkpoint.model import Json
+from checkpoint.values import suggestion
 from gateway.config import ConfigSource
 from gateway.config.addresses import base_url
 from gateway.config.source import UPSTREAM_KEY
 from gateway.config.tables import LM_STUDIO
-from gateway.config.values import suggestion
 from gateway.errors import SetupError
 from gateway.providers.kinds import read_catalog
 

@@ -82,14 +82,14 @@ def serve(
     # uvicorn raises the signal again once it has shut down; as an exit, it lets the notes be removed.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
-    class Server(uvicorn.Server):
+    class GatewayServer(uvicorn.Server):
         async def on_tick(self, counter: int) -> bool:
             is_told = not port and any((tree.logs / STOP).exists() for tree in trees)
             return is_told or await super().on_tick(counter)
 
     try:
         with suppress(KeyboardInterrupt):
-            Server(config).run([listener])
+            GatewayServer(config).run([listener])
     finally:
         for tree in trees:
             with suppress(OSError):

@@ -16,7 +16,7 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Target:
+class LaunchTarget:
     root: str  # the project's address, without `/v1`
     windows: dict[str, int]  # by model
     model: str

@@ -26,7 +26,11 @@ def name_for(folder: Path, taken: dict[str, Path]) -> str:
         return known
     plain = folder.name.isascii() and folder.name.replace("-", "").replace("_", "").replace(".", "").isalnum()
     base = folder.name if plain else slug(folder.name) or "project"
-    return next(name for n in range(1, len(taken) + 2) if (name := base if n == 1 else f"{base}-{n}") not in taken)
+    name, number = base, 1
+    while name in taken:
+        number += 1
+        name = f"{base}-{number}"
+    return name
 
 
 def register(folder: Path) -> str:

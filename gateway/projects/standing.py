@@ -40,7 +40,7 @@ class _Logged:
 
 
 @dataclass(frozen=True)
-class Standing:
+class ChatStanding:
     chat: ChatState
     turns: int  # that the model answered; Baton's answers to commands are none
     handoffs: int
@@ -61,7 +61,7 @@ class Totals:
     handoffs: int
 
 
-def standing(project: Project, chat: ChatState, running: Running) -> Standing:
+def standing(project: Project, chat: ChatState, running: Running) -> ChatStanding:
     with project.db.read() as db:
         row = db.exec(select(_HANDOFFS, _LAST_TURN, _needs_you(running)).where(ChatState.id == chat.id)).first()
     handoffs, last_turn, needs_you = row or (0, chat.updated, False)
@@ -79,10 +79,10 @@ def standing(project: Project, chat: ChatState, running: Running) -> Standing:
     elif not state and logged.failed:
         state, detail = "failed", logged.failed.cause
     figures = logged.turns, int(handoffs), last_turn, fill, logged.failures, logged.failed
-    return Standing(chat, *figures, state, detail, since, bool(needs_you))
+    return ChatStanding(chat, *figures, state, detail, since, bool(needs_you))
 
 
-def latest(project: Project, running: Running, limit: int, offset: int = 0) -> list[Standing]:
+def latest(project: Project, running: Running, limit: int, offset: int = 0) -> list[ChatStanding]:
     """Those that need their user first, then by the newest turn."""
     order = _needs_you(running).desc(), col(ChatState.id).in_(list(running)).desc(), _LAST_TURN.desc()
     with project.db.read() as db:

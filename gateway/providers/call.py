@@ -5,24 +5,23 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 
-from aiohttp import ClientResponse
-from yarl import URL
+from httpx import URL
 
 from checkpoint.model import ModelError
 from gateway.config import Key
 from gateway.providers import faults
-from gateway.providers.faults import Futile, Unavailable
+from gateway.providers.faults import NotWorthRetrying, Unavailable
 from gateway.providers.host import Host
 from gateway.providers.privacy import Scrubber, scrub
-from gateway.providers.transport import Broken, ConnectTimeout, Silent, Unreachable, read, read_body
+from gateway.providers.transport import ConnectionFailed, ConnectTimeout, Incoming, Silent, Unreachable
 
 ERROR_BYTES = 1 << 20
 
 
-class Call:
+class UpstreamCall:
     """Raises only ModelError. From its creation until `close`, the host counts as busy."""
 
-    response: ClientResponse
+    response: Incoming
 
     def __init__(self, host: Host, key: Key | None, user: bool) -> None:
         self.host = host
@@ -44,10 +43,10 @@ class Call:
         headers = {"user-agent": "baton-gateway", **headers, "content-type": "application/json"}
         if self.key:
             headers["authorization"] = f"Bearer {self.key.secret}"
-        url = URL(f"{self.host.url}/{path}", encoded=True)
+        url = URL(f"{self.host.url}/{path}")
         try:
             self.response = await self.host.transport.request(url, headers, self.host.provider.timeout, payload)
-        except Broken as error:
+        except ConnectionFailed as error:
             raise self._explained(error) from error
         self._open = True
         self.host.reached()
@@ -60,10 +59,10 @@ class Call:
             data, self._unread = self._unread, b""
             return data
         try:
-            while data := await read(self.response):
+            while data := await self.response.read():
                 if not self.key or (data := self._scrubber.feed(data)):
                     return data
-        except Broken as error:
+        except ConnectionFailed as error:
             raise self._explained(error) from error
         rest, self._scrubber.held = self._scrubber.held, b""
         return rest
@@ -99,7 +98,7 @@ class Call:
         return scrub(data, (key.secret for key in self.host.provider.keys))
 
     def fault(self, code: str, what: str) -> ModelError:
-        return Futile.saying(502, code, f"The model server at {self.host.url} {what}")
+        return NotWorthRetrying.saying(502, code, f"The model server at {self.host.url} {what}")
 
     def too_long(self, what: str, limit: int, setting: str) -> ModelError:
         advice = f"If that is intended, raise `{setting}` under [limits] in models.toml."
@@ -116,21 +115,21 @@ class Call:
             advice = f"If that is right, change {self.host.provider.address_setting}."
             return self.fault("upstream_redirect", f"redirects to {target or 'another address'}. {advice}")
         try:
-            data = await read_body(self.response, ERROR_BYTES)
-        except Broken:
+            data = await self.response.read_all(ERROR_BYTES)
+        except ConnectionFailed:
             data = b""
         return faults.from_reply(status, self.scrubbed(data), self.headers())
 
-    def _explained(self, error: Broken) -> ModelError:
+    def _explained(self, error: ConnectionFailed) -> ModelError:
         if isinstance(error, Unreachable):
             self.host.down = str(error)
             unreachable = self.host.unreachable()
-            return Futile(502, unreachable.body) if isinstance(error, ConnectTimeout) else unreachable
+            return NotWorthRetrying(502, unreachable.body) if isinstance(error, ConnectTimeout) else unreachable
         if isinstance(error, Silent):
             provider = self.host.provider
             message = (
                 f"The model server at {self.host.url} sent nothing for {provider.timeout:g} s. "
                 "If it is just slow, raise its provider's `timeout` in models.toml."
             )
-            return Futile.saying(504, "upstream_timeout", message)
+            return NotWorthRetrying.saying(504, "upstream_timeout", message)
         return self.cut_off(str(error))

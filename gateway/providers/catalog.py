@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 
 from checkpoint.model import ModelError
+from checkpoint.values import suggestion
 from gateway.config import Config, ModelEntry, Provider
-from gateway.config.values import suggestion
 from gateway.errors import refusal
 from gateway.providers.host import Host
 from gateway.providers.kinds import ANY_MODEL
@@ -40,7 +41,9 @@ def unlisted(config: Config, hosts: Hosts, model: str) -> ModelEntry:
         if all(not host.catalog or host.down or ANY_MODEL in host.catalog for host in own):
             return ModelEntry(model, name, model)
     doubts = [provider.blocked for provider in config.providers.values() if provider.blocked]
-    doubts += [advice for own in hosts.values() for host in own if (advice := host.advice())]
+    for host in chain.from_iterable(hosts.values()):
+        if advice := host.advice():
+            doubts.append(advice)
     advice = _choices(model, list(entries(config, hosts)))
     message = (
         f'No provider has a model named "{model[:200]}".{advice} `baton models` lists them; models.toml adds more.'

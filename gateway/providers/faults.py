@@ -16,11 +16,11 @@ class Unavailable(ModelError):
     """The fault lies with the server or the account, not the request: another host or model may do better."""
 
 
-class Futile(Unavailable):
+class NotWorthRetrying(Unavailable):
     """Asking the same host again at once would only repeat the wait, or the answer."""
 
 
-class Crowded(Futile):
+class Crowded(NotWorthRetrying):
     """The cache that the server's parallel requests share is full. That says nothing about the window."""
 
 

@@ -15,7 +15,7 @@ def moment(when: float) -> str:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class HostCheck:
     state: State
     what: str  # as the rest of a sentence about the server
     when: float = field(default_factory=time.time)
@@ -30,18 +30,18 @@ class Sighting:
 
 class Health:
     def __init__(self) -> None:
-        self.listing: Sighting | None = None
-        self.chat: Sighting | None = None
-        self.verdict: Sighting | None = None  # the one of the two that tells how the host is
+        self.listing: HostCheck | None = None
+        self.chat: HostCheck | None = None
+        self.verdict: HostCheck | None = None  # the one of the two that tells how the host is
 
-    def listed(self, seen: Sighting) -> None:
+    def listed(self, seen: HostCheck) -> None:
         """A good model list doesn't outweigh a failed chat, unless the list had been failing too."""
         chats_fail = self.chat and self.verdict is self.chat and self.chat.state in ("locked", "failing", "hanging")
         if not (chats_fail and seen.fine and (self.listing is None or self.listing.fine)):
             self.verdict = seen
         self.listing = seen
 
-    def chatted(self, seen: Sighting) -> None:
+    def chatted(self, seen: HostCheck) -> None:
         self.chat = self.verdict = seen
 
     def unlocked(self) -> None:

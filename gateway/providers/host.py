@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import Any
 
 from cachetools import TTLCache
-from yarl import URL
+from httpx import URL
 
 from checkpoint.model import ModelError
 from gateway.codec import loads
@@ -16,10 +16,19 @@ from gateway.config import Key, Provider
 from gateway.config.source import UPSTREAM_KEY
 from gateway.providers.activity import Activity
 from gateway.providers.faults import Unavailable
-from gateway.providers.health import Health, Sighting
+from gateway.providers.health import Health, HostCheck
 from gateway.providers.keys import KeyRing
-from gateway.providers.kinds import BY_HOSTNAME, COMPATIBLE, DETECTABLE, KINDS, Catalog, Kind, Listing, read_catalog
-from gateway.providers.transport import Broken, Silent, Transport, Unreachable, read_body
+from gateway.providers.kinds import (
+    BY_HOSTNAME,
+    COMPATIBLE,
+    DETECTABLE,
+    KINDS,
+    Catalog,
+    Listing,
+    ServerKind,
+    read_catalog,
+)
+from gateway.providers.transport import ConnectionFailed, Silent, Transport, Unreachable
 
 PROBE_SECONDS = 5.0
 PROBE_BYTES = 32 << 20
@@ -41,8 +50,8 @@ class Host:
         self.refused: set[tuple[str, str]] = set()  # (model, field): additions of Baton's that it rejected
         self.transport = transport
         self._keys = keys
-        self._hostname = URL(url).host or ""
-        self._detected: Kind | None = None
+        self._hostname = URL(url).host
+        self._detected: ServerKind | None = None
         self._learned: TTLCache[str, int] = TTLCache(1000, LEARNED_SECONDS)
         self._guessed: TTLCache[tuple[str, str | None], int] = TTLCache(1000, LEARNED_SECONDS)  # by model and chat
         self._last_loaded: dict[str, int] = {}
@@ -51,7 +60,7 @@ class Host:
         self._slow = False  # the last survey outlasted a request's patience
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> ServerKind:
         return self._stated_kind() or self._detected or COMPATIBLE
 
     @property
@@ -70,7 +79,7 @@ class Host:
             self._learned.clear()
             self._guessed.clear()
 
-    def _stated_kind(self) -> Kind | None:
+    def _stated_kind(self) -> ServerKind | None:
         return KINDS.get(self.provider.kind) or BY_HOSTNAME.get(self._hostname)
 
     def listing(self, model: str) -> Listing | None:
@@ -181,11 +190,11 @@ class Host:
                 await self._ask(keys, every_key)
         except Unreachable as error:
             self.down = str(error)
-            self.health.listed(Sighting("down", f"can't be reached: {error}"))
+            self.health.listed(HostCheck("down", f"can't be reached: {error}"))
         except (Silent, TimeoutError):  # it may be busy, and still answer chats
-            self.health.listed(Sighting("hanging", f"sent no model list within {PROBE_SECONDS:g} s"))
-        except Broken as error:
-            self.health.listed(Sighting("failing", f"sent no model list: {error}"))
+            self.health.listed(HostCheck("hanging", f"sent no model list within {PROBE_SECONDS:g} s"))
+        except ConnectionFailed as error:
+            self.health.listed(HostCheck("failing", f"sent no model list: {error}"))
         self._surveyed = time.monotonic()
         self._slow = self._surveyed - started > PATIENCE
 
@@ -205,7 +214,7 @@ class Host:
             nonlocal timed_out
             try:
                 status, reply = await self._get(self.url.removesuffix("/v1") + path, key)
-            except (Broken, TimeoutError):
+            except (ConnectionFailed, TimeoutError):
                 timed_out = True
                 return None
             return reply if status == 200 else None
@@ -246,7 +255,7 @@ class Host:
                 status, reply = await self._get(f"{self.url}/models", key)
             except (Unreachable, Silent):
                 raise
-            except Broken:  # a kept-alive connection that the server had dropped
+            except ConnectionFailed:  # a kept-alive connection that the server had dropped
                 status, reply = await self._get(f"{self.url}/models", key)
             if key:
                 self._keys.listed(key, status, asked=every_key)
@@ -258,12 +267,12 @@ class Host:
     async def _get(self, url: str, key: Key | None) -> tuple[int, Any]:
         headers = {"authorization": f"Bearer {key.secret}"} if key else {}
         async with asyncio.timeout(PROBE_SECONDS):
-            with closing(await self.transport.request(URL(url, encoded=True), headers, PROBE_SECONDS)) as response:
-                return response.status, loads(await read_body(response, PROBE_BYTES))
+            with closing(await self.transport.request(URL(url), headers, PROBE_SECONDS)) as response:
+                return response.status, loads(await response.read_all(PROBE_BYTES))
 
 
-def _sighting(status: int, models: int) -> Sighting:
+def _sighting(status: int, models: int) -> HostCheck:
     if status == 200 and models:
-        return Sighting("up", f"listed {models:,} model{'' if models == 1 else 's'}")
+        return HostCheck("up", f"listed {models:,} model{'' if models == 1 else 's'}")
     what = "listed no model" if status == 200 else f"answered {status} when asked for its models"
-    return Sighting("locked" if status in (401, 402, 403) else "failing" if status >= 500 else "no model list", what)
+    return HostCheck("locked" if status in (401, 402, 403) else "failing" if status >= 500 else "no model list", what)

@@ -23,7 +23,7 @@ LAST_RESORT_SECONDS = 60.0  # with no other key left, a dead or parked one is tr
 
 
 @dataclass
-class Standing:
+class KeyState:
     """One key's state. Times are the wall clock's, since they outlive the process."""
 
     # Or cooling, parked, dead; or refused: for the model list, which a restricted key may be and still answer chats.
@@ -49,13 +49,13 @@ class KeyRing:
 
     def __init__(self) -> None:
         self._store = KeyStore(home() / "keys.db")
-        self._standings: dict[str, Standing] = {}
+        self._standings: dict[str, KeyState] = {}
         self._saved: dict[str, float] = {}
         self._syncing = asyncio.Lock()
         self._warned = False
 
-    def of(self, key: Key) -> Standing:
-        return self._standings.get(key.id) or self._standings.setdefault(key.id, Standing())
+    def of(self, key: Key) -> KeyState:
+        return self._standings.get(key.id) or self._standings.setdefault(key.id, KeyState())
 
     def usable(self, provider: Provider) -> list[Key]:
         """The ready keys, then those that were refused the model list."""
@@ -184,7 +184,7 @@ class KeyRing:
                 for name in USE:
                     self._standings[row.id].unsaved[name] -= getattr(row, name)
             for row in stored:
-                standing = self._standings.setdefault(row.id, Standing())
+                standing = self._standings.setdefault(row.id, KeyState())
                 standing.stored = {name: getattr(row, name) for name in USE}
                 self._saved[row.id] = row.changed
                 if row.changed > standing.changed:

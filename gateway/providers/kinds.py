@@ -37,7 +37,7 @@ def read_catalog(reply: Any) -> Catalog:
     return catalog
 
 
-class Kind:
+class ServerKind:
     """Any OpenAI-compatible server. Nothing is changed for it."""
 
     name = "compatible"
@@ -63,7 +63,7 @@ class Kind:
         return template.find("enable_thinking") > template.rfind("add_generation_prompt")
 
 
-class _SelfHosted(Kind):
+class _SelfHosted(ServerKind):
     reloads = True
 
     def adapt(self, body: Json) -> None:
@@ -183,7 +183,7 @@ class VLLM(_SelfHosted):
         return any("max_model_len" in listing.entry for listing in catalog.values())
 
 
-class OpenAI(Kind):
+class OpenAI(ServerKind):
     name = "openai"
     start = "Check the network"
     hosted = True
@@ -194,7 +194,7 @@ class OpenAI(Kind):
             body.setdefault("max_completion_tokens", body.pop("max_tokens"))
 
 
-class OpenRouter(Kind):
+class OpenRouter(ServerKind):
     name = "openrouter"
     start = "Check the network"
     hosted = True
@@ -210,7 +210,7 @@ class OpenRouter(Kind):
         return catalog.get(model) or catalog.get(model.rpartition(":")[0])  # `:nitro` and the like aren't listed
 
 
-COMPATIBLE = Kind()
+COMPATIBLE = ServerKind()
 KINDS = {kind.name: kind for kind in (LMStudio(), LlamaCpp(), Ollama(), VLLM(), OpenAI(), OpenRouter(), COMPATIBLE)}
 DETECTABLE = [kind for kind in KINDS.values() if kind.reloads]
 BY_HOSTNAME = {"api.openai.com": KINDS["openai"], "openrouter.ai": KINDS["openrouter"]}

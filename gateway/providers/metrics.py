@@ -34,7 +34,7 @@ class _Recent(Collector):
         yield family
 
 
-class _Standing(Collector):
+class _Gauges(Collector):
     def __init__(self, providers: Callable[[], list[Json]]) -> None:
         self._providers = providers
 
@@ -66,7 +66,7 @@ class Metrics:
         self._chats = _Recent("baton_chat_tokens", "Tokens of recent chats.", ("project", "chat", "share", "type"))
         for collector in (self._requests, self._upstream, self._fallbacks, self._tokens, self._chats):
             r.register(collector)
-        r.register(_Standing(providers))
+        r.register(_Gauges(providers))
         self._events = Counter("baton_events", "Events in the projects' logs.", ("project", "event"), registry=r)
         self._rituals = Counter("baton_rituals", "Finished rituals.", ("project", "ritual", "level"), registry=r)
         self._seconds = Histogram("baton_request_seconds", "Time to serve.", ("dialect",), buckets=_SECONDS, registry=r)

@@ -13,7 +13,7 @@ from checkpoint.threads import unless
 from gateway.codec import dumps
 from gateway.config import Limits
 from gateway.disconnect import disconnect
-from gateway.providers.call import Call
+from gateway.providers.call import UpstreamCall
 from gateway.providers.reply import Stream, read_completion
 from gateway.providers.request import post
 from gateway.providers.target import Target
@@ -67,7 +67,7 @@ class Untouched:
 
 
 class _Passed(Response):
-    def __init__(self, call: Call, account: Callable[[object], None]) -> None:
+    def __init__(self, call: UpstreamCall, account: Callable[[object], None]) -> None:
         self._call = call
         self._account = account
         self.status_code = call.response.status

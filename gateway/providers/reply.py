@@ -6,7 +6,7 @@ from checkpoint.model import Json, ModelError
 from gateway.codec import dig, dumps, loads
 from gateway.config import Limits
 from gateway.providers import faults
-from gateway.providers.call import Call
+from gateway.providers.call import UpstreamCall
 from gateway.providers.repair import StreamRepair, as_chunk, repair_completion
 from gateway.providers.sse import Event, EventParser, EventTooLong
 
@@ -18,12 +18,12 @@ def _is_error(value: Json) -> bool:
     return bool(value.get("error")) or value.get("object") == "error"
 
 
-def _not_a_completion(call: Call) -> ModelError:
+def _not_a_completion(call: UpstreamCall) -> ModelError:
     advice = f"Check that {call.host.provider.address_setting} is its OpenAI-compatible API."
     return call.fault("upstream_not_understood", f"answered with something other than a chat completion. {advice}")
 
 
-async def read_completion(call: Call, limits: Limits) -> Json:
+async def read_completion(call: UpstreamCall, limits: Limits) -> Json:
     """The whole reply, repaired. An empty one has no choices."""
     data = await call.read_all(limits.body_bytes)
     completion = loads(data) if data.strip() else {}
@@ -48,7 +48,7 @@ async def read_completion(call: Call, limits: Limits) -> Json:
 class Stream:
     """The chunks of a streamed reply, one batch for each read."""
 
-    def __init__(self, call: Call, body: Json, limits: Limits) -> None:
+    def __init__(self, call: UpstreamCall, body: Json, limits: Limits) -> None:
         self.call = call
         self.repair = StreamRepair(body)
         self._limits = limits
@@ -69,11 +69,10 @@ class Stream:
         if data.lstrip().startswith(b"{"):  # the server ignored `stream`, or reports an error
             self.call.unread(data)
             chunk = as_chunk(await read_completion(self.call, self._limits))
-            self.repair.mend(chunk)
             self._ended = True
-            return [chunk]
+            return self.repair.mend(chunk) + self.repair.close("stop")
         held = self._take(data)
-        while not self.repair.spoke and not self._ended:
+        while not (self.repair.spoke and held) and not self._ended:
             held += self._take(await self._read())
             if len(held) > 1000:  # empty chunks as keep-alives
                 del held[1:-1]
@@ -116,7 +115,7 @@ class Stream:
         if not data and not self._error and self.repair.spoke and not self.repair.finished:
             self._error = self.call.cut_off("its stream ended in mid-answer")
         self._ended = not data or self._error is not None
-        return chunks
+        return chunks + self.repair.close("stop") if self._ended and self.repair.finished else chunks
 
     def _rejoined(self, event: Event) -> Event:
         """Servers written in JavaScript can end a chunk between the two halves of an emoji."""
@@ -136,8 +135,7 @@ class Stream:
             self._error, self._ended = faults.from_event(loads(data) or data.decode(errors="replace")), True
         elif isinstance(value, dict):
             if not event.name or value.keys() & {"choices", "usage"}:
-                self.repair.mend(value)
-                return [value]
+                return self.repair.mend(value)
         elif event.data.strip() == b"[DONE]":
             self._ended = self._done = True
             return self.repair.close("stop") if self.repair.spoke else []

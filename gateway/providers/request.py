@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from checkpoint.model import Json, ModelError, Purpose
 from gateway.codec import dumps
 from gateway.config import ModelEntry
-from gateway.providers.call import Call
+from gateway.providers.call import UpstreamCall
 from gateway.providers.host import Host
 
 # Baton's own requests do without these where a server refuses them. A user's request is never changed so.
@@ -19,11 +19,11 @@ _NAMED_IN_ERRORS = {
 
 
 async def post(
-    call: Call, body: Json, entry: ModelEntry, headers: Mapping[str, str], purpose: Purpose | None, stream: bool
+    call: UpstreamCall, body: Json, entry: ModelEntry, headers: Mapping[str, str], purpose: Purpose | None, stream: bool
 ) -> None:
     """Send a chat completion, and again without any addition of Baton's that the server refuses."""
     while True:
-        request = Request(body, entry, call.host, purpose, stream)
+        request = UpstreamRequest(body, entry, call.host, purpose, stream)
         try:
             return await call.send("chat/completions", request.payload, headers)
         except ModelError as error:
@@ -31,7 +31,7 @@ async def post(
                 raise
 
 
-class Request:
+class UpstreamRequest:
     def __init__(self, body: Json, entry: ModelEntry, host: Host, purpose: Purpose | None, stream: bool) -> None:
         self._host, self._model = host, entry.id
         sent = {**body, "model": entry.id}
@@ -68,6 +68,9 @@ class Request:
         if type(error) is not ModelError or error.status not in (400, 422):
             return False
         said = dumps(error.body).decode().lower()
-        refused = [name for name in self._added if any(w in said for w in (name, *_NAMED_IN_ERRORS.get(name, ())))]
+        refused = []
+        for name in self._added:
+            if any(word in said for word in (name, *_NAMED_IN_ERRORS.get(name, ()))):
+                refused.append(name)
         self._host.refused.update((self._model, name) for name in refused)
         return bool(refused)

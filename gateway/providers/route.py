@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import TypeVar
 
 from checkpoint.model import Json, ModelError, Overflow, Purpose, Rerouted
+from checkpoint.values import MIN_WINDOW
 from checkpoint.window.meter import fixed_tokens, message_tokens
 from gateway.codec import count, dig, objects
 from gateway.config import Limits
-from gateway.config.values import MIN_WINDOW
-from gateway.providers.call import Call
+from gateway.providers.call import UpstreamCall
 from gateway.providers.faults import Crowded, Unavailable
 from gateway.providers.host import Host
 from gateway.providers.repair import says_something
@@ -79,7 +79,7 @@ class Route:
         return self._announcement is not None
 
     async def complete(self, body: Json, purpose: Purpose | None = None) -> Json:
-        async def read(call: Call) -> Json:
+        async def read(call: UpstreamCall) -> Json:
             completion = await read_completion(call, self._limits)
             choices = completion["choices"]
             if not any(says_something(choice["message"]) for choice in choices):
@@ -93,7 +93,7 @@ class Route:
         return completion
 
     async def stream(self, body: Json, purpose: Purpose | None = None) -> AsyncGenerator[list[Json], None]:
-        async def begin(call: Call) -> tuple[Stream, list[Json]]:
+        async def begin(call: UpstreamCall) -> tuple[Stream, list[Json]]:
             stream = Stream(call, body, self._limits)
             chunks = await stream.begin()
             if not stream.repair.spoke:
@@ -101,16 +101,16 @@ class Route:
             return stream, chunks
 
         call, (stream, chunks) = await self._deliver(body, purpose, True, begin)
-        target, written = self._target, 0
+        target = self._target
         try:
             while chunks:
-                written += len(chunks)  # a token each, at the servers that share a cache
                 yield chunks
                 chunks = await stream.more()
         except Overflow as overflow:
             await self._correct(call.host, overflow)
             yield stream.repair.close("length")
         except Crowded as crowded:
+            written = stream.repair.chunks  # a token each, at the servers that share a cache
             if await asyncio.to_thread(_prompt_tokens, body) + written < 0.9 * self.window:
                 raise self._crowded_out(call.host) from crowded
             yield stream.repair.close("length")  # this answer has filled the cache by itself
@@ -149,15 +149,15 @@ class Route:
         return self._target.hosts_for(self._chat)[0]
 
     async def _deliver(
-        self, body: Json, purpose: Purpose | None, stream: bool, read: Callable[[Call], Awaitable[T]]
-    ) -> tuple[Call, T]:
+        self, body: Json, purpose: Purpose | None, stream: bool, read: Callable[[UpstreamCall], Awaitable[T]]
+    ) -> tuple[UpstreamCall, T]:
         if self._announcement:
             announcement, self._announcement = self._announcement, None
             raise Rerouted(announcement)
         target, model = self._target, self._target.entry.id
         headers = {**self._headers, "x-baton-purpose": purpose} if purpose else self._headers
 
-        async def attempt(call: Call) -> T:
+        async def attempt(call: UpstreamCall) -> T:
             host = self._host = call.host
             loading, assumed = host.is_unloaded(model), self.window
             await post(call, body, target.entry, headers, purpose, stream)
@@ -181,7 +181,7 @@ class Route:
                 raise Rerouted(line) from error
             raise
 
-    async def _with_room(self, user: bool, attempt: Callable[[Call], Awaitable[T]]) -> tuple[Call, T]:
+    async def _with_room(self, user: bool, attempt: Callable[[UpstreamCall], Awaitable[T]]) -> tuple[UpstreamCall, T]:
         """A full cache ends all of a server's running requests at once, so they try again one after the other."""
         pauses, deadline = list(CROWDED_PAUSES), None
         while True:
@@ -217,7 +217,9 @@ class Route:
         if overflow.window and overflow.window >= MIN_WINDOW and overflow.window != host.window(model):
             host.learn(model, overflow.window)
 
-    async def _judge_silence(self, call: Call, reason: str | None, usage: object, purpose: Purpose | None) -> None:
+    async def _judge_silence(
+        self, call: UpstreamCall, reason: str | None, usage: object, purpose: Purpose | None
+    ) -> None:
         """Raise Overflow if a reply without output is one. LM Studio's looks just like a model with nothing to say."""
         prompt = count(dig(usage, "prompt_tokens"))
         if reason is not None and not (prompt and prompt >= self.window):

@@ -10,9 +10,9 @@ from cachetools import LRUCache
 
 from checkpoint.model import ModelError
 from gateway.config import Key, ModelEntry, Provider
-from gateway.providers.call import Call
-from gateway.providers.faults import Crowded, Futile, Unavailable, retry_after
-from gateway.providers.health import Sighting
+from gateway.providers.call import UpstreamCall
+from gateway.providers.faults import Crowded, NotWorthRetrying, Unavailable, retry_after
+from gateway.providers.health import HostCheck
 from gateway.providers.host import Host
 from gateway.providers.keys import KeyRing
 from gateway.providers.metrics import Metrics
@@ -26,19 +26,19 @@ SEATS = 10_000
 
 
 @dataclass
-class Seat:
+class Affinity:
     """Where a chat was last served. Prompt caches are per host and per account, so it stays while they work."""
 
     host: str | None = None
     key: str | None = None
 
 
-class Seats:
+class Affinities:
     def __init__(self) -> None:
-        self._seats: LRUCache[tuple[str, str], Seat] = LRUCache(SEATS)
+        self._seats: LRUCache[tuple[str, str], Affinity] = LRUCache(SEATS)
 
-    def of(self, provider: str, chat: str | None) -> Seat:
-        return self._seats.setdefault((provider, chat), Seat()) if chat else Seat()
+    def of(self, provider: str, chat: str | None) -> Affinity:
+        return self._seats.setdefault((provider, chat), Affinity()) if chat else Affinity()
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Target:
     hosts: list[Host]
     configured: int | None
     keys: KeyRing
-    seats: Seats
+    seats: Affinities
     metrics: Metrics
 
     def serving(self) -> list[Host]:
@@ -89,7 +89,9 @@ class Target:
 
         return sorted(self.hosts, key=rank)
 
-    async def deliver(self, chat: str | None, user: bool, attempt: Callable[[Call], Awaitable[T]]) -> tuple[Call, T]:
+    async def deliver(
+        self, chat: str | None, user: bool, attempt: Callable[[UpstreamCall], Awaitable[T]]
+    ) -> tuple[UpstreamCall, T]:
         """Run `attempt` until it succeeds: with the next key, then again, then on the next host. Close the call."""
         if self.provider.blocked and (blocked := self.obstacle()):
             raise blocked
@@ -104,7 +106,7 @@ class Target:
                     # What a server said tells more than that another can't be reached.
                     failure = failure if failure and host.down else error
                     wait = max(pause or 0.0, retry_after(error.headers) or 0.0)
-                    hopeless = isinstance(error, Futile) or error.status < 500 or wait > LONGEST_PAUSE
+                    hopeless = isinstance(error, NotWorthRetrying) or error.status < 500 or wait > LONGEST_PAUSE
                     if pause is None or hopeless or (host.down and host is not hosts[-1]):
                         break
                     await asyncio.sleep(wait)
@@ -112,15 +114,15 @@ class Target:
         raise failure
 
     async def _with_a_key(
-        self, host: Host, seat: Seat, user: bool, attempt: Callable[[Call], Awaitable[T]]
-    ) -> tuple[Call, T]:
+        self, host: Host, seat: Affinity, user: bool, attempt: Callable[[UpstreamCall], Awaitable[T]]
+    ) -> tuple[UpstreamCall, T]:
         tried: set[str] = set()
         refusal: ModelError | None = None
         while True:
             key: Key | None = None
             if self.provider.keys and not (key := self.keys.choose(self.provider, seat.key, tried)):
                 raise self.keys.exhausted(self.provider, refusal)
-            call = Call(host, key, user)
+            call = UpstreamCall(host, key, user)
             try:
                 result = await attempt(call)
             except BaseException as error:
@@ -135,23 +137,25 @@ class Target:
                 refusal = error
                 continue
             self.metrics.upstream(self.provider.name, call.key_label, 200)
-            host.health.chatted(Sighting("up", "answered a chat"))
+            host.health.chatted(HostCheck("up", "answered a chat"))
             seat.host, seat.key = host.url, key.id if key else None
             if key:
                 self.keys.worked(key, call.sent)
             return call, result
 
-    def account(self, call: Call, usage: object, project: str | None, chat: str | None, purpose: str | None) -> None:
+    def account(
+        self, call: UpstreamCall, usage: object, project: str | None, chat: str | None, purpose: str | None
+    ) -> None:
         tokens = self.metrics.usage(usage, project, chat, self.provider.name, self.entry.name, call.key_label, purpose)
         if call.key:
             self.keys.spent(call.key, tokens, own=purpose is not None)
 
 
-def _sighting(call: Call, error: ModelError) -> Sighting:
+def _sighting(call: UpstreamCall, error: ModelError) -> HostCheck:
     if isinstance(error.__cause__, Unreachable):
-        return Sighting("down", f"can't be reached: {error.__cause__}")
+        return HostCheck("down", f"can't be reached: {error.__cause__}")
     if isinstance(error.__cause__, Silent):
-        return Sighting("hanging", f"left a chat unanswered for {call.host.provider.timeout:g} s")
+        return HostCheck("hanging", f"left a chat unanswered for {call.host.provider.timeout:g} s")
     if isinstance(error, Unavailable) and not isinstance(error, Crowded) and error.status >= 500:
-        return Sighting("failing", f"failed a chat with {error.status}")
-    return Sighting("locked" if error.status == 401 else "up", f"refused a chat with {error.status}")
+        return HostCheck("failing", f"failed a chat with {error.status}")
+    return HostCheck("locked" if error.status == 401 else "up", f"refused a chat with {error.status}")

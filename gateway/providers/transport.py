@@ -1,29 +1,27 @@
-"""HTTP to the model servers, by aiohttp: httpx rescans its pool for each request, and parses HTTP in Python."""
+"""HTTP to the model servers."""
 
 import asyncio
-import io
 import ipaddress
 import os
 import ssl
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from functools import cache
 
-import aiohttp
 import httpx
-from yarl import URL
 
 from gateway.config import is_loopback
 
 CONNECT_SECONDS = 4.0
-_WRITTEN_AT_ONCE = 1 << 20  # bytes; aiohttp would copy a larger body whole, so it is given as a file
+_WRITTEN_AT_ONCE = 1 << 20  # bytes; a larger body would be copied whole
+_READ_AHEAD = 64  # pieces of a reply
 
 
-class Broken(Exception):
+class ConnectionFailed(Exception):
     """The connection failed. The message says how, and never quotes the request."""
 
 
-class Unreachable(Broken):
+class Unreachable(ConnectionFailed):
     """No connection was made."""
 
 
@@ -31,72 +29,117 @@ class ConnectTimeout(Unreachable):
     pass
 
 
-class Silent(Broken):
+class Silent(ConnectionFailed):
     """The server sent nothing for too long."""
+
+
+class Incoming:
+    """A server's response. A task reads ahead, so that one `read` gets all that has arrived."""
+
+    def __init__(self, response: httpx.Response) -> None:
+        self.status, self.headers = response.status_code, response.headers
+        self._pieces: asyncio.Queue[bytes] = asyncio.Queue(_READ_AHEAD)  # an empty one is the end
+        self._ended = False
+        self._error: ConnectionFailed | None = None
+        self._reading = asyncio.create_task(self._read_ahead(response))
+
+    async def read(self) -> bytes:
+        """What has arrived since the last read; empty at the end."""
+        pieces: list[bytes] = []
+        while not self._ended and not (pieces and self._pieces.empty()):
+            pieces.append(await self._pieces.get())
+            self._ended = not pieces[-1]
+        data = b"".join(pieces)
+        if self._error and not data:
+            raise self._error
+        return data
+
+    async def read_all(self, limit: int) -> bytes:
+        """The body, or a little more than `limit` bytes of it."""
+        body = bytearray()
+        while len(body) <= limit and (data := await self.read()):
+            body += data
+        return bytes(body)
+
+    def close(self) -> None:
+        """Before the end, this drops the connection, which is what stops the server's work."""
+        asyncio.get_running_loop().call_soon(self._reading.cancel)  # a task that never began would close nothing
+
+    async def _read_ahead(self, response: httpx.Response) -> None:
+        try:
+            async for piece in response.aiter_bytes():
+                if piece:
+                    await self._pieces.put(piece)
+        except (httpx.HTTPError, OSError) as error:
+            self._error = _translated(error)
+        finally:
+            await response.aclose()
+        await self._pieces.put(b"")
 
 
 class Transport:
     """Keeps no cookies and follows no redirect."""
 
     def __init__(self) -> None:
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),  # `[limits] concurrency` is the one bound
-            cookie_jar=aiohttp.DummyCookieJar(),
-        )
+        self._pools: dict[tuple[bool, str | None], httpx.AsyncHTTPTransport] = {}
 
     async def request(
-        self, url: URL, headers: Mapping[str, str], silence: float, body: bytes | bytearray | None = None
-    ) -> aiohttp.ClientResponse:
-        """A POST with a body, else a GET. Closing the response before its end is what stops the server's work."""
+        self, url: httpx.URL, headers: Mapping[str, str], silence: float, body: bytes | bytearray | None = None
+    ) -> Incoming:
+        """A POST with a body, else a GET. `silence` is how many seconds the server may send or take nothing."""
+        request = httpx.Request(
+            "GET" if body is None else "POST",
+            url,
+            headers=httpx.Headers({**headers, "content-length": str(len(body))} if body else headers, "utf-8"),
+            content=_slices(body) if body else None,
+            extensions={"timeout": httpx.Timeout(silence, connect=CONNECT_SECONDS).as_dict()},
+        )
         try:
-            async with asyncio.timeout(silence):  # `sock_read` doesn't count while a server won't take the body
-                return await self._session.request(
-                    "GET" if body is None else "POST",
-                    url,
-                    headers=headers,
-                    data=io.BytesIO(body) if body and len(body) > _WRITTEN_AT_ONCE else body,
-                    allow_redirects=False,
-                    proxy=proxy_for(url.scheme, url.raw_host or ""),
-                    ssl=_certificates() if url.scheme == "https" else True,
-                    timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=silence),
-                )
-        except (aiohttp.ClientError, OSError) as error:
+            return Incoming(await self._pool(url).handle_async_request(request))
+        except (httpx.HTTPError, OSError) as error:
             raise _translated(error) from error
 
     async def close(self) -> None:
-        await self._session.close()
+        for pool in self._pools.values():
+            await pool.aclose()
+
+    def _pool(self, url: httpx.URL) -> httpx.AsyncHTTPTransport:
+        is_tls, proxy = key = url.scheme == "https", proxy_for(url.scheme, url.host)
+        if key not in self._pools:
+            # Certificates are slow to load, so a pool for plain HTTP gets a context that trusts none.
+            context = _certificates() if is_tls else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            limits = httpx.Limits(
+                max_connections=None, max_keepalive_connections=32
+            )  # `[limits] concurrency` bounds it
+            self._pools[key] = httpx.AsyncHTTPTransport(verify=context, proxy=proxy, limits=limits)
+        return self._pools[key]
 
 
-async def read(response: aiohttp.ClientResponse) -> bytes:
-    """What has arrived since the last read; empty at the end."""
-    try:
-        return await response.content.readany()
-    except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
-        raise _translated(error) from error
+async def _slices(body: bytes | bytearray) -> AsyncIterator[bytes]:
+    for start in range(0, len(body), _WRITTEN_AT_ONCE):
+        yield bytes(body[start : start + _WRITTEN_AT_ONCE])
 
 
-async def read_body(response: aiohttp.ClientResponse, limit: int) -> bytes:
-    """The body, or a little more than `limit` bytes of it."""
-    body = bytearray()
-    while len(body) <= limit and (data := await read(response)):
-        body += data
-    return bytes(body)
-
-
-def _translated(error: Exception) -> Broken:
-    if isinstance(error, aiohttp.ConnectionTimeoutError):
+def _translated(error: Exception) -> ConnectionFailed:
+    """In words of our own: those of httpx can quote the request's headers, and so the key."""
+    if isinstance(error, httpx.ConnectTimeout):
         return ConnectTimeout("the connection timed out")
-    if isinstance(error, aiohttp.ClientConnectorError):
-        refused = isinstance(error.os_error, ConnectionRefusedError)
-        return Unreachable("the connection was refused" if refused else str(error.os_error))
-    if isinstance(error, TimeoutError):
+    if isinstance(error, httpx.ProxyError):
+        return Unreachable(f"the proxy answered {str(error)[:3]}")
+    if isinstance(error, httpx.ConnectError):
+        return Unreachable("the connection was refused" if _was_refused(error) else str(error))
+    if isinstance(error, httpx.TimeoutException):
         return Silent("the server fell silent")
-    if isinstance(error, aiohttp.ClientHttpProxyError):
-        return Unreachable(f"the proxy answered {error.status}")
-    # aiohttp's own text can quote the request's headers, and so the key.
-    if isinstance(error, aiohttp.ClientResponseError):
-        return Broken("the reply is not HTTP")
-    return Broken("the connection was dropped")
+    is_garbled = isinstance(error, httpx.RemoteProtocolError) and "illegal" in str(error)
+    return ConnectionFailed("the reply is not HTTP" if is_garbled else "the connection was dropped")
+
+
+def _was_refused(error: BaseException | None) -> bool:
+    if isinstance(error, ExceptionGroup):  # one for each of the host's addresses
+        return any(map(_was_refused, error.exceptions))
+    if error is None or isinstance(error, ConnectionRefusedError):
+        return error is not None
+    return _was_refused(error.__cause__ or error.__context__)
 
 
 @cache

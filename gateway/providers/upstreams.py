@@ -21,7 +21,7 @@ from gateway.providers.passthrough import Untouched, error_response, pass_throug
 from gateway.providers.privacy import forwarded
 from gateway.providers.report import as_listed, describe_model, describe_provider
 from gateway.providers.route import Route
-from gateway.providers.target import Seats, Target
+from gateway.providers.target import Affinities, Target
 from gateway.providers.transport import Transport
 
 logger = logging.getLogger("baton")
@@ -37,7 +37,7 @@ class Upstreams:
         self.keys = KeyRing()
         self.metrics = Metrics(self._describe_providers)
         self._given_transport = transport
-        self._seats = Seats()
+        self._seats = Affinities()
         self._config: Config | None = None
         self._hosts: dict[str, list[Host]] = {}
         self._said: set[tuple[str, int, int]] = set()

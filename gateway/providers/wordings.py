@@ -73,17 +73,17 @@ _PATTERNS = [
 ]
 
 
-class Reading(NamedTuple):
+class ErrorReading(NamedTuple):
     meaning: Meaning | None
     window: int | None
     prompt: int | None
 
 
-def read(message: str) -> Reading:
+def read(message: str) -> ErrorReading:
     found = [(meaning, match) for meaning, pattern in _PATTERNS if (match := pattern.search(message))]
 
     def figure(name: str) -> int | None:
         told = (text for _, match in found if (text := match.groupdict().get(name)))
         return count(int(next(told, "0").replace(",", "")))
 
-    return Reading(found[0][0] if found else None, figure("WINDOW"), figure("PROMPT"))
+    return ErrorReading(found[0][0] if found else None, figure("WINDOW"), figure("PROMPT"))

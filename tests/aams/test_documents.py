@@ -153,7 +153,7 @@ def test_the_floor_keeps_short_words_whole_and_points_to_pastes(documents):
     name = documents.open_workpaper("Task", "", "chat").name
     words = [said("Call it Kingfisher."), said("The log: " + "row " * 500 + "LAST", 2)]
     for _ in range(2):
-        documents.lay_floor(name, words, [Touch("a/__init__.py", "edited"), Touch("a/__init__.py", "read")], "chat")
+        documents.write_floor(name, words, [Touch("a/__init__.py", "edited"), Touch("a/__init__.py", "read")], "chat")
     short, paste = documents.workpaper(name).words
     assert (short, paste.partial, len(paste.text) <= 120) == (words[0], True, True)
     assert documents.workpaper(name).files == (Touch("a/__init__.py", "edited"),)
@@ -165,7 +165,7 @@ def test_local_quotes_stay_out_of_what_git_sees(documents):
     documents = Documents(documents.tree, lambda: "local")
     words = said("Call it Kingfisher.")
     name = documents.open_workpaper(words.text, "", "chat").name
-    documents.lay_floor(name, [words], [], "chat")
+    documents.write_floor(name, [words], [], "chat")
     documents.decide(name, Draft(words.text, "Short.", words, lasting=True))
     documents.close(name, "Done.")
 
@@ -197,7 +197,7 @@ def test_a_persons_workpaper_only_gains_lines_under_its_own_headings(documents, 
     path.write_bytes(bom + GERMAN.replace("\n", end).encode(encoding))
     assert documents.workpaper("meine Notizen").resume == "- [ ] Tests schreiben"
     entry = documents.decide("meine Notizen", Draft("Maße in Metern", "Üblich.", said("Immer Meter.")))
-    documents.lay_floor("meine Notizen", [], [Touch("b.py", "created")], "chat")
+    documents.write_floor("meine Notizen", [], [Touch("b.py", "created")], "chat")
 
     assert path.read_bytes().startswith(bom)
     lines = path.read_bytes()[len(bom) :].decode(encoding).split(end)
@@ -303,7 +303,7 @@ def test_no_text_forges_an_entry_or_leaves_the_tree(tmp_path_factory, text, othe
     documents = Documents(Tree(project))
     name = documents.open_workpaper(text, other, other).name
     entry = documents.decide(name, Draft(text, other, said(other, chat=other), rejected=(text,)))
-    documents.lay_floor(name, [said(text, chat=other)], [Touch(other, "edited")], other)
+    documents.write_floor(name, [said(text, chat=other)], [Touch(other, "edited")], other)
     documents.set_resume(name, text)
     documents.note(name, other)
     documents.state(text, "A fact.")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from aams.check import leaks, warnings
 from aams.documents import Documents
 from aams.pages import ledger, whitepaper, workpaper
-from aams.pages.page import Page, Part
+from aams.pages.page import Page, PaperSection
 from aams.papers.contents import Settled
 from aams.records import Draft, Passage, Source, Status, Voice
 from aams.text.markdown import escape, unescape
@@ -224,7 +224,7 @@ def test_any_text_can_be_read_and_added_to(tmp_path_factory, text):
     assert whitepaper.read(page, path).id == "WH-001"
     Settled(list(ledger.read_decisions(page, "paper", True, unescape)), {})
     before = list(page.lines)
-    page.add(Part.DECISIONS, ["### D-z2zzzz: Added"])
+    page.add(PaperSection.DECISIONS, ["### D-z2zzzz: Added"])
     assert "Added" in [entry.text for entry, _ in ledger.read_decisions(page, "paper", True, unescape)]
     remaining = iter(page.lines)
     assert all(line in remaining for line in before if line)

@@ -26,7 +26,7 @@ def write_everywhere(documents, text, chat="chat"):
     documents.note(name, text)
     documents.set_resume(name, text)
     items = [Item("open", text, None), Item("failing", text, passage.source)]
-    documents.lay_floor(name, [passage], [Touch(text, "written")], chat, items)
+    documents.write_floor(name, [passage], [Touch(text, "written")], chat, items)
     documents.diary(name, text)
     entries = [new_entry(kind, text, Origin.USER, "2030-01-01T00:00:00Z") for kind in (Kind.USER, Kind.RULE)]
     Store(documents.tree).apply([Change(None, entry) for entry in entries])
@@ -102,7 +102,7 @@ def test_what_baton_wrote_loses_a_value_that_turns_out_to_be_a_secret(documents)
     after = documents.decision(decision.id)
     assert (after.text, after.edited) == ("So: The release is called [redacted password]", False)
     assert after.workpaper in tree.workpaper_index.read_text()
-    documents.lay_floor(after.workpaper, [], [], "chat", items=[], resume="Ship it.")
+    documents.write_floor(after.workpaper, [], [], "chat", items=[], resume="Ship it.")
     assert documents.workpaper(after.workpaper).progress == ()
     assert documents.workpaper(after.workpaper).resume == "Ship it."
 

@@ -98,7 +98,7 @@ def change(project, statement):
         "UPDATE chat_state SET details = json_set(details, '$.gauge.meter', 'x')",
         "UPDATE session_state SET rituals = 'x'",
         "DELETE FROM session_state",
-        'UPDATE chat_entry SET dress = \'{"cut": "x"}\'',
+        'UPDATE chat_entry SET adjustments = \'{"cut": "x"}\'',
     ],
 )
 def test_a_state_that_cannot_be_read_is_rebuilt_from_the_history(gateway, upstream, project, damage):

@@ -65,7 +65,7 @@ def test_a_mangled_file_is_read_or_reported_with_a_line(data):
         )
         try:
             assert all(isinstance(one.text, str) for one in parse(text, Kind.RULE))
-        except formats.Broken as error:
+        except formats.UnreadableFile as error:
             assert 1 <= error.line <= text.count("\n") + 1
 
 

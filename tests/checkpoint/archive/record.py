@@ -5,13 +5,13 @@ from pathlib import Path
 
 from aams.records import Decision, Draft, Source, Touch, Voice
 from checkpoint.addons.addon import Outgoing
-from checkpoint.addons.recall import Recall
+from checkpoint.addons.recall import AutoRecall
 from checkpoint.archive import Said
-from checkpoint.brief.build import Brief, Situation, build_brief
+from checkpoint.brief.build import Brief, BriefInputs, build_brief
 from checkpoint.brief.in_force import unasked
 from checkpoint.brief.receipt import check_receipt
 from checkpoint.chat.chat import Chat
-from checkpoint.conversation.entry import Entry
+from checkpoint.conversation.entry import Slot
 from checkpoint.conversation.message import parse
 from checkpoint.conversation.request import Reader
 from checkpoint.conversation.step import Outcome, Step
@@ -62,7 +62,7 @@ class Record:
         life.set_undone(self.entries, self.entries.resting_on(source), True)
 
     def brief(self, budget: int = 2000, chat: str = "c", session: int = 2, in_view=(), added=(), **more) -> Brief:
-        situation = Situation(chat, session, self.papers.get(chat), in_view, budget, True, **more)
+        situation = BriefInputs(chat, session, self.papers.get(chat), in_view, budget, True, **more)
         return build_brief(self.entries, situation, added)
 
     def receipt(self, brief: Brief, view: str, chat: str = "c") -> dict:
@@ -84,15 +84,15 @@ class Record:
     def recall(self, query: str, budget: int = 800, chat: str | None = "c") -> str:
         return recall(self.entries, chat, query, budget)
 
-    def _addon(self, chat: str, brief: str) -> Recall:
+    def _addon(self, chat: str, brief: str) -> AutoRecall:
         state = ChatState(id=chat, named=True, workpaper=self.papers.get(chat))
-        return Recall(self.project, Chat(state, SessionState(chat, 2, brief=brief)))
+        return AutoRecall(self.project, Chat(state, SessionState(chat, 2, brief=brief)))
 
 
-def _entry(number: int, role: str, text: str) -> Entry:
-    return Entry(number, 0, 0, message=parse({"role": role, "content": text}, Reader(), 0))
+def _entry(number: int, role: str, text: str) -> Slot:
+    return Slot(number, 0, 0, message=parse({"role": role, "content": text}, Reader(), 0))
 
 
-def _annotated(addon: Recall, entries: list[Entry], room: int) -> str:
+def _annotated(addon: AutoRecall, entries: list[Slot], room: int) -> str:
     note = addon.annotate(Outgoing(View([], entries, [], [], {}), entries[-1:], room, room))
     return note.text if note else ""

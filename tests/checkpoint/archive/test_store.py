@@ -7,7 +7,7 @@ from sqlmodel import func, select
 
 from aams.records import Source, Voice
 from aams.tree import Tree
-from checkpoint.archive import Archive, Hit, Said, Shelf
+from checkpoint.archive import Archive, Category, Hit, Said
 from checkpoint.archive.passages import PASSAGE, cut, join
 from checkpoint.search.find import find
 from checkpoint.storage.database import Database
@@ -41,7 +41,7 @@ def said(number: int, text: str, voice: Voice = Voice.USER, chat: str = "c") -> 
 
 
 def search(archive: Archive, query: str, most: int) -> list[Hit]:
-    return find(archive, query, list(Shelf), most, undone=True)
+    return find(archive, query, list(Category), most, undone=True)
 
 
 def stored(db: Database) -> int:

@@ -161,7 +161,7 @@ def test_words_that_could_not_be_stored_are_still_carried(record):
 
 def start_task(record: Record, chat: str, title: str, words: str, step: str) -> None:
     source = record.say(words, chat=chat)
-    record.documents.lay_floor(record.workpaper(chat, title), [Passage(words, Voice.USER, source)], [], chat)
+    record.documents.write_floor(record.workpaper(chat, title), [Passage(words, Voice.USER, source)], [], chat)
     record.documents.set_resume(record.workpaper(chat), step)
 
 

@@ -1,6 +1,6 @@
 """Transcripts: this history is known, that one comes in, and this is what happened in between."""
 
-from checkpoint.conversation.entry import Entry
+from checkpoint.conversation.entry import Slot
 from checkpoint.conversation.history import kinship, reconcile
 from checkpoint.conversation.message import parse_history
 from checkpoint.conversation.request import Reader
@@ -28,7 +28,7 @@ def history(script):
 
 
 def known(script):
-    return [Entry(number, m.key, m.chain, message=m) for number, m in enumerate(history(script), 1)]
+    return [Slot(number, m.key, m.chain, message=m) for number, m in enumerate(history(script), 1)]
 
 
 def happened(before, after, undone=(), compacted=False):

@@ -18,7 +18,7 @@ from checkpoint.curator.curation import Busy, Curation
 from checkpoint.entries import life
 from checkpoint.entries.wording import notice
 from checkpoint.model import ModelError
-from checkpoint.tools.toolbox import Call
+from checkpoint.tools.toolbox import ToolCall
 from checkpoint.window.meter import fixed_tokens, message_tokens
 
 
@@ -374,7 +374,7 @@ def test_no_arguments_make_a_tool_raise_or_take_an_entry_out_of_the_store(stage)
     values = words | st.text(max_size=5) | st.integers() | st.lists(words, max_size=3) | st.none()
     tools = Actions(stage.entries, stage.memory.plan(), [], [], 200).toolbox.tools.values()
     one = st.one_of(
-        st.builds(Call, st.just(tool.name), st.fixed_dictionaries(dict.fromkeys(tool.model_fields, values)))
+        st.builds(ToolCall, st.just(tool.name), st.fixed_dictionaries(dict.fromkeys(tool.model_fields, values)))
         for tool in tools
     )
 

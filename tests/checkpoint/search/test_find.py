@@ -2,7 +2,7 @@ import pytest
 
 from aams.memory.entry import Kind
 from aams.records import Voice
-from checkpoint.archive import Shelf
+from checkpoint.archive import Category
 from checkpoint.entries.why import why
 from checkpoint.search.find import find
 from tests.checkpoint.archive.record import Record
@@ -44,7 +44,7 @@ def test_an_exact_old_message_leads_however_many_newer_ones_have_its_words(recor
     old = record.say("deploy the service on friday")
     for n in range(900):
         record.say(f"on friday the service team will deploy build {n}")
-    assert find(record.archive, "deploy the service on friday", list(Shelf), 5)[0].source == old
+    assert find(record.archive, "deploy the service on friday", list(Category), 5)[0].source == old
     assert "#1: deploy the service on friday" in record.recall("deploy the service on friday")
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from checkpoint.rituals.form import form_for
 from checkpoint.tools.arguments import Arguments
 from checkpoint.tools.text_calls import read_calls
-from checkpoint.tools.toolbox import Call, Toolbox
+from checkpoint.tools.toolbox import Toolbox, ToolCall
 
 
 class Note(Arguments):
@@ -57,7 +57,7 @@ def test_an_empty_form_is_an_answer_and_prose_is_none():
     ],
 )
 def test_a_malformed_call_is_told_what_to_correct(arguments, cause):
-    result = TOOLBOX.run(Call("write", arguments))
+    result = TOOLBOX.run(ToolCall("write", arguments))
     assert not result.ok and cause in result.text
 
 

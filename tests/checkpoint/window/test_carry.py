@@ -2,19 +2,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from aams.records import Touch
-from checkpoint.window.carry import MASKED, Budget, Part, carry
+from checkpoint.window.carry import MASKED, Budget, Candidate, carry
 
-REQUEST, REPLY = Part("user", 10, request=True), Part("assistant", 10)
-CALL, RESULT = Part("assistant", 10, calls=True), Part("tool", 100)
+REQUEST, REPLY = Candidate("user", 10, request=True), Candidate("assistant", 10)
+CALL, RESULT = Candidate("assistant", 10, calls=True), Candidate("tool", 100)
 NOTHING, ROOMY = Budget(0, 0, 0), Budget(2000, 1000, 100)
 
 
 def read(path, tokens=300):
-    return [CALL, Part("tool", tokens, files=(Touch(path, "read"),), call=hash(path))]
+    return [CALL, Candidate("tool", tokens, files=(Touch(path, "read"),), call=hash(path))]
 
 
 def change(path, action="edited", tokens=200):
-    return [Part("assistant", tokens, calls=True, files=(Touch(path, action),)), Part("tool", 5)]
+    return [Candidate("assistant", tokens, calls=True, files=(Touch(path, action),)), Candidate("tool", 5)]
 
 
 def whole(parts, budget=ROOMY):
@@ -32,13 +32,13 @@ def test_with_no_room_the_window_starts_with_the_request():
 
 
 def test_the_last_answer_comes_whole_where_it_fits_and_else_cut():
-    parts = [REQUEST, Part("assistant", 1500), REQUEST, CALL, RESULT]
+    parts = [REQUEST, Candidate("assistant", 1500), REQUEST, CALL, RESULT]
     assert carry(parts, ROOMY).cuts[1] is None
     assert carry(parts, Budget(1000, 0, 0)).cuts[1] == 750
 
 
 def test_a_request_that_was_answered_is_not_kept_as_if_it_were_open():
-    parts = [REQUEST, *[CALL, RESULT] * 20, REPLY, Part("user", 10), *[CALL, RESULT] * 20]
+    parts = [REQUEST, *[CALL, RESULT] * 20, REPLY, Candidate("user", 10), *[CALL, RESULT] * 20]
     assert min(carry(parts, ROOMY).cuts) == 41
 
 
@@ -47,18 +47,20 @@ def test_a_file_comes_with_its_later_edits_or_not_at_all():
     assert whole([REQUEST, *read("a"), *change("a"), *later]) == [2, 3]
     assert whole([REQUEST, *read("a"), *change("a", tokens=5000), *later]) == []
     assert whole([REQUEST, *read("a"), *change("a", "written"), *later]) == [3]
-    assert whole([REQUEST, *read("a"), Part("assistant", 10, calls=True, unseen=("a",)), RESULT, *later]) == []
+    assert whole([REQUEST, *read("a"), Candidate("assistant", 10, calls=True, unseen=("a",)), RESULT, *later]) == []
     assert whole([REQUEST, *read("a"), *read("b"), *read("a"), *later]) == [4, 6]
 
 
 def test_only_the_latest_image_stays():
-    shown = Part("user", 810, request=True, image=True)
+    shown = Candidate("user", 810, request=True, image=True)
     assert whole([shown, REPLY, shown, REPLY, REQUEST, CALL, RESULT]) == [2]
 
 
 SIZES = st.integers(5, 3000)
 EXCHANGES = st.one_of(
-    st.builds(lambda reply, words: [Part("assistant", reply), Part("user", words, request=True)], SIZES, SIZES),
+    st.builds(
+        lambda reply, words: [Candidate("assistant", reply), Candidate("user", words, request=True)], SIZES, SIZES
+    ),
     st.builds(read, st.sampled_from("ab"), SIZES),
     st.builds(change, st.sampled_from("ab"), st.sampled_from(["edited", "written"]), SIZES),
 )

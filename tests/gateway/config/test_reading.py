@@ -12,7 +12,8 @@ from checkpoint.settings import Settings
 from gateway.config import ConfigSource, Limits
 from gateway.config.addresses import base_url
 from gateway.config.document import Document
-from gateway.config.tables import READERS, read_config
+from gateway.config.file import KEYS
+from gateway.config.tables import read_config
 from gateway.errors import SetupError
 
 REPO = Path(__file__).parents[3]
@@ -135,7 +136,7 @@ def test_every_setting_can_be_written(table, kind):
 
 def test_every_key_is_documented():
     page = (REPO / "docs/configuration.md").read_text(encoding="utf-8")
-    assert [key for readers in READERS.values() for key in readers if f"`{key}`" not in page] == []
+    assert [key for keys in KEYS.values() for key in keys if f"`{key}`" not in page] == []
 
 
 def test_the_example_is_the_default_and_its_comments_are_valid_too():
@@ -150,7 +151,7 @@ VALUES = st.sampled_from(["1", "-1", "1e999", "inf", '""', "[]", "[1]", "{}", "{
 
 @settings(derandomize=True, max_examples=400, deadline=None, database=None)
 @given(
-    st.sampled_from([(section, key) for section, readers in READERS.items() for key in readers]),
+    st.sampled_from([(section, key) for section, keys in KEYS.items() for key in keys]),
     st.sampled_from(["[{}]", "[{}.a]", "[[{}]]", "[[{}.a]]", "[{}.a.b]", "{} = 1"]),
     VALUES | st.text(max_size=12),
 )

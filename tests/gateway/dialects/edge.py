@@ -3,6 +3,7 @@
 import json
 import threading
 from collections import deque
+from copy import deepcopy
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from checkpoint.model import Json, ModelError
 from gateway.dialects.base import Exchange
 from gateway.dialects.messages import MessagesExchange
 from gateway.dialects.responses import ResponsesExchange, ResponseStore
+from gateway.providers.repair import StreamRepair
 
 WAIT: Json = {}  # in a script: send a keep-alive here
 Script = list[Json | ModelError]
@@ -68,12 +70,13 @@ def completion(script: list[Json]) -> Json:
 
 
 def play(exchange: Exchange, script: Script) -> list[bytes]:
-    sent = []
+    """The chunks are mended first, as those of a server are."""
+    sent, repair = [], StreamRepair({})
     for step in script:
         if isinstance(step, ModelError):
             return [*sent, exchange.fail(step)]
-        sent.append(exchange.keep_alive() if step is WAIT else exchange.events([step]))
-    return [*sent, exchange.end()]
+        sent.append(exchange.events(repair.mend(deepcopy(step))) if step else exchange.keep_alive())
+    return [*sent, exchange.events(repair.close("stop")) + exchange.end()]
 
 
 def parsed(*data: bytes) -> list[Json]:

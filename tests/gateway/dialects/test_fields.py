@@ -7,7 +7,7 @@ import pytest
 
 from checkpoint.model import ModelError
 from gateway.dialects.messages import MessagesExchange
-from gateway.dialects.responses import ResponsesExchange
+from gateway.dialects.responses import ResponsesExchange, ResponseStore
 from tests.gateway.dialects.edge import call, finish, parsed, play, say
 
 TEXT = {"type": "text", "text": "x"}
@@ -103,12 +103,14 @@ def swapped(value, path: tuple, odd: object):
 
 @both
 def test_no_value_anywhere_causes_more_than_a_400(dialect, full, tmp_path):
+    store = ResponseStore(tmp_path)
     outcomes = set()
     for path, _ in places(full):
         for odd in ODD:
             try:
                 exchange = dialect(swapped(full, path, odd))
-                exchange.recall(tmp_path)
+                if dialect is ResponsesExchange:
+                    exchange.recall(store)
             except ModelError as error:
                 outcomes.add(error.status)
                 assert str(error).isascii() and str(error).isprintable()

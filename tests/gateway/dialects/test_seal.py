@@ -49,7 +49,7 @@ def test_a_signature_that_is_no_seal_changes_nothing(signature):
 
 def test_a_stored_seal_holds_no_secret_and_can_forget(tmp_path):
     exchange, secret = ResponsesExchange({"model": "m", "input": "Hi"}), "ghp_" + "aB3dE6gH9jK2" * 3
-    exchange.recall(tmp_path)
+    exchange.recall(ResponseStore(tmp_path))
     details = [{"text": f"Okapi uses {secret}", "signature": "S"}]
     response = exchange.whole({"choices": [{"message": {"content": "Yes.", "reasoning_details": details}}]})
     store = ResponseStore(tmp_path)

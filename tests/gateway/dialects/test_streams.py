@@ -115,19 +115,12 @@ def test_any_interleaving_gives_one_block_at_a_time_whose_deltas_add_up(script):
     assert ResponsesExchange(RESPONSES | {"input": [ASK, *output]}).body["messages"] == [ASK, written(script)]
 
 
-def test_text_and_arguments_are_sent_as_they_arrive():
+def test_text_is_sent_as_it_arrives_and_calls_come_whole():
     sent = play(ResponsesExchange(RESPONSES), [say("a"), say("b"), call(0, "f", "{}"), call(1, "f", "{"), more(1, "}")])
-    assert [parsed(data)[-1]["delta"] for data in sent[:-1]] == ["a", "b", "{}", "{", "}"]
+    assert [parsed(data)[-1]["delta"] for data in sent[:2]] == ["a", "b"]
+    assert [event["delta"] for event in parsed(*sent[2:]) if "delta" in event] == ["{}", "{}"]
     sent = play(MessagesExchange(MESSAGES), [say("a"), say("b")])
     assert [parsed(data)[-1]["delta"]["text"] for data in sent[:-1]] == ["a", "b"]
-
-
-@pytest.mark.parametrize("dialect", [MessagesExchange, ResponsesExchange])
-def test_a_client_hears_events_while_a_long_call_is_held_back(dialect):
-    request = MESSAGES if dialect is MessagesExchange else RESPONSES | {"tools": [{"type": "custom", "name": "patch"}]}
-    sent = play(dialect(request), [call(0, "patch", '{"input":"'), *[more(0, "x")] * 100])
-    heard = [event["type"] for event in parsed(*sent[1:-1]) if event["type"] != "ping"]
-    assert len(heard) == 3
 
 
 def test_an_empty_stream_is_still_well_formed(edge, openai_sdk, anthropic_sdk):

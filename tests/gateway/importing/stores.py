@@ -48,8 +48,8 @@ class Claude(Store):
 
     @property
     def path(self) -> Path:
-        shelf = self.home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", self.folder)
-        return shelf / (f"{self.id}/subagents/agent-{self.agent}.jsonl" if self.agent else f"{self.id}.jsonl")
+        category = self.home / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", self.folder)
+        return category / (f"{self.id}/subagents/agent-{self.agent}.jsonl" if self.agent else f"{self.id}.jsonl")
 
     def row(self, type: str, **fields: object) -> str:
         when = self.tick().isoformat().replace("+00:00", ".000Z")

@@ -124,14 +124,14 @@ def test_codexs_context_summary_rollback_and_subagents(home, project, run, archi
     Codex(home, project, "sub").begin(source=spawned, subagent_history_start_ordinal=4).talk(
         "Inherited.", "Done.", "Look."
     )
-    Codex(home, project, "errand").begin(source={"subagent": "memory_consolidation"}).talk("Sum up.")
+    Codex(home, project, "own").begin(source={"subagent": "memory_consolidation"}).talk("Sum up.")
     packed = chat.path.with_suffix(".jsonl.zst")
     packed.write_bytes(zstandard.compress(chat.path.read_bytes()))
     chat.path.unlink()
     assert run("import", "--json")["skipped"] == []
     calls = [("assistant", "Looking."), ("assistant", "exec_command {}"), ("tool", "ok")]
     assert archived("one") == [SAID[0], *calls, ("client", "The user wants Postgres.")]
-    assert (archived("sub"), archived("errand")) == ([("assistant", "Done."), ("agent", "Look.")], [])
+    assert (archived("sub"), archived("own")) == ([("assistant", "Done."), ("agent", "Look.")], [])
 
 
 @pytest.mark.parametrize("kind", [OpenCode, OpenCodeFiles])

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from gateway.launch.opencode import PROJECT_PLUGIN
-from gateway.launch.recipes import RECIPES, Habits, Surroundings, habits, set_up
-from gateway.launch.target import Target
+from gateway.launch.recipes import RECIPES, ClientDefaults, Surroundings, habits, set_up
+from gateway.launch.target import LaunchTarget
 
-TARGET = Target("http://127.0.0.1:9/p/app", {'odd "name"': 32768, "small": 8192}, 'odd "name"', "the-key")
+TARGET = LaunchTarget("http://127.0.0.1:9/p/app", {'odd "name"': 32768, "small": 8192}, 'odd "name"', "the-key")
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def test_opencodes_own_provider_is_rerouted_under_its_name_and_others_are_left_a
     }
     limit = config["provider"]["studio"]["models"]["fast"]["limit"]
     assert (limit["context"], limit["output"], limit["input"] > 2 * TARGET.window) == (9000, 700, True)
-    assert habits("opencode", project, environment) == Habits(["http://localhost:8/v1"], TARGET.model)
+    assert habits("opencode", project, environment) == ClientDefaults(["http://localhost:8/v1"], TARGET.model)
 
 
 def test_a_project_with_the_plugin_does_not_get_it_twice(recipe, project):
@@ -76,7 +76,7 @@ def test_a_provider_in_opencode_2s_form_is_found_and_rerouted(recipe, project, t
         json.dumps({"model": default, "providers": providers, "provider": outranked})
     )
     found = habits("opencode", project, {"XDG_CONFIG_HOME": str(tmp_path / "config")})
-    assert found == Habits(["http://localhost:8/v1"], TARGET.model)
+    assert found == ClientDefaults(["http://localhost:8/v1"], TARGET.model)
     config = json.loads(recipe("opencode").environment["OPENCODE_CONFIG_CONTENT"])
     assert (config["model"], list(config["provider"])) == (default, ["studio", "baton"])
     assert config["provider"]["studio"]["options"]["baseURL"] == TARGET.url

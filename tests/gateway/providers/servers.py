@@ -159,7 +159,7 @@ class OnThisMachine(Transport):
     """Lets a test's own server play a remote provider: every request goes to its port on 127.0.0.1."""
 
     async def request(self, url, *rest):
-        return await super().request(url.with_host("127.0.0.1"), *rest)
+        return await super().request(url.copy_with(host="127.0.0.1"), *rest)
 
 
 async def chunks_of(route: Any, body: Json = HELLO, purpose: str | None = None) -> list[Json]:

@@ -17,19 +17,13 @@ def part(name=None, arguments=None, **fields):
 
 
 def assemble(parts, finish="stop"):
-    """As a strict client does: by index, with the ID and the name from the first delta alone."""
-    repair, calls = StreamRepair(BODY), []
-    for each in [*(chunk({"tool_calls": [p]}) for p in parts), chunk(finish=finish)]:
-        repair.mend(each)
-        for delta in each["choices"][0]["delta"].get("tool_calls", ()):
-            if delta["index"] == len(calls):
-                assert delta["id"] and delta["type"] == "function"
-                calls.append(delta)
-            else:
-                assert "id" not in delta and "name" not in delta["function"]
-                calls[delta["index"]]["function"]["arguments"] += delta["function"]["arguments"]
-    assert len({call["id"] for call in calls}) == len(calls)
-    return calls, each["choices"][0]["finish_reason"]
+    repair = StreamRepair(BODY)
+    sent = [*(chunk({"tool_calls": [p]}) for p in parts), chunk(finish=finish)]
+    choices = [one["choices"][0] for one in (*(out for each in sent for out in repair.mend(each)), *repair.close(""))]
+    (calls,) = [choice["delta"]["tool_calls"] for choice in choices if "tool_calls" in choice["delta"]]
+    assert [(call["index"], call["type"]) for call in calls] == [(index, "function") for index in range(len(calls))]
+    assert len({call["id"] for call in calls if call["id"]}) == len(calls)
+    return calls, choices[-1]["finish_reason"]
 
 
 def plain(calls):
@@ -121,5 +115,14 @@ def test_a_whole_reply_is_repaired_likewise():
 
 def test_each_choice_counts_its_own_calls():
     both = {"choices": [{"index": n, "delta": {"tool_calls": [part("baton_decide", A)]}} for n in (0, 1)]}
-    StreamRepair(BODY).mend(both)
-    assert [choice["delta"]["tool_calls"][0]["index"] for choice in both["choices"]] == [0, 0]
+    repair = StreamRepair(BODY)
+    repair.mend(both)
+    choices = [each["choices"][0] for each in repair.close("stop")[:2]]
+    assert [(choice["index"], choice["delta"]["tool_calls"][0]["index"]) for choice in choices] == [(0, 0), (1, 0)]
+
+
+def test_a_call_that_goes_on_after_a_finish_reason_is_still_whole():
+    repair = StreamRepair(BODY)
+    for piece in (part("read", A[:3], index=0), part(None, A[3:], index=0)):
+        assert repair.mend(chunk({"tool_calls": [piece]}, "stop")) == []
+    assert plain(repair.close("stop")[0]["choices"][0]["delta"]["tool_calls"]) == [("read", A)]

@@ -5,7 +5,7 @@ import ssl
 
 import pytest
 import trustme
-from yarl import URL
+from httpx import URL
 
 from gateway.providers import transport
 
@@ -29,7 +29,7 @@ def fetch(steps, silence=30, tls=None):
         url = f"{'https' if tls else 'http'}://127.0.0.1:{server.sockets[0].getsockname()[1]}/"
         sender = transport.Transport()
         try:
-            return await transport.read_body(await sender.request(URL(url), {}, silence), 1000)
+            return await (await sender.request(URL(url), {}, silence)).read_all(1000)
         finally:
             server.close()
             await sender.close()

@@ -1,4 +1,4 @@
-"""Format 0003: one shelf for all entries, and a place of its own for each part of a chat's state."""
+"""Format 0003: one category for all entries, and a place of its own for each part of a chat's state."""
 
 import json
 from typing import Any
@@ -23,6 +23,7 @@ _FIELDS = {
     "read": "covered captured",
     "imported": "import_stamp",
 }
+_RENAMED = {"unlaid": "unwritten", "laid_state": "written_state"}
 
 
 def upgrade() -> None:
@@ -37,6 +38,11 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.alter_column("chat_entry", "dress", new_column_name="adjustments")
+    op.drop_index("archive_passages_by_shelf")
+    op.alter_column("archive_passages", "shelf", new_column_name="category")
+    op.create_index("archive_passages_by_category", "archive_passages", ["category"])
+    op.rename_table("archive_shelves", "archive_categories")
+    op.alter_column("archive_categories", "shelf", new_column_name="category")
     chats = table("chat_state", column("id"), column("details"))
     for chat, details in op.get_bind().execute(chats.select()).all():
         try:
@@ -47,7 +53,7 @@ def upgrade() -> None:
 
 
 def _empty_the_indexes() -> None:
-    """Entries get one shelf, which renumbers the rows. The copies of entries and of quoted chats are made again."""
+    """Entries get one category, which renumbers the rows. The copies of entries and of quoted chats are made again."""
     said = table("archive_said", column("chat"), column("text"))
     copies = table("archive_documents", column("path"), column("text"))
     texts = table("archive_texts", column("id"))
@@ -67,7 +73,7 @@ def _empty_the_indexes() -> None:
 def _divided(flat: dict[str, Any]) -> dict[str, dict[str, Any]]:
     parts = {}
     for name, fields in _FIELDS.items():
-        parts[name] = {field: flat[field] for field in fields.split() if field in flat}
+        parts[name] = {_RENAMED.get(field, field): flat[field] for field in fields.split() if field in flat}
     # Another part stored names of files in this field.
     parts["notices"]["told"] = [item for item in flat.get("told", []) if isinstance(item, int)]
     parts["work"]["latest"] = [{**run, "failed": None} for run in flat.get("untold", [])]

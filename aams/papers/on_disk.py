@@ -16,7 +16,7 @@ from aams.pages import ledger, whitepaper, workpaper
 from aams.pages.indexes import merge_by_union
 from aams.pages.page import Headings, Page
 from aams.pages.workpaper_index import list_workpapers, retitle_in_index
-from aams.papers.contents import Contents, Paper
+from aams.papers.contents import Paper, PaperContents
 from aams.papers.quotes import LocalQuotes
 from aams.records import Decision, DocumentError, FileError, Whitepaper, Workpaper
 from aams.secrets import redact
@@ -41,10 +41,10 @@ class Papers:
         self._reading = threading.Lock()  # guards all below
         self._listed: dict[str, tuple[Stamp | None, list[str]]] = {}
         self._papers: dict[str, Paper] = {}
-        self._contents = Contents([])
+        self._contents = PaperContents([])
         self._good_until = 0.0
 
-    def now(self) -> Contents:
+    def now(self) -> PaperContents:
         with self._reading:
             looked((self, self.tree.epoch), self._look)
             return self._contents
@@ -186,7 +186,7 @@ class Papers:
                 self._good_until = time.monotonic() + _REST * (time.thread_time() - started)
             if found != {name: paper.stamp for name, paper in self._papers.items()}:
                 self._papers = {name: self._paper(name, stamp) for name, stamp in found.items()}
-                self._contents = Contents(list(self._papers.values()))
+                self._contents = PaperContents(list(self._papers.values()))
 
     def _changed(self, *paths: Path) -> None:
         """Take in Baton's own change at once."""

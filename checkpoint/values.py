@@ -1,15 +1,17 @@
-"""Single values, as people type them. Each reader raises ValueError with the rest of a sentence about the key."""
+"""Values of `models.toml` as people type them, and the pydantic types that read them.
+
+Each reader raises ValueError with the rest of a sentence about the key.
+"""
 
 import difflib
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
-from typing import Any, Literal, get_args, get_origin
+from collections.abc import Iterable
+from typing import Annotated, Any, get_args
 
-from checkpoint.entries.settings import MemorySettings
+from pydantic import BeforeValidator
 
-Reader = Callable[[Any], Any]
 MIN_WINDOW = 256
 
 _GROUPED = re.compile(r"\d{1,3}([,_'’\s]\d{3})+")
@@ -120,31 +122,34 @@ def texts(value: object) -> tuple[str, ...]:
 
 
 def time_of_day(value: object) -> str:
-    if value == "":
-        return ""
-    if (at := MemorySettings(at=str(value)).set_time) is None:
+    """As HH:MM, or empty."""
+    found = re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::00)?", str(value).strip())
+    if not found and value != "":
         raise ValueError(f'must be a time of day such as "03:30", not {_shown(value)}')
-    return f"{at:%H:%M}"
+    return f"{found[1]:0>2}:{found[2]}" if found else ""
 
 
-def for_type(annotation: Any) -> Reader:
-    """The reader for a settings field of this type."""
-    if get_origin(annotation) is Literal:
-        return _one_of(get_args(annotation))
-    if get_origin(annotation) is tuple:
-        return texts
-    if type(None) in get_args(annotation):
-        return for_type(get_args(annotation)[0])
-    readers: dict[Any, Reader] = {bool: flag, int: whole, float: number, str: text}
-    return readers[annotation]
+def one_of(options: Any) -> BeforeValidator:
+    """For a `Literal`, whose options may be written in any spelling."""
+    names: tuple[str, ...] = get_args(options)
 
-
-def _one_of(options: tuple[str, ...]) -> Reader:
     def read(value: object) -> str:
-        for option in options:
-            if fold(option) == fold(str(value)):
-                return option
-        message = f"must be one of {', '.join(options)}, not {_shown(value)}.{suggestion(str(value), options)}"
+        for name in names:
+            if fold(name) == fold(str(value)):
+                return name
+        message = f"must be one of {', '.join(names)}, not {_shown(value)}.{suggestion(str(value), names)}"
         raise ValueError(message.removesuffix("."))
 
-    return read
+    return BeforeValidator(read)
+
+
+Whole = Annotated[int, BeforeValidator(whole)]
+Positive = Annotated[int, BeforeValidator(positive)]
+Number = Annotated[float, BeforeValidator(number)]
+Seconds = Annotated[float, BeforeValidator(duration)]
+Share = Annotated[float, BeforeValidator(fraction)]
+Flag = Annotated[bool, BeforeValidator(flag)]
+Text = Annotated[str, BeforeValidator(text)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(texts)]
+TimeOfDay = Annotated[str, BeforeValidator(time_of_day)]
+Window = Annotated[int | None, BeforeValidator(window)]
