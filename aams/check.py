@@ -44,7 +44,7 @@ class _Secret(NamedTuple):
 
 
 def report(documents: Documents) -> tuple[list[Finding], list[Finding]]:
-    """All leaks and all warnings. None shows a secret, not even in a file's name."""
+    """The leaks and the warnings in the documents. No secret is shown, not even in a file's name."""
     secrets = list(_secrets(documents.tree))
     names: dict[str, str] = {}
     for path, _, value, _ in secrets:

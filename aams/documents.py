@@ -56,7 +56,7 @@ class Documents:
         self._papers = Papers(tree, quotes)
 
     def decisions(self) -> Sequence[Decision]:
-        """Oldest first, whatever their status."""
+        """All decisions, oldest first, whatever their status."""
         return self._papers.now().ledger.decisions
 
     def decision(self, key: str) -> Decision | None:
@@ -316,7 +316,7 @@ class Documents:
             self.index_memory("WORKPAPER", paper.path.name, paper.title)
 
     def close(self, name: str, result: str) -> Workpaper:
-        """In the order of the standard: finish the workpaper, promote, remember, and only then move it."""
+        """Close a task in the order that AAMS gives: finish the workpaper, promote, remember, and then move it."""
         with self.tree.lock():
             note = entries.note_for(_entry_text(result))
             self._papers.edit(name, lambda page: entries.add_note(page, PaperSection.RESULTS, note, None))

@@ -114,7 +114,7 @@ class Decision:
 
     @property
     def cited(self) -> str:
-        """On one line, for a list or a notice: its words, and never a model's wording in their place."""
+        """The decision on one line, for a list or a notice. A model's wording never stands in for the words said."""
         passage = self.passage
         if self.edited or not (passage.text or passage.source):
             return self.text

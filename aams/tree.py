@@ -169,7 +169,7 @@ class Tree:
 
     @contextmanager
     def deferred(self, wanted: bool = True) -> Iterator[None]:
-        """In a repository, what is written in here waits in `LOGS/` for the next point of rest."""
+        """In a repository, keep this block's writes in `LOGS/` until the next point of rest."""
         with self.lock():
             before, self.files.defers = self.files.defers, self.files.defers or wanted
             try:
@@ -203,7 +203,7 @@ class Tree:
                 self.writes += 1
 
     def exists(self, path: Path) -> bool:
-        """Also a file that only waits to be written."""
+        """Whether the file exists, or waits to be written."""
         return bool(self.fingerprint([path]))
 
     def fingerprint(self, paths: Iterable[Path]) -> str:
@@ -289,7 +289,7 @@ class Tree:
         return (path.relative_to(self.project) if path.is_relative_to(self.project) else path).as_posix()
 
     def confine(self, path: Path) -> Path:
-        """Where `path` really lies. Raises unless that is inside the tree."""
+        """Resolve links in `path`. Raises unless it lies inside the tree."""
         real, project = _real(path), _as_folder(str(self.project))
         for folder in self._writable:
             top = _as_folder(_real(folder))

@@ -61,12 +61,12 @@ class Habits:
         known.schema_in_prompt = self.schema_in_prompt
 
     def time_reading(self, new: int, seconds: float) -> None:
-        """From a turn that followed no side turn, in which the server had `new` tokens to read."""
+        """Learn the server's reading speed from a turn that followed no side turn and had `new` tokens to read."""
         if new >= _TELLING_READ:
             self._seconds_per_token = [*self._seconds_per_token[-4:], seconds / new]
 
     def rereads(self, prompt: int, new: int, seconds: float) -> bool:
-        """From a turn after a side turn: whether such turns keep taking as long as their whole prompts would."""
+        """Whether turns after a side turn keep taking as long as reading their whole prompts would."""
         if not self._seconds_per_token or 2 * new > prompt:
             return False
         pace = median(self._seconds_per_token)

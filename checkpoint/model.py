@@ -45,7 +45,7 @@ class Model(Protocol):
 
 @dataclass(frozen=True)
 class AbsentModel:
-    """Stands in where no server can be asked, so that code alone can still lay the floor."""
+    """Stands in where no server can be asked, so that code alone can still write the floor."""
 
     name: str
     window: int

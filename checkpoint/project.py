@@ -58,7 +58,7 @@ class Project:
         self.db.close()
 
     def shown(self, path: PurePath) -> str:
-        """From the project's folder, if it lies in there."""
+        """A path relative to the project's folder, if it lies in there."""
         return (path.relative_to(self.tree.project) if path.is_relative_to(self.tree.project) else path).as_posix()
 
     def problems(self) -> list[str]:
@@ -70,7 +70,10 @@ class Project:
         self._write_log(chat)
 
     def event_later(self, chat: Chat, event: str, **fields: object) -> None:
-        """For an event on the way to the first token. It is written with the next one, or when the chat is stored."""
+        """Log an event without delaying the first token.
+
+        It is written with the next one, or when the chat is stored.
+        """
         chat.unlogged.append((max(1, chat.session.number), event, fields))
 
     def _write_log(self, chat: Chat) -> None:
@@ -115,7 +118,7 @@ class Project:
 
     @contextmanager
     def guarded(self, chat: Chat, what: str) -> Iterator[None]:
-        """Never break the chat: a failure in here is logged and shown, and the turn goes on."""
+        """Catch any failure in the block, log it and tell the user, so that the turn goes on."""
         try:
             yield
         except Exception as error:

@@ -61,7 +61,10 @@ class Session:
 
     @property
     def marks(self) -> Marks:
-        """For a model that thinks they come early enough for a ritual on the whole of the last prompt."""
+        """The thresholds in tokens.
+
+        For a model that thinks, they come early enough for a ritual on the whole prompt.
+        """
         usual, thinking = self._usual_marks, self.thinking_room
         reserve = thinking + _beside_thinking(usual.window)
         if not thinking or reserve <= usual.window - usual.handoff:

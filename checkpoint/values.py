@@ -122,7 +122,7 @@ def texts(value: object) -> tuple[str, ...]:
 
 
 def time_of_day(value: object) -> str:
-    """As HH:MM, or empty."""
+    """Read a time of day as HH:MM. An empty value stays empty."""
     found = re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])(?::00)?", str(value).strip())
     if not found and value != "":
         raise ValueError(f'must be a time of day such as "03:30", not {_shown(value)}')
@@ -130,7 +130,7 @@ def time_of_day(value: object) -> str:
 
 
 def one_of(options: Any) -> BeforeValidator:
-    """For a `Literal`, whose options may be written in any spelling."""
+    """A validator for a `Literal` whose options may be written in any spelling."""
     names: tuple[str, ...] = get_args(options)
 
     def read(value: object) -> str:

@@ -110,7 +110,7 @@ class Encoders:
 
 @contextmanager
 def searching(archive: Archive, config: Config) -> Iterator[None]:
-    """For a command: its queries are compared with the vectors that the gateway has stored."""
+    """Let a command search by meaning, with the vectors that the gateway has stored."""
     with closing(ChosenEncoder(config)) as choice:
         archive.indexer.use(choice.encoder)
         yield

@@ -54,7 +54,7 @@ def replace_file(path: Path, data: bytes, before: bytes | None) -> bool:
 
 
 def remove_drafts(folder: Path) -> None:
-    """Those that a crash left behind, where git would see them. A fresh one may be another process's."""
+    """Delete the temporary files that a crash left where git would see them. A fresh one may be another process's."""
     with suppress(OSError):
         for draft in folder.rglob(".baton-????????????.tmp"):
             if time.time() - draft.lstat().st_mtime > _STALE_SECONDS:

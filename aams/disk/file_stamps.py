@@ -13,7 +13,7 @@ _seen: ContextVar[dict[object, Any] | None] = ContextVar("seen", default=None)
 
 
 def stamp_of(path: str | Path) -> Stamp:
-    """Raises `OSError`."""
+    """A value that changes whenever the file does. Raises `OSError`."""
     status = os.stat(path)  # noqa: PTH116 (half the time of `Path.stat`, on every turn)
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
@@ -29,7 +29,7 @@ def fingerprint(paths: Iterable[Path], stamp: Callable[[Path], Stamp] = stamp_of
 
 @contextmanager
 def one_look() -> Iterator[None]:
-    """In here, this task or thread keeps to what it has seen. Callers put `Tree.epoch` into their key."""
+    """Cache file lookups for this task or thread until the block ends. Callers put `Tree.epoch` into their key."""
     outer = _seen.get()
     _seen.set({} if outer is None else outer)
     try:

@@ -65,7 +65,7 @@ class Repository:
 
     @property
     def branch(self) -> str:
-        """Empty on a detached HEAD."""
+        """The current branch's name, which is empty on a detached HEAD."""
         with suppress(OSError, ValueError):
             head = (self.checkout.git / "HEAD").read_text(encoding="utf-8").strip()
             if head == "ref: refs/heads/.invalid":  # a reftable has it
@@ -113,7 +113,7 @@ class Repository:
         return bool(is_tracked) and not self._text("--literal-pathspecs", "diff-files", "--name-only", "--", path)
 
     def has_committed(self, text: str, folder: str, since: float) -> bool:
-        """On any branch, or in a commit that was reset since."""
+        """Whether a commit has ever held the text, on any branch or before a reset."""
         search = ("-1", "--format=%H", f"--since=@{int(since) - 60}", f"-S{text}")
         walks = (("--branches", "--remotes", "--tags"), ("--walk-reflogs", "HEAD"))
         return any(self._text("--literal-pathspecs", "log", *search, *walk, "--", folder) for walk in walks)
@@ -135,7 +135,7 @@ class Repository:
         return self._stashed[stash]
 
     def committers(self, path: str) -> dict[str, str]:
-        """For each committed line of the file, its author's name."""
+        """Map each committed line of the file to its author's name."""
         stamp = fingerprint([self._project / path])
         if self._blamed.get(path, ("", {}))[0] != stamp:
             lines, author, is_committed = {}, "", False

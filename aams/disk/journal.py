@@ -42,7 +42,10 @@ class PendingWrite:
         return _merged(self.base, self.text, disk)
 
     def is_dormant(self, disk: bytes | None) -> bool:
-        """Its file is deleted, or on another branch, and it adds no entry. It waits for the file to come back."""
+        """Whether this write waits for a file that is deleted or on another branch.
+
+        One that adds an entry never does.
+        """
         return disk is None and self.base is not None and entries_in(self.text) <= entries_in(self.base)
 
 
@@ -75,7 +78,7 @@ class Journal:
         self._holds = WriteHolds()
 
     def changes(self) -> dict[str, PendingWrite]:
-        """By path."""
+        """The pending writes, by path."""
         self._follow()
         return self._changes
 

@@ -22,7 +22,7 @@ class Recipients:
         self._rows: set[tuple[str, str]] = set()
 
     def note(self, provider: str, texts: Iterable[str]) -> None:
-        """These texts of a chat have gone to `provider`."""
+        """Remember that these texts of a chat have gone to `provider`."""
         if not (provider and self._known.in_doubt()):
             return
         values = []

@@ -44,7 +44,7 @@ class SecretScreen:
         self._load()
 
     def use(self) -> None:
-        """For the rest of this task or thread, only this project's known values are masked."""
+        """Mask only this project's known secrets for the rest of this task or thread."""
         redaction.current.set(self._known)
 
     @contextmanager
@@ -71,7 +71,7 @@ class SecretScreen:
 
     @contextmanager
     def as_typed(self) -> Iterator[None]:
-        """Under the tree's lock, for a person's own change: it is saved as they would have saved it by hand."""
+        """Save a person's own change without masking, as if they had edited the file. Hold the tree's lock."""
         before, self._typed = self._typed, True
         try:
             yield

@@ -152,12 +152,12 @@ def new_entry(kind: Kind, text: str, origin: Origin, now: str, **more: Any) -> M
 
 
 def stamp(moment: datetime) -> str:
-    """One spelling for every moment, so that comparing the texts compares the times."""
+    """Format a time so that comparing the texts compares the times."""
     return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat(timespec="seconds")[:19] + "Z"
 
 
 def covered(entries: Iterable[MemoryRecord], now: str) -> dict[str, str]:
-    """For each entry that a skill or rule in force stands for, the ID of that skill or rule."""
+    """Map each entry that a skill or rule in force stands for to the ID of that skill or rule."""
     above = [entry for entry in entries if entry.kind in (Kind.SKILL, Kind.RULE) and entry.in_force(now)]
     return {below: entry.id for entry in above for below in entry.covers if below != entry.id}
 

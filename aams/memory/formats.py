@@ -45,7 +45,7 @@ def record(entry: MemoryRecord) -> dict[str, Any]:
 
 
 def from_record(values: Mapping[str, Any]) -> MemoryRecord:
-    """Raises ValueError, saying which field is wrong."""
+    """Parse a stored entry. Raises ValueError, which says which field is wrong."""
     given = {name.strip().lower(): value for name, value in values.items() if value is not None}
     if "type" in given:
         given["kind"] = given.pop("type")

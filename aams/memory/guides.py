@@ -36,7 +36,7 @@ def guide_files(tree: Tree, ours: Collection[Path]) -> list[Path]:
 
 
 def read_guide(tree: Tree, path: Path) -> Guide | None:
-    """None for a file that is empty, unreadable or in a merge conflict, or a link that leaves the project."""
+    """Read a person's guideline file. None if it is empty, unreadable, in a merge conflict or outside the project."""
     try:
         text = tree.read(path)[:_LENGTH]
     except (OSError, DocumentError):

@@ -25,7 +25,7 @@ def memory_index(tree: Tree) -> Path:
 
 
 def listed_whitepapers(tree: Tree) -> list[str]:
-    """Their IDs. One whose file is gone keeps its number."""
+    """The IDs in the whitepaper index. A whitepaper whose file is gone keeps its number."""
     with suppress(OSError):
         lines = tree.read(child(tree.whitepapers, "INDEX.md")).split("\n")
         return [f"WH-{int(row[1]):03}" for row in map(_WHITEPAPER_ROW.match, lines) if row]

@@ -37,7 +37,7 @@ _REFERENCE = re.compile(r"\b(?:D-\w+|[MSR]-[0-9a-f]{10})", re.IGNORECASE)
 
 
 def ids_for(text: str, source: Source | None) -> tuple[str, str]:
-    """From the content, so that two branches never clash. The second is for a decision that is made anew."""
+    """Two IDs made from the content, so that branches never clash. The second is for a decision that is made again."""
     return f"D-{short_id(text)}", f"D-{short_id(text, str(source))}"
 
 
@@ -69,7 +69,7 @@ def entry_lines(
 
 
 def read_decisions(page: Page, name: str, ours: bool, reveal: Reveal) -> Iterator[tuple[Decision, bool]]:
-    """Each entry as it is written, and whether a person has pinned it as in force."""
+    """Yield each decision as it is written, and whether a person has pinned it as in force."""
     inside = page.body(PaperSection.DECISIONS) if ours else range(0)
     typed = _typed_bullets(page, inside)
     for number, text in typed.items():

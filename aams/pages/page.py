@@ -34,7 +34,7 @@ _GERMAN = re.compile(r"[äöüß]|ziel|ung(en)?\b|worte|notiz|verlauf|ergebnis|d
 
 
 def usual(documents: Iterable[Headings], german: bool | None = None) -> dict[PaperSection, str]:
-    """For each part, the heading that these documents use most in one language: by default, their main one."""
+    """The heading that these documents use most for each section, in one language: by default, their main one."""
     used = Counter(pair for headings in documents for pair in headings.items())
     if german is None:
         german = 2 * sum(n for (_, heading), n in used.items() if _GERMAN.search(heading)) > used.total()
@@ -94,7 +94,7 @@ class Page:
         return range(number + 1, end)
 
     def headings(self) -> dict[PaperSection, str]:
-        """Without their numbers, which belong to this document alone."""
+        """The heading of each known section, without its number."""
         return {part: re.sub(r"^[\d.)]+\s*| \(.*", "", s.title) for part in PaperSection if (s := self.section(part))}
 
     def splice(self, start: int, end: int, lines: list[str]) -> None:

@@ -119,7 +119,7 @@ def add_chat(page: Page, chat: str) -> None:
 
 
 def add_notes(page: Page, text: str, day: str) -> None:
-    """They hold the next step, so the one that was noted before joins the earlier notes."""
+    """Add the model's notes. They hold the next step, so the earlier next step moves to the older notes."""
     for earlier in [*set_resume(page, ""), text]:
         handover.add(page, earlier, day)
 
@@ -163,7 +163,7 @@ def add_words(page: Page, words: Sequence[Passage], keep: Callable[[str], str]) 
 
 
 def reword(page: Page, words: Passage, keep: Callable[[str], str]) -> None:
-    """With no text left, the message was not the user's, and its line goes."""
+    """Change a quoted message of the user's. If no text is left, it was not the user's, and its line is removed."""
     stated, partial = _stated(words, keep)
     for number in reversed(page.body(PaperSection.WORDS)):
         if (line := entries.read_words(page.lines[number])) and line[1] == words.source:
@@ -185,7 +185,7 @@ def mark_words(page: Page, sources: Collection[Source], undone: bool) -> None:
 
 
 def add_touches(page: Page, touches: Sequence[Touch]) -> None:
-    """Each line stands once, and a file's last line tells its state: one that comes back after a deletion moves."""
+    """List the files that were touched. No line is repeated, and a file's last line tells its state."""
     known = entries.touches_in(page)
     present = set(map(entries.touch_line, known))
     gone = {touch.path: touch.action == "deleted" for touch in known if touch.action != "read"}

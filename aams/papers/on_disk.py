@@ -72,7 +72,7 @@ class Papers:
 
     @contextmanager
     def all_or_none(self, decision: Decision) -> Iterator[None]:
-        """For a person's change to a decision's papers. If one can't be written, the others are put back."""
+        """Make a person's change to a decision's papers as a whole: if one can't be written, the others are put back."""
         paths = [self.workpaper(decision.workpaper).path, *(paper.path for paper in self.stating(decision))]
         before = {}
         for path in paths:
@@ -104,7 +104,7 @@ class Papers:
         return self.workpaper(paper.name)
 
     def rename(self, paper: Workpaper, name: str, title: str) -> Workpaper:
-        """With every mention of it in the other documents."""
+        """Rename a workpaper, and update every mention of it in the other documents."""
         self.change(paper.path, lambda page: workpaper.retitle(page, title))
         moved = self.tree.move(paper.path, paper.path.parent, f"{name}.md")
         self._changed(paper.path, moved)
@@ -114,7 +114,7 @@ class Papers:
         return self.workpaper(name)
 
     def link_to(self, path: Path) -> str:
-        """From a whitepaper."""
+        """A relative link from a whitepaper to `path`."""
         return quote(Path(os.path.relpath(path, self.tree.whitepapers)).as_posix())
 
     def _replace_in(self, paths: list[Path], old: str, new: str) -> None:
@@ -157,7 +157,7 @@ class Papers:
         return self._local.hide(text) if self.quotes() == "local" else escape(text)
 
     def command(self, text: str) -> str:
-        """Its arguments stay in `LOGS/`, as any may be a secret. Only those that name a file of the project don't."""
+        """A command as git may see it. Any argument may be a secret, so all but the project's files stay in `LOGS/`."""
         shown: list[str] = []
         for word in text.split():
             is_file = not word.startswith(("/", "~", "..")) and os.path.lexists(self.tree.project / word[:200])

@@ -73,7 +73,7 @@ def value_in(found: re.Match[str], whole: bool = False) -> tuple[int, str]:
 
 
 def found_at(found: re.Match[str], start: int, value: str, kind: str) -> SecretSpan:
-    """Only the start of a long bare value is matched and judged, or a long line would be slow. All of it is secret."""
+    """The span of a secret. Only the start of a long bare value was judged, for speed, but all of it is masked."""
     end = start + len(value)
     rest = _REST.match(found.string, end) if found["bare"] and len(value) >= _LONG else None
     return SecretSpan(start, rest.end() if rest else end, kind)

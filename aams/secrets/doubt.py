@@ -66,7 +66,7 @@ class _Near:
         return bool(listed.search(f"{self.before} {self.after}"))
 
     def closest(self, count: int) -> list[str]:
-        """So many words on each side."""
+        """The `count` nearest words on each side."""
         return self.before.split()[-count:] + self.after.split()[:count]
 
     @property
@@ -79,7 +79,7 @@ class _Near:
 
 
 def doubts(scan: Scan) -> Iterator[SecretSpan]:
-    """Of the kind `DOUBT` where a word points to a credential, else `NOISE`."""
+    """Find values that may be secrets. Their kind is `DOUBT` where a word points to a credential, else `NOISE`."""
     text = _OWN.sub(_blank, _MARK.sub(_blank, scan.text))
     for token in _TOKEN.finditer(text):
         if not token[1] or (token[1].isalpha() and token[1][1:].islower()):

@@ -55,7 +55,7 @@ def known_in(project: Path) -> Known:
 
 
 def known_values(scan: Scan) -> Iterator[SecretSpan]:
-    """Those in doubt too."""
+    """Find the values that the project has seen before as secrets, or as possible ones."""
     chosen = current.get()
     for known in (reference() for reference in _projects.valuerefs()) if chosen is None else [chosen]:
         if known:

@@ -52,7 +52,7 @@ class Cues:
         self._automaton = BytesAhoCorasick([cue.lower().encode() for cue in self._cues])
 
     def places(self, scan: Scan) -> list[tuple[int, str]]:
-        """Where each stands, in order."""
+        """The position of each cue in the text, in order."""
         hits = self._automaton.find_matches_as_indexes(scan.lower, overlapping=True)
         return sorted([(start, self._cues[index]) for index, start, _ in hits])
 
@@ -61,7 +61,10 @@ Rule = Callable[[Scan], Iterable[SecretSpan]]
 
 
 def search(text: str, *rules: Rule) -> list[SecretSpan]:
-    """All that the rules find, in order. Finds that overlap are joined, under the kind of the first."""
+    """Run the rules over a text, and return their finds in order.
+
+    Overlapping ones are joined, under the first's kind.
+    """
     finds = []
     for start in range(0, len(text), _WINDOW):
         offset = max(0, start - _BEFORE)

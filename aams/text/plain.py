@@ -65,7 +65,7 @@ def one_line(text: str) -> str:
 
 
 def shorten(text: str, limit: int) -> str:
-    """At most `limit` characters, cut between words where there are any."""
+    """Cut a text to at most `limit` characters, between words where there are any."""
     if len(text) <= limit:
         return text
     head = text[: limit - 1]

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from bench.guard import recording
 from bench.guard.runs import INSTALLING, Run, after_loop, by_pattern, read_runs, stopped
-from bench.retention.model import RealModel
-from bench.retention.report import table
+from bench.stage.model import RealModel
+from bench.stage.report import table
 
 _SETS = {
     "installing, `git log`, `git show`": (

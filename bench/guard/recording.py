@@ -5,8 +5,8 @@ import re
 import tempfile
 from pathlib import Path
 
-from bench.retention.model import RealModel
-from bench.retention.stage import Stage, played_by
+from bench.stage.model import RealModel
+from bench.stage.server import Stage, played_by
 from tests.support.chat import Chat
 from tests.support.gateway import Gateway, eventually
 from tests.support.upstream import Json, Reply, Request

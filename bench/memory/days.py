@@ -11,9 +11,9 @@ import random
 import re
 from dataclasses import dataclass
 
-from bench.memory.stage import DONE, Call, call, scratch
 from checkpoint.model import Json
 from checkpoint.window.tokens import count
+from tests.support.memory import DONE, Call, call, scratch
 
 DAYS = 30
 WINDOW = 131_072  # so large that the budget never binds: what shrinks the prompt is the curating alone

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 
 from aams.memory.entry import Kind
 from aams.records import Voice
-from bench.memory.stage import DONE, Call, Script, Scripted, Stage, call
 from checkpoint.model import Json
+from tests.support.memory import DONE, Call, Script, Scripted, Stage, call
 
 SAID = (
     "Install packages with pnpm.",

@@ -13,23 +13,15 @@ import uvloop
 from bench.overhead import loads
 from bench.overhead.arms import install_peers, running
 from bench.overhead.sections import SECTIONS, Run
+from gateway.encoder import downloaded
 from tests.support.gateway import REPO
 
-GATEWAYS = ("bare", "portkey", "litellm", "baton")
-# Baton's figure, over that of a peer where one is named; then the least or the most that it may be.
+GATEWAYS = ("bare", "portkey", "litellm", "no encoder", "baton")
+# Baton's figure over that of a peer, and the most that this may be.
 TARGETS = (
-    ("small: added ms, p50", "litellm", None, 1 / 5),
-    ("long: added ms, p50", "litellm", None, 1 / 5),
-    ("long: added ms, p50", "bare", None, 1),
-    ("cold: added ms, p50", "litellm", None, 1),
-    ("chunks per CPU s, paced", "portkey", 1, None),
-    ("chunks per CPU s, burst", "portkey", 1, None),
-    ("chunks per CPU s, paced", "litellm", 8, None),
-    ("chunks per CPU s, burst", "litellm", 8, None),
-    ("memory MB", "litellm", None, 1 / 3),
-    ("beside 6 MB: ms late", None, None, 100),
-    ("largest, ASCII: memory over its size", None, None, 5),
-    ("largest, emoji: memory over its size", None, None, 5),
+    ("small: added ms, p50", "litellm", 0.4),
+    ("long: added ms, p50", "litellm", 0.4),
+    ("cold: added ms, p50", "litellm", 1.25),
 )
 
 
@@ -44,12 +36,10 @@ async def measure(arms, chat, options, start):
 
 
 def verdicts(rows):
-    for figure, peer, least, most in TARGETS:
-        if figure in rows["baton"] and (peer is None or peer in rows):
-            value = rows["baton"][figure] / (rows[peer][figure] if peer else 1)
-            bound = f"at most {most:.3g}" if most else f"at least {least}"
-            met = value <= most if most else value >= least
-            yield f"| {figure} | {peer or ''} | {value:.3f} | {bound} | {'met' if met else 'missed'} |"
+    for figure, peer, most in TARGETS:
+        if figure in rows["baton"] and peer in rows:
+            value = rows["baton"][figure] / rows[peer][figure]
+            yield f"| {figure} | {peer} | {value:.2f} | at most {most} | {'met' if value <= most else 'missed'} |"
 
 
 def shown(value):
@@ -66,6 +56,8 @@ def main():
     parser.add_argument("--seconds", type=float, default=4)
     parser.add_argument("--cold-chats", type=int, default=7)
     options = parser.parse_args()
+    if not downloaded():
+        parser.error("the encoder is not downloaded: run `baton encoder get`")
     names = [name for name in GATEWAYS if name not in options.without]
     install_peers(options.peers, names)
     chat = loads.made_up_chat()

@@ -47,11 +47,11 @@ class Arm:
         return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024 / 1e6
 
     async def settled(self, share=0.15, seconds=0.2):
-        """Wait until it takes less than `share` of a core."""
+        """Wait until it and its children take less than `share` of a core."""
         while True:
-            before = sum(self.process.cpu_times()[:2])
+            before = self.cpu_seconds()
             await asyncio.sleep(seconds)
-            if sum(self.process.cpu_times()[:2]) - before < share * seconds:
+            if self.cpu_seconds() - before < share * seconds:
                 return
 
 
@@ -76,7 +76,8 @@ def running(name: str, scratch: Path, peers: Path, upstream: str = ""):
         command = [sys.executable, HERE / "upstream.py", port]
     elif name == "bare":
         command = [sys.executable, HERE / "bare.py", port, upstream]
-    elif name == "baton":
+    elif name in ("baton", "no encoder"):
+        (scratch / "models.toml").write_text("" if name == "baton" else '[search]\nencoder = "off"\n')
         (scratch / "project").mkdir(exist_ok=True)
         command = [sys.executable, "-m", "gateway", "serve", "--port", port, "--upstream", upstream]
         command += ["--window", 262144, "--project", scratch / "project"]

@@ -9,9 +9,9 @@ from pathlib import Path
 from statistics import mean
 
 from bench.prompts import added, uptake
-from bench.retention.chats import CannotMeasure
-from bench.retention.model import RealModel
-from bench.retention.report import table
+from bench.stage.chats import CannotMeasure
+from bench.stage.model import RealModel
+from bench.stage.report import table
 from bench.work.chats import load
 from checkpoint.window import tokens
 from gateway.encoder import downloaded

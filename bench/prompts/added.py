@@ -9,9 +9,9 @@ from pathlib import Path
 
 import httpx
 
-from bench.retention import arms, chats, coding_agent
-from bench.retention.chats import CannotMeasure
-from bench.retention.stage import Stage
+from bench.stage import arms, chats, coding_agent
+from bench.stage.chats import CannotMeasure
+from bench.stage.server import Stage
 from checkpoint.window.strict import in_strict_order
 from tests.support.gateway import Gateway
 from tests.support.models import nonsense

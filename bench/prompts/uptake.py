@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.prompts.added import client, project
-from bench.retention import coding_agent
-from bench.retention.chats import CannotMeasure, assistant, tool_call, user
-from bench.retention.model import RealModel
-from bench.retention.stage import Actor, Stage
+from bench.stage import coding_agent
+from bench.stage.chats import CannotMeasure, assistant, tool_call, user
+from bench.stage.model import RealModel
+from bench.stage.server import Actor, Stage
 from tests.support.models import nonsense
 from tests.support.upstream import Json, Reply, call, text_of
 

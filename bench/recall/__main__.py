@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import mean
 
 from bench.recall import replay, sets
-from bench.retention.chats import CannotMeasure
-from bench.retention.report import share, table
+from bench.stage.chats import CannotMeasure
+from bench.stage.report import share, table
 from gateway.encoder import downloaded
 
 _HEAD = ("set", "encoder", "Baton", "BM25, on the same tokens", "attached", "brief")

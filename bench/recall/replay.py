@@ -8,8 +8,8 @@ import psutil
 from aams.pages.ledger import ID
 from bench.recall.plain import PlainBm25
 from bench.recall.sets import Dialogue, Rule
-from bench.retention import arms, chats, coding_agent
-from bench.retention.stage import Stage
+from bench.stage import arms, chats, coding_agent
+from bench.stage.server import Stage
 from checkpoint.window import tokens
 from tests.support.models import is_confirming, nonsense
 from tests.support.upstream import Reply, Request, call

@@ -6,7 +6,7 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.retention.chats import CannotMeasure, assistant, user
+from bench.stage.chats import CannotMeasure, assistant, user
 from checkpoint.model import Json
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")

@@ -1,10 +1,11 @@
 """Delivery: with a model that gives nothing usable, is a value in the prompt when it is asked about?"""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from bench.retention import arms, chats, coding_agent
+from bench.retention import planting
 from bench.retention.facts import Fact, invent, values_in
-from bench.retention.stage import Stage
+from bench.stage import arms, chats, coding_agent
+from bench.stage.server import Stage
 from checkpoint.model import Json
 from tests.support.models import nonsense
 from tests.support.upstream import Reply, Request, call
@@ -22,14 +23,14 @@ def measure(
     fixed_tokens: int = coding_agent.FIXED_TOKENS,
     encoder: bool = False,
 ) -> Json:
-    padding = chats.tool_output(source)
+    padding = planting.tool_output(source)
     facts = invent(counts, seed, padding)
-    chat = chats.plant(source, facts, seed, padding, PASTE_SIZES)
+    chat = planting.plant(source, facts, seed, padding, PASTE_SIZES)
     frame = coding_agent.frame(chat, fixed_tokens)
     with Stage(window, nonsense) as stage:
         truncation = _run(arms.Truncation(stage, frame), chat, facts)
     with Stage(window, nonsense) as stage, arms.baton(stage, frame, encoder=encoder) as arm:
-        return {"window": window, "arms": {"truncation": truncation, "floor": _run(arm, chat, facts, encoder)}}
+        return {"window": window, "arms": {"truncation": truncation, "baton": _run(arm, chat, facts, encoder)}}
 
 
 def _run(arm: arms.Arm, chat: list[Json], facts: list[Fact], encoder: bool = False) -> Json:
@@ -73,3 +74,8 @@ def shown_alone(prompt: str, replaced: Sequence[Fact]) -> list[Fact]:
     """The facts whose old value is in the prompt without the one that replaced it."""
     shown = set(values_in(prompt, replaced))
     return [fact for fact in replaced if fact.wrong in shown and fact.value not in shown]
+
+
+def tally(probes: Iterable[Json], outcome: str, kind: str | None = None) -> tuple[int, int]:
+    chosen = [probe[outcome] for probe in probes if kind in (None, probe["kind"])]
+    return sum(chosen), len(chosen)

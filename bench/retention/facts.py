@@ -167,8 +167,3 @@ def values_in(text: str, facts: Iterable[Fact]) -> list[str]:
     planted = {value for fact in facts for value in (fact.value, fact.wrong)}
     words = re.findall(r"[a-z]+|\d+", re.sub(r"(?<=\d)[,.](?=\d{3}\b)", "", text.lower()))
     return [word for word in words if word in planted]
-
-
-def is_right(answer: str, fact: Fact, facts: Iterable[Fact]) -> bool:
-    """Only the first planted value counts, so that an answer can't score by listing several."""
-    return values_in(answer, facts)[:1] == [fact.value]

@@ -11,10 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
-from bench.retention.chats import CannotMeasure
 from bench.rituals.chats import Script, read_scripts, score
 from bench.rituals.outside import coding, mentored
 from bench.rituals.stage import Played, Slot, play
+from bench.stage.chats import CannotMeasure
 from checkpoint.conversation.request import calls_of
 
 

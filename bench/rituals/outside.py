@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from bench.recall.sets import memorycode
-from bench.retention.chats import read_messages
 from bench.rituals.chats import Label, Script, tables_of
+from bench.stage.chats import read_messages
 from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
 

@@ -9,9 +9,9 @@ import httpx
 from aams.documents import Documents
 from aams.records import Decision
 from aams.tree import Tree
-from bench.retention.chats import CannotMeasure
-from bench.retention.model import RealModel
 from bench.rituals.chats import Script
+from bench.stage.chats import CannotMeasure
+from bench.stage.model import RealModel
 from checkpoint.model import Json
 from checkpoint.tools.answer import ModelAnswer, usage_of
 from tests.support.chat import Chat

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import httpx
 
-from bench.retention.coding_agent import frame
-from bench.retention.prefix_cache import PrefixCache, rendered
+from bench.stage.coding_agent import frame
+from bench.stage.prefix_cache import PrefixCache, rendered
 from bench.work.arms import ARMS, Sent
 from bench.work.chats import load, needs, plain, readable
 from tests.support.upstream import Json, text_of

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx
 
-from bench.retention.coding_agent import frame
+from bench.stage.coding_agent import frame
 from tests.support.gateway import Gateway
 from tests.support.models import NONSENSE
 from tests.support.upstream import Json, Reply, Request, Upstream, message_tokens, text_of

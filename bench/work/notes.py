@@ -14,9 +14,9 @@ import httpx
 
 from aams.documents import Documents
 from aams.tree import Tree
-from bench.retention.coding_agent import frame
-from bench.retention.model import RealModel
-from bench.retention.stage import Stage, played_by
+from bench.stage.coding_agent import frame
+from bench.stage.model import RealModel
+from bench.stage.server import Stage, played_by
 from bench.work.chats import load
 from checkpoint.window.shortening import head_and_tail, shortened
 from tests.support.gateway import Gateway

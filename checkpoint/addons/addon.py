@@ -85,7 +85,7 @@ class Addon:
         return ()
 
     def steps(self, entries: Sequence[Slot]) -> list[tuple[int, Step]]:
-        """Those that these messages make or finish, each with its message's number."""
+        """The steps that these messages make or finish, each with its message's number."""
         return list(steps_in(self.chat.live, entries, self.chat.frame.reader)) if self.chat.frame else []
 
     def within_project(self, path: str) -> str:

@@ -56,7 +56,7 @@ class GitCommands(Addon):
 
 
 def look_after_git(project: Project, chat: Chat) -> None:
-    """At a turn's start, if somebody else has changed a file that Baton wrote."""
+    """At a turn's start, repair what git or a person has done to the files that Baton wrote."""
     with project.guarded(chat, "looking over the files"):
         for tree in dict.fromkeys([project.tree, project.tree.main]):
             tree.notice_discards(by_git=chat.part(RunningGit).discards)

@@ -47,7 +47,10 @@ class WorkingState(Addon):
         ]
 
     def items(self) -> Iterator[Item]:
-        """For the workpaper. A command's output stays in the archive, behind the item's source."""
+        """The working state as the workpaper lists it.
+
+        A command's output stays in the archive, behind the item's source.
+        """
         work = self.work
 
         def source(number: int) -> Source | None:

@@ -37,7 +37,7 @@ class Indexer:
 
     @property
     def serves_chats(self) -> bool:
-        """In a gateway, where a turn may be waiting for a search."""
+        """Whether this runs in a gateway, where a turn may be waiting for a search."""
         return self._thread is not None
 
     def start(self) -> None:

@@ -136,7 +136,7 @@ class Archive:
         return bool(self._said(_SAID.where(_is_of(source), col(SaidRow.undone))))
 
     def read(self, source: Source) -> list[Said]:
-        """One message, also if it was undone."""
+        """The texts of one message, also if it was undone."""
         if abs(source.number) > _LARGEST_NUMBER:
             return []
         return self._said(_MESSAGE, chat=source.chat, number=source.number)

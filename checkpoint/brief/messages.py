@@ -21,7 +21,10 @@ _GAP = "(Messages are left out here. They may have changed what stands above.)"
 
 
 def said_on_task(entries: Entries, paper: Workpaper | None, chats: Sequence[str], voice: Voice) -> list[Said]:
-    """Oldest first. Where the archive lacks a chat, as in a clone, it is what the workpaper quotes of it."""
+    """What a voice has said on a task, oldest first.
+
+    For a chat that the archive lacks, the workpaper's quotes serve.
+    """
     found: list[Said] = []
     for chat in chats:
         quotes = [words for words in paper.words if words.source and words.source.chat == chat] if paper else []
@@ -70,7 +73,10 @@ class Messages:
         return [cut for line in lines for cut in cut_to(line, budget)]
 
     def others(self, budget: int) -> list[str]:
-        """In order. Where not all fit, the first ones get a third of the room, and the newest the rest."""
+        """The user's other messages, in order.
+
+        If not all fit, the first get a third of the room and the newest the rest.
+        """
         lines = newest_that_fit(self._lines, budget, _LEAST, cut_to)
         if len(lines) < len(self._lines):
             first = newest_that_fit(self._lines[::-1], budget // 3, _LEAST, cut_to)[::-1]

@@ -64,7 +64,7 @@ def first_that_fit(lines: Iterable[str], budget: int) -> list[str]:
 
 
 def newest_that_fit(texts: Sequence[str], budget: int, least: int, write: Callable[[str, int], list[str]]) -> list[str]:
-    """In order. Where not all fit, long ones are cut down to `least` tokens, and then the oldest are left out."""
+    """Fit texts into a budget, in order: long ones are cut to `least` tokens, and then the oldest are left out."""
     kept: list[str] = []
     sizes: list[int] = []
     for text in reversed(texts):

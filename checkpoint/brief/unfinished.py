@@ -18,14 +18,17 @@ _OUTPUT = 60  # tokens of a failed command's output
 
 
 def is_unfinished(paper: Workpaper) -> bool:
-    """With notes, a task is finished when the model says so. Without, when it was answered and no todo is open."""
+    """Whether work is left on a task.
+
+    The model's notes tell; without any, an open todo or an unanswered request does.
+    """
     kinds = {item.kind for item in paper.progress}
     has_notes = bool(paper.resume or paper.handover)
     return bool(kinds & {"open", "active", "unanswered"}) or (has_notes and "finished" not in kinds)
 
 
 def latest_unfinished(documents: Documents, but: str | None = None) -> Workpaper | None:
-    """That of this branch first."""
+    """The latest unfinished task. One on the current branch comes first."""
     unfinished = [paper for paper in documents.workpapers("open") if paper.name != but and is_unfinished(paper)]
     branch = documents.tree.branch if unfinished else ""
     return next((paper for paper in unfinished if paper.branch == branch), unfinished[0] if unfinished else None)

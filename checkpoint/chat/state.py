@@ -33,7 +33,7 @@ def stored_at(db: Database, chat: str) -> str:
 
 
 def recent_chats(db: Database, limit: int = 50, offset: int = 0) -> list[ChatState]:
-    """Those that went through Baton, and not the imported ones."""
+    """The latest chats that went through Baton. Imported ones are left out."""
     query = select(ChatState).where(ChatState.session > 0).order_by(_NEWEST_FIRST).limit(limit).offset(offset)
     with db.read() as connection:
         return list(connection.exec(query))
@@ -63,7 +63,7 @@ def unnamed_chats(db: Database, chains: list[int]) -> list[str]:
 
 
 def load_session(db: Database, chat: str, number: int) -> SessionState | None:
-    """None also if it can't be read."""
+    """A stored session, or None if there is none or it can't be read."""
     try:
         with db.read() as connection:
             row = connection.get(SessionRow, (chat, number))
@@ -94,7 +94,7 @@ def _adjustments(stored: str | None) -> Adjustments:
 
 
 def highest_number(db: Database, chat: str) -> int:
-    """Of all the chat's messages, also those that its history no longer has."""
+    """The highest number among the chat's messages, including those that its history no longer has."""
     with db.read() as connection:
         placed = connection.exec(select(func.max(SlotRow.number)).where(SlotRow.chat == chat)).one()
         archived = connection.exec(select(func.max(SaidRow.number)).where(SaidRow.chat == chat)).one()

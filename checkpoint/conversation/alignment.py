@@ -46,7 +46,7 @@ def common_lines(old: str, new: str) -> str:
 
 
 def align(live: Sequence[Slot], history: Sequence[Message], shared: int, rewrites: bool) -> Alignment | None:
-    """None unless rewriting explains the differences after the `shared` prefix. `rewrites`: this client has before."""
+    """Match a history that the client rewrote after the `shared` prefix, or return None. `rewrites`: it has before."""
     found, old, new = Alignment(list(live[:shared])), shared, shared
     known = {entry.key for entry in live[shared:]}
     for reply in (at for at in range(shared, len(history)) if history[at].role == "assistant"):

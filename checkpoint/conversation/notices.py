@@ -20,7 +20,7 @@ def without_notices(text: str) -> str:
 
 
 def without_any_notice(flattened: str) -> str:
-    """In a chat that a client has made one text of, nothing shows where a reply starts or ends."""
+    """Remove Baton's notices from a chat that a client has made one text of, where no reply's start or end shows."""
     return _NOTICE_ANYWHERE.sub("", flattened)
 
 

@@ -15,12 +15,12 @@ _IN_PIECES = (*REASONING, "text", "summary", "thinking")
 
 
 def fields_of(message: Json) -> Json:
-    """Of an assistant's message, or of a delta of one."""
+    """The provider's own fields of an assistant's message, or of a delta of one."""
     return {k: v for k, v in message.items() if k not in _STANDARD and k not in _OF_THE_STREAM and v is not None}
 
 
 def fields_of_call(call: Json) -> Json:
-    """In the call's own shape, so that `merged` puts them back."""
+    """The provider's own fields of a call, in the call's shape, so that `merged` puts them back."""
     inner = {k: v for k, v in (call.get("function") or {}).items() if k not in ("name", "arguments") and v is not None}
     outer = {k: v for k, v in call.items() if k not in _OF_A_CALL and v is not None}
     return outer | ({"function": inner} if inner else {})

@@ -39,7 +39,7 @@ class Reader:
         return [Step(call) for call in calls_of(message)]
 
     def finished(self, pending: Sequence[Step], message: Json) -> list[Step]:
-        """Those of the last reply's steps that a later message gives the outcome of, and any mode that it announces."""
+        """The last reply's steps whose outcome this message gives, and any mode that it announces."""
         answered = (step for step in pending if step.call.get("id") == message.get("tool_call_id"))
         return [replace(step, outcome=Outcome(text_of(message), None)) for step in answered][:1]
 

@@ -65,7 +65,7 @@ class ImportedNote:
 
 
 def unread_remarks(archive: Archive, marks: Mapping[str, int]) -> list[Remark]:
-    """In the order in which they were said, so that a later word can overturn an earlier one.
+    """The user's messages that the curator has not read, oldest first, so that a later one can overturn an earlier.
 
     Imported chats come last: months of them must not hold up what was said today.
     """

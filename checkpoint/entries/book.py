@@ -74,11 +74,11 @@ class Entries:
         self._indexed: tuple[object, int] = (None, -1)
 
     def all(self) -> Sequence[Entry]:
-        """Oldest first, whatever their status."""
+        """All entries, oldest first, whatever their status."""
         return self._now().all
 
     def changed(self) -> Sequence[Entry]:
-        """Those whose passage no longer holds as it was said."""
+        """The entries whose passage no longer holds as it was said."""
         return self._now().changed
 
     def with_checks(self) -> Sequence[Entry]:
@@ -126,7 +126,7 @@ class Entries:
         return found
 
     def in_force(self) -> list[Entry]:
-        """Oldest first, each sentence once. Without what has expired, and what a skill or rule stands for."""
+        """The entries in force, oldest first and each sentence once. Expired and covered ones are left out."""
         now = self.memory.now()
         standing = [entry for entry in self.all() if entry.stands and not "" < entry.expires <= now]
         covered: set[str] = set()
@@ -151,7 +151,7 @@ class Entries:
         return current if current and current.stands else None
 
     def search(self, query: str, most: int) -> list[Entry]:
-        """Of any status, the best first."""
+        """The entries that best match the query, whatever their status."""
         if named := self.get(query):
             return [named]
         self.index()

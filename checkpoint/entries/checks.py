@@ -79,7 +79,7 @@ def waiting(entries: Entries) -> list[tuple[Entry, list[Check]]]:
 
 
 def told(entry: Entry, checks: Sequence[Check]) -> str:
-    """For the user, with the way to lift or approve them."""
+    """The notice about new checks, with the way to lift or approve them."""
     new = ", ".join(str(check) for check in checks if not check.proposed)
     proposed = ", ".join(str(check) for check in checks if check.proposed)
     lines = [f"New check: {entry.id} {new}. `baton: retire {entry.id}` lifts it."] if new else []

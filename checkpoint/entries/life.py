@@ -74,7 +74,7 @@ def restore(entries: Entries, key: str) -> str:
 
 
 def correct(entries: Entries, key: str, text: str, why: str | None = None) -> str:
-    """Without `why`, a decision's reason stays."""
+    """Reword an entry, and say what was done. Without `why`, a decision keeps its reason."""
     with entries.documents.tree.lock():
         old = entries.named(key)
         if not old.stands:

@@ -65,7 +65,7 @@ class Memory:
         return stamp(self.clock())
 
     def records(self) -> Sequence[MemoryRecord]:
-        """Of the project and the personal layer. It is the same object for as long as no file changes."""
+        """The entries of the project and the personal layer. The same object is returned until a file changes."""
         return looked((self, self.tree.epoch), self._read).records
 
     def guides(self) -> list[Guide]:
@@ -86,12 +86,15 @@ class Memory:
         return self._change("baton_write", write)
 
     def fact(self, plan: Plan, kind: Kind, text: str, passage: Passage | None, topic: str = "") -> MemoryRecord:
-        """With the time at which its passage was said."""
+        """Plan a new fact, dated by the time at which its passage was said."""
         said = self.archive.read(passage.source) if passage and passage.source else []
         return plan.fact(kind, text, passage, said[0].when if said else "", topic)
 
     def set_undone(self, keys: Collection[str], undone: bool) -> None:
-        """These entries leave force, unless they were said again elsewhere, and what they replaced returns."""
+        """Take these entries out of force and restore what they replaced, or the reverse.
+
+        One said again elsewhere stays.
+        """
 
         def write(plan: Plan) -> None:
             entries = list(plan.entries.values())
@@ -174,7 +177,7 @@ class Memory:
         return sorted(entries, key=lambda entry: (order.index(entry.kind), entry.created, entry.id))
 
     def covered(self) -> dict[str, str]:
-        """For each entry that is no longer injected because a skill or rule stands for it, the ID of that one."""
+        """Map each entry that a skill or rule stands for to the ID of that skill or rule."""
         return covered(self._load().values(), self.now())
 
     def pending(self) -> list[Run]:

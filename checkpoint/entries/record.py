@@ -73,7 +73,7 @@ class Entry:
 
 
 def joined(old: Sequence[Check], new: Sequence[Check]) -> list[Check]:
-    """Each check once. One that holds is not proposed again."""
+    """Join two lists of checks without repeats. A check that holds is not proposed again."""
     found = {(check.kind, check.what): check for check in old}
     for check in new:
         if not check.proposed or (check.kind, check.what) not in found:

@@ -50,14 +50,14 @@ def tell(found: list[Hit]) -> str:
 
 
 def as_json(hit: Hit) -> dict[str, object]:
-    """For scripts: with the keys of a decision, but no ID, and the status `said`."""
+    """A passage as JSON for scripts. It has a decision's keys, no ID, and the status `said`."""
     passage = Passage(one_line(hit.text), Voice.USER, hit.source, hit.partial)
     unrecorded = Decision("", passage.text, "", passage, (), None, False, Status.OPEN, None, hit.when, "", ())
     return asdict(unrecorded) | {"status": "said"}
 
 
 def listed(decision: Decision) -> str:
-    """For a list: its words, and whether a person has to settle it."""
+    """A decision for a list: its words, and whether a person has to settle it."""
     marks = ["open question"] * (decision.status is Status.OPEN)
     if not decision.is_users:
         marks.append(f"not the user's words, but the {decision.passage.voice}'s")

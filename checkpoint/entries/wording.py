@@ -21,14 +21,14 @@ _CITED = 240  # characters of an entry in a notice
 
 
 def cited(entry: Entry) -> str:
-    """On one line, for a list or a notice."""
+    """An entry on one line, for a list or a notice."""
     if isinstance(entry.stored, Decision):
         return entry.stored.cited
     return one_line(entry.words if entry.edited or not entry.passage.text else f'"{entry.words}"')
 
 
 def line(entries: Entries, entry: Entry, with_reading: bool = False) -> str:
-    """For a prompt. Further lines are indented, so that no text can pass for a line of Baton's."""
+    """An entry as a prompt shows it. Further lines are indented, so that no text can pass for a line of Baton's."""
     stored, words = entry.stored, entry.words
     speaker = "user" if entry.is_users else VOICES[entry.passage.voice]
     if not (entry.edited or entry.passage.text) and (entry.passage.source or not entry.is_users):
@@ -57,7 +57,7 @@ def line(entries: Entries, entry: Entry, with_reading: bool = False) -> str:
 
 
 def labelled(entries: Entries, entry: Entry) -> str:
-    """For a search's result, which may also be an entry that has ended."""
+    """An entry as a search result shows it, with its status if it has ended."""
     text = line(entries, entry, with_reading=True)
     if isinstance(entry.stored, Decision) and entry.stored.why:
         text += f" [why: {shorten(entry.stored.why, _READING)}]"

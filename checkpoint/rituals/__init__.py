@@ -1,1 +1,1 @@
-"""The side turns in which the model writes the documents, and the floor that code lays under them."""
+"""The side turns in which the model writes the documents, and what code writes whatever the model does."""

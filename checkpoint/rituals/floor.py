@@ -28,7 +28,7 @@ def write_floor(project: Project, chat: Chat) -> str:
 
 
 def keep_current(project: Project, chat: Chat) -> None:
-    """After each turn, so that the workpaper is true whenever the chat goes quiet. A chat that only talks gets none.
+    """Update the workpaper after a turn, so that it is true whenever the chat goes quiet. Mere talk gets none.
 
     That is live state: in a repository it waits for the next point of rest.
     """
@@ -61,7 +61,7 @@ def is_answered(project: Project, chat: Chat) -> bool:
 
 
 def settle(project: Project) -> None:
-    """Before the gateway stops."""
+    """Write what is pending for each chat, before the gateway stops."""
     for chat in project.chats.in_memory():
         if not chat.is_archived:
             project.store(chat)

@@ -41,13 +41,13 @@ def form_for(purpose: Purpose, known: list[str], offered: str = "") -> Form:
 
 
 def notes_form() -> Form:
-    """For a model that has not answered in prose."""
+    """The form that asks for notes, for a model that has not answered in prose."""
     schema = {**TEXT, "maxLength": 900}
     return form_of({"next_step": FormField(schema, lambda item: _write(item, "workpaper", "resume"), True)})
 
 
 def as_notes(prose: str) -> ToolCall | None:
-    """None for a text that is too short to hold a finding, or that is a broken form or call."""
+    """Make a call that stores prose as notes. None if it is too short, or is a broken form or call."""
     if tokens.count(prose) < _SHORTEST_NOTES or _MARKUP.match(prose):
         return None
     return _write({"prose": True}, "workpaper", "resume", prose)

@@ -82,7 +82,7 @@ def has_new_work(project: Project, chat: Chat) -> bool:
 
 
 async def write_notes(session: Session) -> bool:
-    """For a chat that has gone quiet, while the server's cache still holds it. Returns whether the model wrote any."""
+    """Ask for a quiet chat's notes while the server's cache still holds it. Returns whether the model wrote any."""
     project, chat = session.project, session.chat
     if not has_new_work(project, chat) or session.marks.cramped or session.habits.keeps_failing:
         return False
@@ -109,7 +109,7 @@ def _finish(
 
 
 def log_unlogged(session: Session) -> None:
-    """After a restart: a crash may have come between marking a ritual as done and logging it."""
+    """Log the rituals that a crash left marked as done but not logged."""
     project, chat = session.project, session.chat
     if chat.phase.rituals:
         logged = {e.get("ritual") for e in project.log.read(chat.id) if e.get("session") == chat.session.number}

@@ -46,7 +46,7 @@ def title_of(words: str) -> str:
 
 
 def current_workpaper(project: Project, chat: Chat) -> str | None:
-    """None where there is none yet, or it was closed, or a git checkout took it away."""
+    """The name of the chat's workpaper. None if there is none yet, or it was closed, or a git checkout took it away."""
     name = project.chats.root(chat).state.workpaper
     paper = project.documents.workpaper(name) if name else None
     return paper.name if paper and paper.state != "closed" else None

@@ -173,7 +173,7 @@ def find(archive: Archive, text: str, categories: Collection[Category], most: in
 
 
 def with_neighbours(archive: Archive, matches: Sequence[Match]) -> list[Hit]:
-    """With the messages around the best matches, ranked anew. The best match stays first."""
+    """Add the messages around the best matches, and rank all again. The best match stays first."""
     spreading: dict[Source, float] = {}
     for hit, score in matches[:_SPREADING]:
         if hit.source and _is_talk(hit):

@@ -47,7 +47,7 @@ def statements(text: str) -> list[Statement]:
 
 
 def quoted(text: str, some: Sequence[Statement]) -> str:
-    """These statements of `text` with their lead-ins, and a mark wherever something is left out between them."""
+    """Quote these statements of `text` with their lead-ins, and mark wherever something is left out between them."""
     spans = sorted({span for one in some for span in (one.lead_in, (one.start, one.end)) if span})
     pieces = [list(spans[0])] if spans else []
     for start, end in spans[1:]:

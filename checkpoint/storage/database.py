@@ -69,7 +69,7 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """One transaction. An inner `write` or `read` joins it."""
+        """Open a write transaction. An inner `write` or `read` joins it."""
         with self._lock:
             if self._writing:
                 yield self._sessions[threading.get_ident()]
@@ -86,7 +86,7 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        """One transaction, which sees one state of the database. An inner `read` joins it."""
+        """Open a read transaction, which sees one state of the database. An inner `read` joins it."""
         if session := self._sessions.get(threading.get_ident()):
             yield session
         else:

@@ -83,7 +83,7 @@ class Schema:
 
 
 def engine_for(path: Path | None, timeout: float = 10, **pool: Any) -> Engine:
-    """For a file, or for memory. Transactions are begun by hand, and errors are those of `sqlite3`."""
+    """An engine for a file, or for memory. Transactions are begun by hand, and errors are those of `sqlite3`."""
 
     def connect() -> sqlite3.Connection:
         return sqlite3.connect(path or ":memory:", timeout=timeout, isolation_level=None, check_same_thread=False)
@@ -109,7 +109,7 @@ class SmallDatabase:
 
     @contextmanager
     def transaction(self, write: bool, create: bool = True) -> Iterator[Session]:
-        """Without `create`, an empty database stands in for a file that isn't there."""
+        """Open a transaction. Without `create`, an empty database stands in for a file that isn't there."""
         engine = self._engine if create or self.path.exists() else engine_for(None, poolclass=NullPool)
         with engine.connect() as connection:
             self._schema.prepare(connection)
@@ -137,7 +137,7 @@ def as_json(values: Iterable[object]) -> str:
 
 
 def each_of(values: Iterable[object]) -> Select[Any]:
-    """For `in_`, with no limit to the number of values."""
+    """A subquery for `in_` that takes any number of values."""
     return select(func.json_each(as_json(values)).table_valued("value").c.value)
 
 

@@ -29,7 +29,7 @@ class ModelAnswer:
 
     @property
     def only_thought(self) -> bool:
-        """It was cut off before it had said anything."""
+        """Whether the answer was cut off while the model was still thinking."""
         return self.cut_off and not self.text and not calls_of(self.message)
 
     @property
@@ -42,7 +42,7 @@ class ModelAnswer:
 
     @property
     def cached_tokens(self) -> int | None:
-        """None where the server doesn't tell, as LM Studio."""
+        """The prompt tokens that the server had cached. None if it doesn't tell, as LM Studio doesn't."""
         cached = _figure(self.facts, "timings", "cache_n")
         return _figure(self.facts, "usage", "prompt_tokens_details", "cached_tokens") if cached is None else cached
 

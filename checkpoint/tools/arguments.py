@@ -38,7 +38,7 @@ class Arguments(BaseModel):
 
     @classmethod
     def read(cls, arguments: object) -> Self:
-        """From a call's JSON text, or from what has been parsed already."""
+        """Validate a call's arguments, given as JSON text or already parsed."""
         if isinstance(arguments, str):
             if len(arguments) > LONGEST_ARGUMENTS:
                 raise ToolError("the arguments are far too long; send one short entry per call")

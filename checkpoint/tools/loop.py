@@ -160,7 +160,7 @@ class _Loop:
                 return
 
     async def fall_back(self) -> None:
-        """Where the form gave no entry, the calls that were written as text count. Where nothing did, prose does."""
+        """If the form gave no entry, use the calls that were written as text. If those give none, use the prose."""
         seen: dict[str, ToolResult] = {}
         for call in () if self.outcome.accepted else self.held:
             await self._run(call, "text", seen)

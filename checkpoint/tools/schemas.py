@@ -11,7 +11,7 @@ _TYPES = {dict: "object", list: "array", bool: "boolean", int: "integer", float:
 
 
 def schema_of(name: object, tools: Sequence[Json]) -> Json | None:
-    """None if no such tool is offered."""
+    """The schema of a tool's arguments, or None if no such tool is offered."""
     for tool in tools:
         function = tool.get("function")
         if isinstance(function, dict) and function.get("name") == name:

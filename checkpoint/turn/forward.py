@@ -27,7 +27,7 @@ def within(body: Json, room: int) -> Json:
 
 
 async def ask(model: Model, body: Json, relay: Relay, before: Callable[[], list[Json]] = list) -> Chunks:
-    """One upstream call, read into `relay`. `before` gives the chunks that precede its first."""
+    """Make one upstream call, and read it into `relay`. `before` gives the chunks that precede its first."""
     if not body.get("stream"):
         completion = await model.complete(body)
         before()

@@ -28,7 +28,7 @@ class Idle:
         self._working: tuple[Chat, asyncio.Task[Any]] | None = None
 
     def follow(self, session: Session, answered: bool) -> None:
-        """After a turn. Whether the person now reads or the client's tool runs, the server may be idle."""
+        """Schedule idle work after a turn. The server may be idle while the person reads or the client's tool runs."""
         chat = session.chat
         if not chat.is_archived and chat not in self._archiving:
             self._archiving[chat] = task = asyncio.create_task(archive_backlog(session))
@@ -44,7 +44,7 @@ class Idle:
             self._worker = asyncio.create_task(self._work())
 
     async def see_through(self, rituals: Coroutine[Any, Any, object]) -> None:
-        """They go on if their client leaves, with its lock held: a retry then waits for them and doesn't start over."""
+        """Run rituals to their end even if the client leaves. A retry then waits for them, and doesn't start over."""
         task = asyncio.create_task(rituals)
         self._rituals.add(task)
         task.add_done_callback(self._rituals.discard)

@@ -49,7 +49,7 @@ def open_session(session: Session, move: Move) -> None:
 
 
 def build_brief_anew(session: Session) -> None:
-    """For a session that has sent nothing upstream yet."""
+    """Build the brief again, for a session that has sent nothing upstream yet."""
     session.chat.update_session(brief=brief_for(session, session.share(), session.view().shown).text)
 
 

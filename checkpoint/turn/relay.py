@@ -34,7 +34,7 @@ class Round:
 
     @property
     def held_calls(self) -> list[Json]:
-        """Those that the client has not been shown."""
+        """The calls that the client has not been shown."""
         return [call for index, call in self.calls.items() if index not in self.shown]
 
     @property
@@ -82,7 +82,10 @@ class Relay:
         self._delta({**message, "content": text_of(message), "tool_calls": calls})
 
     def recover_calls(self) -> tuple[list[Json], bool]:
-        """At a round's end. Returns the chunks of held text that was no call, and whether any was one."""
+        """Turn held text into calls when a round ends.
+
+        Returns the chunks of what was no call, and whether any was one.
+        """
         current = self.round
         written, current.unsaid = current.unsaid, ""
         thoughts = next((text for name in REASONING if isinstance(text := current.fields.get(name), str)), "")

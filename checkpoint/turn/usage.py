@@ -42,7 +42,7 @@ async def believe_overflow(session: Session, sent: Sent, overflow: Overflow) -> 
 
 
 def said_in(answer: Round) -> ModelAnswer:
-    """As the client gets it: without the calls to Baton's tools."""
+    """The round's answer as the client gets it, without the calls to Baton's tools."""
     return ModelAnswer(answer.message(answer.client_calls), answer.finish == "length", answer.facts)
 
 

@@ -22,7 +22,7 @@ _PARAMETER = re.compile(r"<parameter=([^>\n]+)>\n?(.*?)\n?</parameter>", re.DOTA
 
 
 def start_of_calls(text: str, before: Sequence[str] = ()) -> int:
-    """From where `text` may yet turn out to be calls; its length if it can't. `before` is the text up to it."""
+    """The offset from which `text` may yet turn out to be calls, else its length. `before` is the text up to it."""
     for sign in _SIGN.finditer(text):
         start = sign.start()
         if _opens(text[start : start + 16]) and _may_go_on(text[start:]):

@@ -98,7 +98,7 @@ class _Selection:
         return True
 
     def open_with_a_user_message(self) -> None:
-        """Where there is no room even for the reply before it."""
+        """Make the tail start with a user's message, where there is no room even for the reply before it."""
         first = self._around[min(self.cuts)]
         start = next((at for at in first if self.parts[at].request), first.start)
         for at in range(first.start, start):

@@ -21,7 +21,7 @@ def with_own_fields(hidden: Sequence[Json], reply: Json) -> Json:
 
 
 def with_exchanges(hidden: Sequence[Json], reply: Json) -> list[Json]:
-    """Both kinds of calls share a message again: Gemini signs only its first call, and DeepSeek wants reasoning."""
+    """Put hidden and client calls back into one message: Gemini signs only the first, and DeepSeek wants reasoning."""
     if (position := _record_in(hidden)) is None:
         return [*hidden, reply]
     if made := hidden[position].get("tool_calls"):

@@ -50,7 +50,7 @@ UNOPENED = Phase(ended="start")
 
 
 class Move(NamedTuple):
-    """`ritual` is run and laid on the floor; `open` starts the next session; with neither, the work goes on."""
+    """What to do next: run `ritual`, `open` the next session, or with neither, go on with the work."""
 
     follows: Phase
     ritual: Ritual | None = None

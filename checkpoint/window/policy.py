@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from checkpoint.settings import Settings
 
-SMALLEST_ROOM = 2000  # tokens between the client's fixed prompt and HANDOFF; with less, only the floor is laid
+SMALLEST_ROOM = 2000  # tokens between the client's fixed prompt and HANDOFF; with less, only the floor is written
 SMALLEST_ANSWER = 32
 SMALLEST_CUT = 80  # tokens from which a shortened message keeps some of its text
 

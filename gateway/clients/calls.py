@@ -62,7 +62,7 @@ def purpose_of(call: Json) -> str | None:
 
 
 def arguments_of(call: Json) -> Json:
-    """Empty if they can't be read."""
+    """A call's arguments, which are empty if they can't be read."""
     return object_in(dig(call, "function", "arguments"))
 
 

@@ -44,7 +44,10 @@ class Cline(Client):
     frames_output = ("execute_command",)
 
     def typed_parts(self, parts: list[str]) -> list[str]:
-        """In a result, only the tagged text is the person's, and only where no file or output can hold such tags."""
+        """The parts that the person typed.
+
+        In a result, only tagged text counts, and only where no output can hold tags.
+        """
         heads = [n for n, part in enumerate(parts) if CLINE_HEAD.match(part) or part.startswith("[TASK RESUMPTION]")]
         if not heads:
             return parts

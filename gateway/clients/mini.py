@@ -34,7 +34,7 @@ class MiniSweAgent(Client):
 
     @classmethod
     def claims(cls, request: ClientRequest) -> bool:
-        """Its prompt is a setting, so the form of an output counts too."""
+        """Whether the request is from this client. Its prompt is a setting, so the form of an output counts too."""
         ends = (message for message in request.rest[:5] + request.rest[-1:] if message.get("role") == "user")
         named = request.system.startswith(_PROMPT) and " with a computer" in request.system[:100]
         return named or any(RETURN_CODE.match(text_of(message)) for message in ends)

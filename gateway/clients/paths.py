@@ -34,6 +34,6 @@ def under(folder: str | None, path: str) -> str:
 
 
 def placed(folder: str | None, touches: Iterable[Touch]) -> tuple[Touch, ...]:
-    """Each touch once, under `folder`. What can't be a file's name is left out."""
+    """Resolve the touches under `folder`, without repeats. What can't be a file's name is left out."""
     named = (touch for touch in touches if 0 < len(touch.path) <= _LONGEST_PATH and touch.path.isprintable())
     return tuple(dict.fromkeys(Touch(under(folder, touch.path), touch.action) for touch in named))

@@ -30,7 +30,7 @@ _DEEPEST = 3  # shells started by shells
 
 
 def commands_in(line: str, on_windows: bool = False, depth: int = 0) -> Iterator[Command]:
-    """With those that it hands to another shell."""
+    """The commands of a line, including those that it hands to another shell."""
     for command in _commands(line, on_windows):
         if isinstance(command, Command):
             script = _script_of(spellings(command.words)[-1], command.document) if depth < _DEEPEST else ""
@@ -43,7 +43,7 @@ def run_by(command: str, on_windows: bool = False) -> Iterator[Touch]:
 
 
 def changed_by(command: str, on_windows: bool = False) -> Iterator[Touch]:
-    """All that it may change, patterns and folders too."""
+    """The paths that a command may change, including patterns and folders."""
     return (touch for touch in _touches(command, on_windows) if touch.action != "read")
 
 

@@ -39,7 +39,7 @@ class ExitStatus(NamedTuple):
 
 
 def command_status(text: str) -> ExitStatus | None:
-    """None if the text has no known frame."""
+    """The exit status in a command's result, or None if the text has no known form."""
     for form in _HEAD_FORMS:
         if found := form.match(text):
             return _status(text[found.end() :], found)

@@ -15,7 +15,7 @@ _CHECKBOX = re.compile(r"^[ \t]*(?:[-*] +|\d+\. +)?\[([ xX~-])\] +(\S.*)", re.MU
 
 
 def todos_in(arguments: Json, single: bool) -> tuple[Todo, ...] | None:
-    """None if the arguments hold no list; an empty one clears it. `single`: the arguments are one item."""
+    """The todos in a call's arguments, or None. An empty list clears them. `single`: the arguments are one item."""
     if single:
         todo = _todo(arguments, "subject")
         return (todo,) if todo.key or todo.text else None

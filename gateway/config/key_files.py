@@ -27,7 +27,7 @@ def place_of(source: str) -> tuple[Path, str | None]:
 
 
 def keys_in(text: str, path: Path, name: str | None) -> list[Line]:
-    """Raises ValueError, which quotes no value."""
+    """The keys in a file's text. Raises ValueError, which quotes no value."""
     lines = [line for binding in parse_stream(io.StringIO(text)) if (line := _line(binding))]
     names = list(dict.fromkeys(line.name for line in lines if line.name))
     if name:

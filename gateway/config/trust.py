@@ -15,7 +15,7 @@ def record_of(config_file: Path) -> Path:
 
 
 def fingerprint(part: Provider | Sites | str) -> str:
-    """Of a provider's addresses and key sources, of `[access]`, or of the personal memory's folder."""
+    """Hash a provider's addresses and key sources, or `[access]`, or the personal memory's folder."""
     facts: object = part
     if isinstance(part, Provider):
         facts = part.hosts, part.key_sources

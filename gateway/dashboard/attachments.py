@@ -15,7 +15,7 @@ class Attachment:
 
 
 def attached(project: Project, chat: str, numbers: Collection[int]) -> dict[int, list[Attachment]]:
-    """By message. The first release logged none, so of its chats only those of the latest session are known."""
+    """The attachments of these messages. The first release logged none, so only its latest session's are known."""
     found = defaultdict(list)
     for event in project.log.read(chat):
         if event["event"] == "attachment" and isinstance(number := event.get("message"), int) and number in numbers:

@@ -38,7 +38,7 @@ def thresholds(settings: Settings, window: int) -> dict[str, float]:
 
 
 def spans(sessions: Sequence[SessionLog]) -> list[Span]:
-    """Each turn takes one step to the right, so that a night's pause doesn't squeeze the work into a corner."""
+    """Lay sessions out on the chart, a step for each turn, so that a night's pause doesn't squeeze the work aside."""
     steps = [max(1, len(session.turns)) for session in sessions]
     total = sum(steps)
     return [

@@ -86,7 +86,7 @@ def document(visit: Visit) -> PageResponse | Redirect:
 def _by_key(tree: Tree) -> dict[str, Path]:
     """A workpaper moves when it is set aside or closed, so it is also known by its other places."""
     paths, places = _listed(tree), (tree.workpapers, tree.observe, tree.closed)
-    names = {}
+    names: dict[Path, Path] = {}
     for path in paths:
         if path.parent in places:
             names |= {place / path.name: path for place in places}

@@ -37,7 +37,7 @@ HEADERS = {
 
 
 def on_disk(page: Callable[[Visit], PageResponse | Redirect]) -> Handler:
-    """For a page that reads files or the database, which must not hold up the chats."""
+    """Run a page in a thread, because reading files or the database must not hold up the chats."""
     return lambda visit: in_thread(lambda: page(visit))
 
 
@@ -68,7 +68,7 @@ async def static_file(request: Request) -> Response:
 
 
 def with_error_page(fallback: ASGIApp) -> ASGIApp:
-    """For an address that no route has: a page for a browser, and `fallback` for a program."""
+    """Answer an address that has no route: with a page for a browser, and with `fallback` for a program."""
 
     async def missing(visit: Visit) -> PageResponse:
         raise refusal(404, "unknown_page", "The dashboard has no page at this address.")

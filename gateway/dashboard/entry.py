@@ -50,12 +50,12 @@ def related(visit: Visit, found: Entry) -> list[tuple[str, str]]:
 
 
 def fields_of(found: Entry) -> tuple[str, str]:
-    """Its text and its reason."""
+    """An entry's text and its reason."""
     return found.text, found.stored.why if isinstance(found.stored, Decision) else ""
 
 
 def version(text: str) -> str:
-    """Of a field, as its page shows it and a browser sends it back."""
+    """A short hash of a field, as its page shows it and a browser sends it back."""
     return short_id(" ".join(shown(text).split()))
 
 

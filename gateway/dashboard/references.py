@@ -31,7 +31,7 @@ class References:
         self._lengths: dict[str, int] = {}
 
     def pieces(self, text: str, chat: str = "") -> Iterator[tuple[str, str | None]]:
-        """All of `text`, each piece with its address if it has one. A bare `#n` is a message of `chat`."""
+        """Split `text` into pieces, each with its link if it has one. A bare `#n` is a message of `chat`."""
         at = 0
         for found in _REFERENCE.finditer(text):
             if address := self._address(found, chat):

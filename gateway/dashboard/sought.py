@@ -11,7 +11,7 @@ _MARKED = 4000  # characters after the passage in which the words are still mark
 
 
 def sought(visit: Visit, text: str) -> Marks:
-    """In order. The page opens at the first."""
+    """The places in `text` that the visitor searched for, in order. The page opens at the first."""
     if visit.text("decision") and (decision := visit.project.entries.get(visit.text("decision"))):
         return quoted(text, decision.passage.text)
     if not (query := visit.text("q")):

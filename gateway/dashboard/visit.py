@@ -57,7 +57,7 @@ class Visit:
 
     @property
     def own_base(self) -> str:
-        """For forms and live updates: after a restart, another project may be the default."""
+        """The project's own address, for forms and live updates: after a restart, another may be the default."""
         return f"/p/{quote(self.project.name, safe='')}" if self.project.name in self.projects else self.base
 
     @cached_property
@@ -82,7 +82,7 @@ class Visit:
         return int(value)
 
     def choice(self, name: str, options: Sequence[str]) -> str:
-        """One of `options`; the first unless another is asked for."""
+        """The option that the query asks for, else the first."""
         value = self.text(name) or options[0]
         if value not in options:
             raise refusal(400, "invalid_request", f"`{name}` in the address must be one of: {', '.join(options)}.")

@@ -111,7 +111,7 @@ class Fields:
         return self.children(key)
 
     def pick(self, kinds: dict[str, type]) -> Json:
-        """Those of these fields that are present."""
+        """The given fields, as far as they are present."""
         return {key: value for key, kind in kinds.items() if (value := self.get(key, kind)) is not None}
 
     def omit(self, name: str) -> None:

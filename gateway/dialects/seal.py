@@ -42,7 +42,7 @@ class Seal:
 
     @classmethod
     def read(cls, text: str) -> "Seal | None":
-        """None for another's signature, as in a chat that began at Anthropic or OpenAI, and for an empty seal."""
+        """Decode a seal. None if it is empty or another's signature, as in a chat that began at Anthropic or OpenAI."""
         try:
             data = base64.b64decode(text, validate=True)
         except ValueError:

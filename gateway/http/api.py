@@ -35,7 +35,7 @@ def hub_of(request: Request) -> Hub:
 
 
 def allowed_projects(request: Request) -> Collection[str] | None:
-    """Those that the client's key is limited to; None for all."""
+    """The projects that the client's key is limited to; None for all."""
     allowed: Collection[str] | None = request.scope.get("state", {}).get("projects")
     return allowed
 

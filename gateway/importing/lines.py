@@ -12,7 +12,7 @@ from gateway.importing.found import ChatSearch
 
 
 def records(path: Path, search: ChatSearch | None = None) -> Iterator[tuple[str, Json]]:
-    """Each with its place. A damaged line is skipped, and named to `search`. Raises `OSError`."""
+    """Yield each record with its place. A damaged line is skipped, and reported to `search`. Raises `OSError`."""
     with path.open("rb") as file:
         lines = io.BufferedReader(zstandard.open(file, "rb")) if path.suffix == ".zst" else file
         try:

@@ -39,7 +39,7 @@ def command_line(program: str, arguments: Sequence[str]) -> list[str]:
 
 
 def run_child(command: Sequence[str], environment: Mapping[str, str]) -> int:
-    """Its exit status, in the shell's form."""
+    """Run a program, and return its exit status as a shell would give it."""
     # Ctrl-C reaches the client from the terminal, and mostly means "stop this answer". Ignoring it would be inherited.
     with _handling(_INTERRUPTS, lambda *_: None):
         child = subprocess.Popen(command, env=environment)

@@ -50,7 +50,7 @@ class OpenCodeProvider:
 
     @property
     def windows(self) -> dict[str, int | None]:
-        """By the model's name at the server."""
+        """The windows, by the model's name at the server."""
         return {model["id"]: count(dig(model, "limit", "context")) for model in self.models.values()}
 
     def is_at(self, url: str) -> bool:
@@ -73,7 +73,7 @@ def read(folder: Path, environment: Mapping[str, str]) -> Json:
 
 
 def servers_in(config: Json, environment: Mapping[str, str], port: int | None = None) -> list[OpenCodeProvider]:
-    """That of the default model comes first. One on the gateway's `port` is Baton, whatever the user calls it."""
+    """OpenCode's providers, the default model's first. One on the gateway's `port` is Baton, whatever its name."""
     first, model = default_model(config)
     providers = object_in(config.get("provider"))
     servers = []

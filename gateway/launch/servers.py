@@ -22,7 +22,7 @@ _PROBE_SECONDS = 3.0
 
 
 def candidates() -> list[str]:
-    """Where to look: the addresses in `BATON_SERVERS`, or else the usual ones."""
+    """The addresses at which to look for a server: those in `BATON_SERVERS`, or else the usual ones."""
     listed = os.environ.get(SERVERS, "").replace(",", " ").split()
     try:
         return [base_url(url) for url in listed or _USUAL]

@@ -83,7 +83,7 @@ def standing(project: Project, chat: ChatState, running: Running) -> ChatStandin
 
 
 def latest(project: Project, running: Running, limit: int, offset: int = 0) -> list[ChatStanding]:
-    """Those that need their user first, then by the newest turn."""
+    """The latest chats. Those that need their user come first."""
     order = _needs_you(running).desc(), col(ChatState.id).in_(list(running)).desc(), _LAST_TURN.desc()
     with project.db.read() as db:
         chats = list(db.exec(select(ChatState).order_by(*order).limit(limit).offset(offset)))

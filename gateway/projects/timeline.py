@@ -62,7 +62,7 @@ class SessionLog:
 
     @property
     def peak(self) -> float:
-        """Of the prompts that were sent."""
+        """The highest fill among the prompts that were sent."""
         return max((turn.fill for turn in self.turns), default=self.opening_fill)
 
     @property
@@ -72,7 +72,7 @@ class SessionLog:
 
 
 def timeline(log: Log, chat: str) -> list[SessionLog]:
-    """Oldest first. An open page asks every few seconds, so an unchanged log is not read again."""
+    """A chat's sessions, oldest first. An open page asks every few seconds, so an unchanged log is not read again."""
     return log.summary(chat, sessions_in, keep=2)
 
 

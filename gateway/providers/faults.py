@@ -28,7 +28,7 @@ _PASSED_HEADERS = ("retry-after", "x-should-retry", "x-request-id", "x-ratelimit
 
 
 def passed_headers(headers: Mapping[str, str]) -> dict[str, str]:
-    """Those of a server's headers that tell a client when to try again, or what to quote to support."""
+    """The server's headers that tell a client when to try again, or what to quote to support."""
     passed = {name.lower(): value for name, value in headers.items() if name.lower().startswith(_PASSED_HEADERS)}
     return {name: value for name, value in passed.items() if value.isascii() and value.isprintable()}
 

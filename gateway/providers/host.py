@@ -98,7 +98,7 @@ class Host:
         return self._guessed.get((model, chat))
 
     def likely_window(self, model: str) -> int | None:
-        """For a model that isn't loaded yet. Too high is put right at the first reply; too low would cut the chat."""
+        """Guess the window of a model that isn't loaded. Too high is corrected at once; too low would cut the chat."""
         listing = self.listing(model)
         if listing is None or listing.loaded is not False:
             return None
@@ -108,7 +108,10 @@ class Host:
         self._learned[model] = window
 
     def guess(self, model: str, chat: str | None, window: int) -> None:
-        """One error without a figure may have another cause, so it binds its own chat. Two chats' bind everybody."""
+        """Note a window that an error without a figure suggests.
+
+        It binds that chat alone, until a second one meets it.
+        """
         others = [size for (name, other), size in self._guessed.items() if name == model and other != chat]
         self._guessed[model, chat] = window
         if others:
@@ -141,7 +144,10 @@ class Host:
         return self.locked_out() if seen and seen.state == "locked" else None
 
     async def keep_current(self) -> None:
-        """Before a request: wait only for a first survey, or for one after a pause long enough to reload a model."""
+        """Refresh the model list.
+
+        A request waits only for the first, or for one after a pause long enough for a reload.
+        """
         age = time.monotonic() - self._surveyed
         if not self.surveyed or (self.kind.reloads and age > RELOAD_SECONDS and not self.down):
             await self.refresh()
@@ -158,13 +164,13 @@ class Host:
             self._slow = not survey.done()
 
     async def rediscover(self) -> None:
-        """After a sign that the model was reloaded. A survey that is under way may have asked too early."""
+        """Ask for the models again after a sign of a reload. A survey that is under way may have asked too early."""
         if self._survey and not self._survey.done():
             await self.refresh()
         await self.refresh()
 
     async def ask_now(self) -> None:
-        """For a person who asks: a fresh survey, however recent the last, and with each of the keys."""
+        """Ask for the models now and with each key, however recent the last survey is."""
         while self._survey and not self._survey.done():
             await asyncio.wait([self._survey])
         await asyncio.wait([self.start_survey(every_key=True)])

@@ -78,7 +78,7 @@ class Target:
         return self.hosts[0].unreachable() if all(host.down for host in self.hosts) else None
 
     def hosts_for(self, chat: str | None) -> list[Host]:
-        """In the order to try. A new chat goes to the least busy; the hash finds its host again after a restart."""
+        """The hosts in the order to try. A new chat goes to the least busy; the hash finds its host after a restart."""
         if len(self.hosts) == 1:
             return self.hosts
         seat, serving, model = self.seats.of(self.provider.name, chat), self.serving(), self.entry.id

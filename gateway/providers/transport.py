@@ -62,7 +62,7 @@ class Incoming:
         return bytes(body)
 
     def close(self) -> None:
-        """Before the end, this drops the connection, which is what stops the server's work."""
+        """Stop reading. Before the end this drops the connection, which is what stops the server's work."""
         asyncio.get_running_loop().call_soon(self._reading.cancel)  # a task that never began would close nothing
 
     async def _read_ahead(self, response: httpx.Response) -> None:

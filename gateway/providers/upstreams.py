@@ -90,7 +90,7 @@ class Upstreams:
             return error_response(error)
 
     async def pass_on(self, body: Json, headers: Mapping[str, str]) -> Untouched:
-        """As `relay`, for a chat completion that is another API's request in translation."""
+        """Pass on another API's request, translated to a chat completion and otherwise untouched."""
         config = self._current()
         target = await self._find(config, body["model"])
         await asyncio.gather(*(host.keep_current() for host in target.hosts))  # its kind decides on some fields' names

@@ -1,5 +1,5 @@
 from bench.guard.runs import Run, after_loop, stopped
-from bench.retention.chats import tool_call
+from bench.stage.chats import tool_call
 
 
 def run_of(*steps):

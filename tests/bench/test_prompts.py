@@ -2,7 +2,7 @@ import json
 
 from bench.prompts import added, uptake
 from bench.prompts.__main__ import main
-from bench.retention.chats import assistant, user
+from bench.stage.chats import assistant, user
 from tests.support.models import filler
 from tests.support.upstream import Upstream
 

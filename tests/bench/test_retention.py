@@ -3,14 +3,15 @@ from pathlib import Path
 
 import pytest
 
-from bench.retention import chats, cost, delivery, report, use
+from bench.retention import delivery, planting
 from bench.retention.__main__ import main
-from bench.retention.chats import assistant, tool_call, user
-from bench.retention.facts import KINDS, MOST, Fact, invent, is_right
-from bench.retention.model import RealModel
-from bench.retention.prefix_cache import PrefixCache
+from bench.retention.facts import KINDS, MOST, Fact, invent
+from bench.stage import chats, report
+from bench.stage.chats import assistant, tool_call, user
+from bench.stage.model import RealModel
+from bench.stage.prefix_cache import PrefixCache
 from tests.support.models import filler
-from tests.support.upstream import Request, Upstream, failure, fault_in
+from tests.support.upstream import Upstream, failure, fault_in
 
 
 def coding_chat(exchanges: int) -> list[dict]:
@@ -23,13 +24,6 @@ def coding_chat(exchanges: int) -> list[dict]:
     return chat
 
 
-@pytest.fixture
-def chat_file(tmp_path: Path) -> Path:
-    path = tmp_path / "chat.jsonl"
-    path.write_text("\n".join(map(json.dumps, coding_chat(24))))
-    return path
-
-
 def test_facts_depend_on_the_seed_alone_and_share_no_subject_or_value():
     counts = dict.fromkeys(KINDS, MOST // len(KINDS))
     facts = invent(counts, 1)
@@ -40,18 +34,9 @@ def test_facts_depend_on_the_seed_alone_and_share_no_subject_or_value():
     assert all(fact.value in fact.statement and fact.value not in fact.question for fact in facts)
 
 
-@pytest.mark.parametrize(
-    ("answer", "right"),
-    [("48213", True), ("It is 48,213.", True), ("148213", False), ("11111, then 48213", False), ("", False)],
-)
-def test_only_the_first_planted_value_of_an_answer_counts(answer: str, right: bool):
-    fact = Fact("replaced", "port", "48213", "", "", wrong="11111")
-    assert is_right(answer, fact, [fact]) is right
-
-
 def test_planting_keeps_the_chat_valid_and_states_each_value_once_after_the_one_it_replaces():
     source, facts = coding_chat(10), invent(dict.fromkeys(KINDS, 3), 1)
-    chat = chats.plant(source, facts, 1, chats.tool_output(source), [100])
+    chat = planting.plant(source, facts, 1, planting.tool_output(source), [100])
     text = json.dumps(chat)
     assert fault_in(chat) is None
     assert [message for message in chat if message in source] == source
@@ -82,46 +67,18 @@ def test_intervals_are_wilsons():
 def test_baton_delivers_what_truncation_loses():
     counts = {"user": 6, "replaced": 2, "tool": 2}
     arms = delivery.measure(coding_chat(12), 1, window=4096, counts=counts, fixed_tokens=300)["arms"]
-    assert arms["floor"]["handoffs"] >= 2
-    assert report.tally(arms["floor"]["probes"], "in_prompt") == (10, 10)
-    assert report.tally(arms["truncation"]["probes"], "in_prompt")[0] < 7
+    assert arms["baton"]["handoffs"] >= 2
+    assert delivery.tally(arms["baton"]["probes"], "in_prompt") == (10, 10)
+    assert delivery.tally(arms["truncation"]["probes"], "in_prompt")[0] < 7
 
 
-def test_arms_are_scored_and_a_second_run_asks_the_model_nothing(chat_file: Path, tmp_path: Path, capsys):
-    _, facts = use.planted(chats.load(chat_file), 4096, 10, 2)
-    arms = ["oracle", "truncation", "summary", "reminder", "baton"]
-
-    def reader(request: Request) -> str:
-        """Finds any value that is in its prompt, and writes useless notes."""
-        asked = [fact for fact in facts if fact.question in request.last and fact.value in request.text]
-        return asked[0].value if asked else "No idea."
-
-    with Upstream(reader) as server:
-        command = [str(chat_file), "--only", "use", "--url", server.url, "--model", "m", "--probes", "10"]
-        command += ["--seed", "2", "--out", str(tmp_path)]
-        assert main([*command, "--arms", *arms]) == 0
-        asked = len(server.requests)
-        assert main([*command, "--arms", "summary", "oracle"]) == 0
-        assert len(server.requests) == asked
-    results = json.loads((tmp_path / "results.json").read_text())["use"]
-    right = {name: report.tally(arm["probes"], "right")[0] for name, arm in results.items()}
-    assert list(right) == arms
-    assert right["oracle"] == right["baton"] == 10
-    assert all(right[name] < 10 for name in ("truncation", "summary", "reminder"))
-    assert "| Oracle | 10 of 10 (72-100 %) |" in capsys.readouterr().out
-
-
-def test_cost_counts_summaries_rituals_and_captures():
-    result = cost.measure(coding_chat(6), 4096, fixed_tokens=300)
-    assert result["summary"]["parts"]["summary"] > cost.SUMMARY_TOKENS
-    assert result["baton"]["parts"].keys() == {"turn", "soft", "hard", "handoff"}
-    assert result["baton_idle"]["parts"]["capture"] > 0
-
-
-def test_a_failing_server_stops_the_run_instead_of_scoring_as_the_floor(chat_file: Path, tmp_path: Path):
-    chat, facts = use.planted(chats.load(chat_file), 4096, 2, 2)
-    with Upstream(lambda request: failure(500)) as server, pytest.raises(chats.CannotMeasure, match="answered 500"):
-        use.measure("baton", chat, facts, RealModel(server.url, "m", tmp_path), 4096, 24)
+def test_a_real_models_replies_are_kept_and_its_failure_stops_the_run(tmp_path: Path):
+    with Upstream(lambda request: failure(500) if "fail" in request.last else "Fine.") as server:
+        model = RealModel(server.url, "m", tmp_path)
+        assert model.complete({"messages": [user("Hi.")]}) == model.complete({"messages": [user("Hi.")]})
+        assert len(server.requests) == 1
+        with pytest.raises(chats.CannotMeasure, match="answered 500"):
+            model.complete({"messages": [user("Now fail.")]})
 
 
 @pytest.mark.parametrize("content", [None, "not JSON", "[1]", '{"role": "user", "content": "Hello"}'])
@@ -129,5 +86,5 @@ def test_a_bad_chat_file_is_named(content: str | None, tmp_path: Path, capsys):
     path = tmp_path / "chat.jsonl"
     if content:
         path.write_text(content)
-    assert main([str(path), "--out", str(tmp_path)]) == 1
+    assert main([str(path)]) == 1
     assert str(path) in capsys.readouterr().err

@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from bench.retention.model import llama_server
+from bench.stage.model import llama_server
 from tests.real.programs import install
 from tests.support.gateway import REPO, Gateway
 from tests.support.models import filler

@@ -11,8 +11,6 @@ from hypothesis import strategies as st
 from aams.memory.entry import Kind, Origin, new_entry
 from aams.records import Voice
 from bench.memory import days, hostile
-from bench.memory.scale import fill
-from bench.memory.stage import DONE, Scripted, call, is_confirming
 from checkpoint.curator.actions import Actions
 from checkpoint.curator.curation import Busy, Curation
 from checkpoint.entries import life
@@ -20,6 +18,7 @@ from checkpoint.entries.wording import notice
 from checkpoint.model import ModelError
 from checkpoint.tools.toolbox import ToolCall
 from checkpoint.window.meter import fixed_tokens, message_tokens
+from tests.support.memory import DONE, Scripted, call, fill, is_confirming
 
 
 def does(*calls):

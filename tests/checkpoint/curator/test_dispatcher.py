@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from bench.memory.stage import DONE, Scripted, Stage, call
 from checkpoint.curator import dispatcher
 from checkpoint.model import ModelError
+from tests.support.memory import DONE, Scripted, Stage, call
 
 
 class Server(Scripted):

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from aams.records import DocumentError
-from bench.memory.stage import DONE, Scripted, call
 from checkpoint.curator.notes import read_notes
+from tests.support.memory import DONE, Scripted, call
 
 NOTES = """# Agents
 

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from bench.memory.stage import Stage
+from tests.support.memory import Stage
 
 
 @pytest.fixture

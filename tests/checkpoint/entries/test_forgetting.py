@@ -2,7 +2,7 @@ import pytest
 
 from aams.memory.entry import Kind
 from aams.records import DocumentError
-from bench.memory.stage import DONE, call
+from tests.support.memory import DONE, call
 
 
 def holders(stage, word):

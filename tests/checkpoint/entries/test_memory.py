@@ -5,11 +5,10 @@ import pytest
 
 from aams.memory.entry import Kind
 from aams.records import DocumentError, Passage, Voice
-from bench.memory.scale import fill
-from bench.memory.stage import Stage
 from checkpoint.entries import life
 from checkpoint.settings import Settings
 from checkpoint.window.tokens import count
+from tests.support.memory import Stage, fill
 
 
 def test_an_empty_store_injects_nothing_and_writes_nothing(stage):

@@ -6,8 +6,8 @@ import pytest
 from aams.memory.entry import Kind
 from aams.records import DocumentError
 from aams.tree import Tree
-from bench.memory.stage import DONE, Stage, call
 from checkpoint.storage.database import Database
+from tests.support.memory import DONE, Stage, call
 
 
 def test_undo_restores_the_files_run_by_run(stage):

@@ -8,13 +8,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import typer
 
-from bench.memory.stage import DONE, Stage, call
 from checkpoint.archive import Archive
 from gateway.cli.importing import offer_import
 from gateway.importing import filing
 from tests.gateway.dashboard.reading import Site
 from tests.gateway.importing.stores import KINDS, LONG_AGO, Claude, Codex, OpenCode
 from tests.support.chat import Chat
+from tests.support.memory import DONE, Stage, call
 
 OLD = "The payment retry limit is 3 attempts, because the bank throttles us."
 NEW = "The payment retry limit is 7 attempts now."

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
@@ -10,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from aams.memory.entry import stamp
+from aams.memory.entry import Change, Kind, Origin, new_entry, stamp
 from aams.records import Passage, Source, Voice
 from checkpoint.archive import Said
 from checkpoint.brief.build import BriefInputs, build_brief
@@ -109,3 +110,19 @@ class Stage:
 def scratch(**settings: Any) -> Iterator[Stage]:
     with TemporaryDirectory(prefix="baton-bench-") as folder, closing(Stage(Path(folder), **settings)) as stage:
         yield stage
+
+
+_KINDS = {Kind.RULE: 1, Kind.SKILL: 2, Kind.USER: 7, Kind.FEEDBACK: 40, Kind.CONTEXT: 50}
+_WORDS = ["".join(random.Random(number).choices("abcdefghiklmnoprstu", k=6)) for number in range(5_000)]
+_WEIGHTS = [1 / rank for rank in range(1, len(_WORDS) + 1)]  # Zipf's law: some words are in most entries
+
+
+def sentence(rng: random.Random, words: int) -> str:
+    return " ".join(rng.choices(_WORDS, _WEIGHTS, k=words))
+
+
+def fill(stage: Stage, size: int) -> None:
+    rng, plan = random.Random(size), stage.memory.plan()
+    kinds = rng.choices(list(_KINDS), list(_KINDS.values()), k=size)
+    entries = [new_entry(kind, sentence(rng, 10), Origin.USER, plan.now, expires=plan.expiry(kind)) for kind in kinds]
+    stage.memory.store.apply([Change(None, entry) for entry in entries])

@@ -1,4 +1,4 @@
-"""The ways to carry a chat past its window: through Baton, and as clients do without it."""
+"""Clients that carry a chat past its window: through Baton, or by truncation."""
 
 import sqlite3
 import tempfile
@@ -9,9 +9,8 @@ from pathlib import Path
 
 import httpx
 
-from bench.retention.chats import CannotMeasure, assistant, turns, user
-from bench.retention.stage import Stage
-from checkpoint.conversation.message import appended
+from bench.stage.chats import CannotMeasure, turns, user
+from bench.stage.server import Stage
 from checkpoint.conversation.request import text_of
 from checkpoint.model import Json
 from checkpoint.settings import Settings
@@ -25,15 +24,6 @@ _MARKS = Settings()
 _ENCODED = """SELECT 1 FROM search_marks
     WHERE name = 'encoded r' AND value = (SELECT max(id) FROM archive_passages WHERE category = 'r')"""
 _PATIENCE = 900  # seconds
-_SUMMARISE = (
-    "Summarise our conversation so far, so that the work can go on from your summary alone. List every decision, "
-    "setting and exact value that was chosen, the files that were changed, and the next step."
-)
-_REMINDERS = (
-    (_MARKS.soft, "The context is 70 % full. Write down the decisions and exact values chosen so far."),
-    (_MARKS.hard, "The context is 85 % full. Write down what must be remembered beyond this session."),
-    (_MARKS.handoff, "The context is 90 % full and ends now. Write down where the work stands, and the next step."),
-)
 
 
 class Arm:
@@ -56,10 +46,6 @@ class Arm:
 
     def view(self, history: list[Json]) -> list[Json]:
         return history
-
-    def written(self) -> list[str]:
-        """The entries that the model wrote to outlive the window."""
-        return []
 
     def _body(self, messages: list[Json], answer_tokens: int = 0) -> Json:
         limit = {"max_tokens": answer_tokens} if answer_tokens else {}
@@ -112,68 +98,6 @@ class Truncation(Arm):
         return self._newest(history[self._start :], limit + 0.05 * self.stage.window)
 
 
-class _Restarting(Arm):
-    """Starts a fresh window from what the model wrote."""
-
-    _start = 0
-    _notes = ""
-
-    @property
-    def note_tokens(self) -> int:
-        """What the model may write for one window."""
-        return min(_MARKS.ritual_tokens, self.stage.window // 6)
-
-    def written(self) -> list[str]:
-        return [line for line in self._notes.splitlines() if line.strip()]
-
-    def _session(self, history: list[Json]) -> list[Json]:
-        opening = [user("What did we do so far?"), assistant(self._notes)] if self.handoffs else []
-        rest = history[self._start :]
-        return opening + ([user("Continue.")] if rest and rest[0]["role"] != "user" else []) + rest
-
-    def _write(self, history: list[Json], instruction: str, answer_tokens: int, purpose: str) -> str:
-        """Ask on the cached prefix, without the pending exchange: the cheapest way for a client to do it."""
-        seen = self._session(history[: _pending(history)]) or [assistant("")]
-        asked = (
-            [*seen, user(instruction)] if seen[-1]["role"] != "user" else [*seen[:-1], appended(seen[-1], instruction)]
-        )
-        return self._ask(self._newest(asked, self.stage.window - answer_tokens), answer_tokens, purpose)
-
-    def _restart(self, history: list[Json], notes: str) -> None:
-        self._notes, self._start = notes, _pending(history)
-        self.handoffs += 1
-
-    def _fitted(self, history: list[Json]) -> list[Json]:
-        return self._newest(self._session(history), 0.98 * self.stage.window)
-
-
-class Summary(_Restarting):
-    """Compacts by summary: at Baton's HANDOFF mark, or earlier where the summary needs the room."""
-
-    def view(self, history: list[Json]) -> list[Json]:
-        limit = min(_MARKS.handoff * self.stage.window, self.stage.window - self.note_tokens - 64)
-        if self._tokens(self._session(history)) >= limit and _pending(history) > self._start:
-            self._restart(history, self._write(history, _SUMMARISE, self.note_tokens, "summary"))
-        return self._fitted(history)
-
-
-class Reminder(_Restarting):
-    """Asks the model at each of Baton's marks to write things down, and keeps its answers unchecked."""
-
-    _answers: tuple[str, ...] = ()
-
-    def view(self, history: list[Json]) -> list[Json]:
-        fill = self._tokens(self._session(history)) / self.stage.window
-        for mark, reminder in _REMINDERS[len(self._answers) :]:
-            if fill >= mark and _pending(history) > self._start:
-                self._answers += (self._write(history, reminder, self.note_tokens // 3, "reminder"),)
-        if len(self._answers) == len(_REMINDERS):
-            room = int(_MARKS.handoff * self.stage.window - self._tokens([])) // 3  # as much as Baton's brief may take
-            self._restart(history, tokens.tail("\n".join([self._notes, *self._answers]).strip(), room))
-            self._answers = ()
-        return self._fitted(history)
-
-
 class Baton(Arm):
     """Resends its whole history to the real gateway."""
 
@@ -186,9 +110,6 @@ class Baton(Arm):
         self._check(response.text if response.is_error else None)
         self.handoffs = int(response.headers["x-baton-session"]) - 1
         return text_of(response.json()["choices"][0]["message"])
-
-    def written(self) -> list[str]:
-        return [event["text"] for event in self.gateway.events("decision")]
 
     def wait_for_vectors(self) -> float:
         """Let the encoder catch up with a replay that is faster than any person. Returns the seconds that it took."""

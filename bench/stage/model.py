@@ -10,7 +10,7 @@ from pathlib import Path
 
 import httpx
 
-from bench.retention.chats import CannotMeasure
+from bench.stage.chats import CannotMeasure
 from checkpoint.model import Json
 from tests.support.gateway import free_port
 

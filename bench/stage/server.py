@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench.retention.model import RealModel
-from bench.retention.prefix_cache import PrefixCache
+from bench.stage.model import RealModel
+from bench.stage.prefix_cache import PrefixCache
 from checkpoint.conversation.request import calls_of, text_of
 from checkpoint.model import Json
 from tests.support.upstream import Reply, Request, Upstream

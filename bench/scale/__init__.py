@@ -1,1 +1,0 @@
-"""How Baton copes with ten times the usual size."""
