@@ -72,7 +72,7 @@ class Papers:
 
     @contextmanager
     def all_or_none(self, decision: Decision) -> Iterator[None]:
-        """Make a person's change to a decision's papers as a whole: if one can't be written, the others are put back."""
+        """Change a decision's papers as a whole: if one can't be written, the others are put back."""
         paths = [self.workpaper(decision.workpaper).path, *(paper.path for paper in self.stating(decision))]
         before = {}
         for path in paths:

@@ -82,7 +82,9 @@ def by_form(body: Json) -> str:
     offered = body["response_format"]["json_schema"]["schema"]["properties"]
     filled = {
         field: [
-            {key: given[key] for key in offered[field]["items"]["properties"]} for name, given in calls if name == tool
+            {key: given[key] for key in offered[field]["items"]["properties"] if key in given}
+            for name, given in calls
+            if name == tool
         ]
         for tool, field in fields.items()
         if field in offered

@@ -19,7 +19,7 @@ _ROUTES: list[tuple[str, str, Handler]] = [
     ("POST", "/entry/restore", on_disk(correcting.restore)),
     ("POST", "/entry/retire", on_disk(correcting.retire)),
     ("POST", "/entry/approve", on_disk(correcting.approve)),
-    ("GET", "/documents", on_disk(documents.category)),
+    ("GET", "/documents", on_disk(documents.listing)),
     ("GET", "/document", on_disk(documents.document)),
     ("GET", "/search", on_disk(search.search)),
     ("GET", "/memory", on_disk(memory.memory)),

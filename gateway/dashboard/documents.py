@@ -34,7 +34,7 @@ class Row:
     changed: str
 
 
-def category(visit: Visit) -> PageResponse:
+def listing(visit: Visit) -> PageResponse:
     tree, wanted = visit.project.tree, visit.choice("kind", [ALL, *KINDS])
     kinds = {path: _kind(tree, path) for path in _listed(tree)}
     paths: list[Path] = []

@@ -85,7 +85,9 @@ class Visit:
         """The option that the query asks for, else the first."""
         value = self.text(name) or options[0]
         if value not in options:
-            raise refusal(400, "invalid_request", f"`{name}` in the address must be one of: {', '.join(options)}.")
+            raise refusal(
+                400, "invalid_request", f"`{name}` in the address must be one of: {', '.join(dict.fromkeys(options))}."
+            )
         return value
 
     def page(self, items: Sequence[T], size: int, default: int = 1) -> Paged[T]:

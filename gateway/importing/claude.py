@@ -27,8 +27,8 @@ def root(search: ChatSearch) -> Path:
 
 def chats(search: ChatSearch) -> Iterator[FoundChat]:
     for path in sorted([*root(search).glob("*/*.jsonl"), *root(search).glob("*/*/subagents/**/agent-*.jsonl")]):
-        category = path.relative_to(root(search)).parts[0]
-        filed_here = category in (_category(str(folder)) for folder in search.folders)
+        store_name = path.relative_to(root(search)).parts[0]
+        filed_here = store_name in (_store_name(str(folder)) for folder in search.folders)
         try:
             first = next((record for _, record in records(path) if string(record.get("cwd"))), {})
             size, changed = measured([path])
@@ -39,7 +39,7 @@ def chats(search: ChatSearch) -> Iterator[FoundChat]:
         # `a-b` and `a/b` are filed together, so the chat's own folder decides, unless the chat was moved here.
         folder = first.get("cwd", "")
         if path.name.startswith(_OWN_REQUESTS) or not (
-            search.wants(folder) or (filed_here and _category(folder) != category)
+            search.wants(folder) or (filed_here and _store_name(folder) != store_name)
         ):
             continue
         session = string(first.get("sessionId")) if path.name.startswith("agent-") else ""
@@ -48,7 +48,7 @@ def chats(search: ChatSearch) -> Iterator[FoundChat]:
         yield FoundChat(safe_id(name) or name, ClaudeCode(folder), safe_id(session), size, changed, read)
 
 
-def _category(folder: str) -> str:
+def _store_name(folder: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "-", folder)
 
 

@@ -6,8 +6,10 @@ import os
 import ssl
 import urllib.request
 from collections.abc import AsyncIterator, Mapping
+from contextlib import aclosing
 from functools import cache
 
+import anyio
 import httpx
 
 from gateway.config import is_loopback
@@ -34,14 +36,28 @@ class Silent(ConnectionFailed):
 
 
 class Incoming:
-    """A server's response. A task reads ahead, so that one `read` gets all that has arrived."""
+    """A server's response. A task of its own reads ahead, so that one `read` gets all that has arrived.
 
-    def __init__(self, response: httpx.Response) -> None:
-        self.status, self.headers = response.status_code, response.headers
+    That task is only ever stopped by `close`: a caller that is cancelled twice would interrupt httpx's own cleaning
+    up, and the server would go on working.
+    """
+
+    def __init__(self) -> None:
+        self.status, self.headers = 0, httpx.Headers()
+        self._begun = asyncio.Event()
         self._pieces: asyncio.Queue[bytes] = asyncio.Queue(_READ_AHEAD)  # an empty one is the end
         self._ended = False
         self._error: ConnectionFailed | None = None
-        self._reading = asyncio.create_task(self._read_ahead(response))
+        self._scope = anyio.CancelScope()
+
+    async def wait_for_headers(self) -> None:
+        try:
+            await self._begun.wait()
+        except asyncio.CancelledError:
+            self.close()
+            raise
+        if self._error and not self.status:
+            raise self._error
 
     async def read(self) -> bytes:
         """What has arrived since the last read; empty at the end."""
@@ -63,18 +79,21 @@ class Incoming:
 
     def close(self) -> None:
         """Stop reading. Before the end this drops the connection, which is what stops the server's work."""
-        asyncio.get_running_loop().call_soon(self._reading.cancel)  # a task that never began would close nothing
+        self._scope.cancel()
 
-    async def _read_ahead(self, response: httpx.Response) -> None:
-        try:
-            async for piece in response.aiter_bytes():
-                if piece:
-                    await self._pieces.put(piece)
-        except (httpx.HTTPError, OSError) as error:
-            self._error = _translated(error)
-        finally:
-            await response.aclose()
-        await self._pieces.put(b"")
+    async def receive(self, pool: httpx.AsyncHTTPTransport, request: httpx.Request) -> None:
+        with self._scope:
+            try:
+                async with aclosing(await pool.handle_async_request(request)) as response:
+                    self.status, self.headers = response.status_code, response.headers
+                    self._begun.set()
+                    async for piece in response.aiter_bytes():
+                        if piece:
+                            await self._pieces.put(piece)
+            except Exception as error:
+                self._error = _translated(error)
+            self._begun.set()
+            await self._pieces.put(b"")
 
 
 class Transport:
@@ -82,6 +101,7 @@ class Transport:
 
     def __init__(self) -> None:
         self._pools: dict[tuple[bool, str | None], httpx.AsyncHTTPTransport] = {}
+        self._receiving: dict[asyncio.Task[None], Incoming] = {}
 
     async def request(
         self, url: httpx.URL, headers: Mapping[str, str], silence: float, body: bytes | bytearray | None = None
@@ -94,12 +114,17 @@ class Transport:
             content=_slices(body) if body else None,
             extensions={"timeout": httpx.Timeout(silence, connect=CONNECT_SECONDS).as_dict()},
         )
-        try:
-            return Incoming(await self._pool(url).handle_async_request(request))
-        except (httpx.HTTPError, OSError) as error:
-            raise _translated(error) from error
+        incoming = Incoming()
+        task = asyncio.create_task(incoming.receive(self._pool(url), request))
+        self._receiving[task] = incoming
+        task.add_done_callback(self._receiving.pop)
+        await incoming.wait_for_headers()
+        return incoming
 
     async def close(self) -> None:
+        for incoming in self._receiving.values():
+            incoming.close()
+        await asyncio.gather(*self._receiving)
         for pool in self._pools.values():
             await pool.aclose()
 

@@ -74,7 +74,15 @@ def test_no_credential_reaches_a_file_a_page_or_a_command(launch, upstream, proj
             reach_session(chat, 3, tokens=1200)
             first = chat.id
 
-    pages = ("", f"chat?id={first}", f"transcript?chat={first}", "ledger", "search?q=deploy", "memory", "metrics")
+    pages = (
+        "",
+        f"chat?id={first}",
+        f"transcript?chat={first}",
+        f"added?chat={first}",
+        "search?q=deploy",
+        "memory",
+        "metrics",
+    )
     for page in pages:
         with urlopen(f"{gateway.root}/{page}") as response:
             assert leaked(response.read()) == [], page

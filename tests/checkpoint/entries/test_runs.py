@@ -3,9 +3,9 @@ from contextlib import closing, contextmanager
 
 import pytest
 
+from aams.disk import atomic
 from aams.memory.entry import Kind
 from aams.records import DocumentError
-from aams.tree import Tree
 from checkpoint.storage.database import Database
 from tests.support.memory import DONE, Stage, call
 
@@ -64,7 +64,7 @@ class Killed(BaseException):
 def killed_at(moment):
     """Stop before the `moment`th file write or database commit. Yields a list that says whether it came to that."""
     operations, reached = itertools.count(), []
-    replace, write = Tree._replace, Database.write
+    replace, write = atomic._swap, Database.write
 
     def tick():
         if next(operations) >= moment:
@@ -78,7 +78,7 @@ def killed_at(moment):
             tick()
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Tree, "_replace", lambda *arguments: tick() or replace(*arguments))
+        patch.setattr(atomic, "_swap", lambda *arguments: tick() or replace(*arguments))
         patch.setattr(Database, "write", counted)
         try:
             yield reached

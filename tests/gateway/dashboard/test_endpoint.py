@@ -51,10 +51,10 @@ def test_static_files_are_served_by_name_alone(filled):
     [
         ("/?page=two", 400, "page in the address must be a whole number"),
         ("/?page=" + "9" * 30, 400, "whole number"),
-        ("/ledger?status=%3Cb%3E", 400, "must be one of: in force"),
+        ("/memory?show=%3Cb%3E", 400, "must be one of: review, entries"),
         ("/chat", 404, "no such chat"),
         ("/transcript?chat=%00%ff", 404, "no such chat"),
-        ("/decision?id=D-none", 404, "no such entry"),
+        ("/entry?id=D-none", 404, "no such entry"),
         ("/p/none/", 404, "baton init"),
     ],
 )
@@ -109,7 +109,7 @@ def test_a_key_that_is_limited_to_a_project_sees_that_one_and_no_providers(launc
     assert not [address for address, page in seen.items() if f"/p/{project.name}/" in page.response.text]
     assert site.get("/chat", id="private").status == 404
     assert "Nothing matches" in site.get("/search", q="merger").text
-    for address in (f"/p/{project.name}/", f"/p/{project.name}/ledger", "/providers", "/p/shared/providers"):
+    for address in (f"/p/{project.name}/", f"/p/{project.name}/memory", "/providers", "/p/shared/providers"):
         assert site.http.get(address).status_code == 403
     assert site.post("/providers/check").status == 403
 

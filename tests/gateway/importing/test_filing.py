@@ -149,7 +149,7 @@ def test_imported_chats_are_in_the_dashboard_and_the_status_at_their_own_time(ga
     pages = site.crawl()
     assert {page.status for page in pages.values()} == {200}
     assert pages["/"].titles == ["Hello", OLD] and "2024-03-01 09:05 UTC imported" in pages["/"].text
-    assert "Live 1 " in pages["/"].text and "Noted." in site.follow("/", OLD, "messages").text
+    assert "last 5 minutes 1 " in pages["/"].text and "Noted." in site.follow("/", OLD, "messages").text
     assert "imported" in run("status")
 
 

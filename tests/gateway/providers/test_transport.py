@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from contextlib import closing
 
 import pytest
 import trustme
@@ -59,3 +60,33 @@ def test_a_certificate_is_checked(tmp_path, monkeypatch, trusted):
     else:
         with pytest.raises(transport.Unreachable, match="certificate"):
             fetch([HEAD, PIECE, END], tls=tls)
+
+
+@pytest.mark.parametrize("start", [[], [HEAD, PIECE]], ids=["no headers", "in mid-answer"])
+def test_a_caller_that_is_cancelled_again_and_again_still_drops_the_connection(start):
+    async def run():
+        asked, dropped = asyncio.Event(), asyncio.Event()
+
+        async def answer(reader, writer):
+            await reader.readuntil(b"\r\n\r\n")
+            writer.writelines(start)
+            asked.set()
+            await reader.read()
+            dropped.set()
+            writer.close()
+
+        async def ask():
+            with closing(await sender.request(URL(f"http://127.0.0.1:{port}/"), {}, 30)) as response:
+                await response.read_all(1000)
+
+        async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
+            port, sender = server.sockets[0].getsockname()[1], transport.Transport()
+            asking = asyncio.create_task(ask())
+            await asked.wait()
+            await asyncio.sleep(0.05)
+            while asking.cancel():
+                await asyncio.sleep(0)
+            await asyncio.wait_for(dropped.wait(), 20)
+            await sender.close()
+
+    asyncio.run(run())
