@@ -120,14 +120,18 @@ class AutoRecall(Addon):
 def _is_named(query: Query, best: Hit, in_view: Collection[Hit]) -> bool:
     """Whether the message names `best`, or only shares words with it that are about the work at hand.
 
-    It does if more leads there that the window has lost than that it still has. It also does if `best` has most of
-    the message, and no passage in view has all of that.
+    It does if more leads there that the window has lost than that it still has. Otherwise no passage in view may
+    share as much with it. A piece of a long text shares many words by chance, so it must have most of the message.
     """
     held, at_hand = query.held_by(best.text), [query.held_by(hit.text) for hit in in_view]
     lost = held.difference(*at_hand)
-    is_most = query.weight(held) > query.weight(query.weights.keys() - held)
-    is_lost = query.weight(lost) > query.weight(held - lost)
-    return is_lost or (is_most and not any(held <= shown for shown in at_hand))
+    if query.weight(lost) > query.weight(held - lost):
+        return True
+    if best.voice is Voice.USER and not best.partial:
+        return not any(held <= shown for shown in at_hand)
+    shares_more = all(query.weight(held) > query.weight(shown) for shown in at_hand)
+    has_most = query.weight(held) > query.weight(query.weights.keys() - held)
+    return shares_more and (has_most or not best.partial)
 
 
 def _names(entry: Entry, paths: Collection[str]) -> bool:

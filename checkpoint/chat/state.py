@@ -7,6 +7,7 @@ from typing import Any, cast
 
 import orjson
 from pydantic import TypeAdapter, ValidationError
+from sqlalchemy import bindparam
 from sqlmodel import Session, col, delete, func, select
 
 from checkpoint.conversation.entry import UNADJUSTED, Adjustments, Slot
@@ -17,6 +18,7 @@ from checkpoint.window.life import SessionState
 
 _SESSION_STATE, _ADJUSTMENTS = TypeAdapter(SessionState), TypeAdapter(Adjustments)
 _CANDIDATES = 8
+_UPDATED = select(ChatState.updated).where(col(ChatState.id) == bindparam("chat"))
 _NEWEST_FIRST = col(ChatState.updated).desc()
 
 
@@ -29,7 +31,7 @@ def load_chat(db: Database, chat: str) -> ChatState | None:
 
 def stored_at(db: Database, chat: str) -> str:
     with db.read() as connection:
-        return connection.exec(select(ChatState.updated).where(ChatState.id == chat)).first() or ""
+        return connection.connection().scalar(_UPDATED, {"chat": chat}) or ""
 
 
 def recent_chats(db: Database, limit: int = 50, offset: int = 0) -> list[ChatState]:

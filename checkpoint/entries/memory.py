@@ -121,7 +121,7 @@ class Memory:
     def take_untold(self) -> list[str]:
         """The IDs of the user's entries that the curator has replaced or disputed. Each is given out once."""
         with self.db.read() as db:
-            names = db.exec(_WAITING_TO_BE_TOLD).all()
+            names = db.connection().scalars(_WAITING_TO_BE_TOLD).all()
         if names:
             with self.db.write() as db:
                 db.exec(delete(MemoryMark).where(col(MemoryMark.name).in_(names)))

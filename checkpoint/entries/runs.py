@@ -199,7 +199,7 @@ class Runs:
 
     def _select(self, query: SelectOfScalar[RunRow]) -> list[Run]:
         with self._db.read() as db:
-            rows = db.exec(query).all()
+            rows = db.connection().execute(query).all()
         return [Run(r.id, r.at, r.title, cast(State, r.state), r.reason, r.undoes, _load(r.changes)) for r in rows]
 
 

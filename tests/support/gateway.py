@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import multiprocessing
 import os
 import socket
 import subprocess
@@ -21,6 +22,9 @@ from tests.support.upstream import Json
 
 REPO = Path(__file__).parents[2]
 T = TypeVar("T")
+_PROCESSES = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
+if sys.platform != "win32":
+    _PROCESSES.set_forkserver_preload([__name__, "gateway.app", "gateway.cli", "pytest"])
 
 
 def eventually(check: Callable[[], T], what: str = "the condition", seconds: float = 30) -> T:
@@ -38,14 +42,36 @@ def free_port() -> int:
 
 
 def environment(**more: str) -> dict[str, str]:
-    """For a subprocess that imports this checkout from any folder."""
-    return {**os.environ, "PYTHONPATH": str(REPO), "PYTHONUTF8": "1", **more}
+    """For a subprocess that imports this checkout from any folder, and compiles it only once."""
+    return {**os.environ, "PYTHONPATH": str(REPO), "PYTHONUTF8": "1", "PYTHONDONTWRITEBYTECODE": "", **more}
 
 
 def baton(*arguments: object, cwd: Path, timeout: float = 120) -> subprocess.CompletedProcess[str]:
-    """Run one command to its end."""
-    command = [sys.executable, "-m", "gateway", *map(str, arguments)]
-    return subprocess.run(command, cwd=cwd, env=environment(), capture_output=True, encoding="utf-8", timeout=timeout)
+    """Run one command to its end, in a process of its own. That is forked where it can be, to save the imports."""
+    command = ["baton", *map(str, arguments)]
+    with tempfile.TemporaryDirectory() as scratch:
+        outputs = Path(scratch, "stdout"), Path(scratch, "stderr")
+        child = _PROCESSES.Process(target=_run_command, args=(command, cwd, environment(), outputs))
+        child.start()
+        child.join(timeout)
+        if child.exitcode is None:
+            child.kill()
+            raise subprocess.TimeoutExpired(command, timeout)
+        return subprocess.CompletedProcess(command, child.exitcode, *(path.read_text("utf-8") for path in outputs))
+
+
+def _run_command(command: list[str], cwd: Path, variables: dict[str, str], outputs: tuple[Path, Path]) -> None:
+    from gateway.cli import main
+
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(variables)
+    for number, path in enumerate(outputs, 1):
+        os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT), number)
+    sys.stdout.reconfigure(encoding="utf-8")
+    sys.stderr.reconfigure(encoding="utf-8")
+    sys.argv = command
+    main()
 
 
 def git(folder: Path, *arguments: str | Path) -> str:
