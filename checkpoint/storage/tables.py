@@ -70,7 +70,6 @@ class SessionRow(ProjectTable, table=True):
     started: str
     reason: str
     after: int
-    pinned: int | None
     opened: int
     brief: str
     offers_tools: bool

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from checkpoint.model import Overflow
 from checkpoint.session import Session
 from checkpoint.tools.answer import ModelAnswer, usage_of
-from checkpoint.turn.cache import watch_cache
 from checkpoint.turn.relay import Round
 from checkpoint.window.meter import SMALLEST_WINDOW
 from checkpoint.window.policy import SMALLEST_ANSWER
 from checkpoint.window.view import View
 
+SMALLEST_PROMPT = 1024  # tokens; servers cache none that is shorter, or read it in no time
 FEW_TOKENS = 16  # a whole reply that is no longer has taken little more time than its first token
 
 
@@ -67,7 +67,7 @@ async def learn_from(session: Session, sent: Sent, answer: Round, waited: float)
         project.event(chat, "overflow", tokens=sent.predicted, window=model.window, cause=cause)
         project.notify(chat, f"The prompt was cut: {cause}. Baton now keeps to {model.window:,}.")
         return False
-    watch_cache(session, said, waited if sent.streamed or written <= FEW_TOKENS else None)
+    _watch_cache(session, said, waited if sent.streamed or written <= FEW_TOKENS else None)
     meter.learn(sent.estimate, reported, tools)
     return True
 
@@ -85,3 +85,26 @@ def log_turn(session: Session, sent: Sent, answer: Round, said: int) -> None:
         parts={name: round(size * sent.predicted / sent.estimate) for name, size in sent.view.parts.items()},
         said=said,
     )
+
+
+def _watch_cache(session: Session, answer: ModelAnswer, waited: float | None) -> None:
+    """Notice if side turns cost this model its prompt cache. `waited` is the time to the first token, if known.
+
+    It compares with the meter as that was before this answer.
+    """
+    gauge, meter, habits = session.gauge, session.meter, session.habits
+    after_side_turn, gauge.side_turn_since_reply = gauge.side_turn_since_reply, False
+    prompt, before = usage_of(answer.facts, "prompt_tokens"), 0 if meter.fresh else meter.anchor[1]
+    telling, lost = SMALLEST_PROMPT <= before <= prompt, False
+    if (cached := answer.cached_tokens) is not None:
+        if telling:
+            warm = cached >= before // 2
+            lost, gauge.cache_was_warm = after_side_turn and gauge.cache_was_warm and not warm, warm
+    elif waited is not None and after_side_turn:
+        lost = telling and habits.rereads(prompt, prompt - before, waited)
+    elif waited is not None and (before or session.chat.session.number == 1):  # a later window may be sent ahead
+        habits.time_reading(prompt - before, waited)
+    if lost and not habits.cold:
+        habits.cold = True
+        notice = f"{session.model.name} loses its prompt cache to a side turn, so Baton makes no more idle calls to it."
+        session.project.notify(session.chat, notice)

@@ -94,7 +94,6 @@ class SessionState:
     started: str = ""
     reason: Reason = "start"
     after: int = 0  # the view holds the entries with a higher number
-    pinned: int | None = None  # and this one: the person's request, in a session that the first release opened
     opened: int = 0  # the newest entry when it began; until there is a newer one, nothing is due
     brief: str = ""
     offers_tools: bool = False

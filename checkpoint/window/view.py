@@ -97,10 +97,7 @@ def in_session(live: Sequence[Slot], session: SessionState) -> list[Slot]:
         return bisect_right(live, number, key=lambda entry: entry.number)
 
     start = position(session.after)
-    pinned = live[: position(session.pinned)][-1:] if session.pinned else []
-    return [entry for entry in pinned if entry.number == session.pinned] + [
-        entry for entry in live[start:] if not entry.adjustments.left_out
-    ]
+    return [entry for entry in live[start:] if not entry.adjustments.left_out]
 
 
 def build_view(frame: Frame, session: SessionState, live: Sequence[Slot], own_tools: list[Json]) -> View:

@@ -1,12 +1,15 @@
 """What was said in a chat, from the archive."""
 
 import re
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from aams.records import Source, Voice
 from checkpoint.archive import Said
 from checkpoint.chat.chat import Seen
-from gateway.dashboard.attachments import attached
+from checkpoint.chat.state import load_entries
+from checkpoint.project import Project
 from gateway.dashboard.chats import about, find_chat
 from gateway.dashboard.excerpt import Excerpt, excerpt
 from gateway.dashboard.sought import Marks, sought
@@ -86,3 +89,21 @@ def _found(visit: Visit, said: list[Said]) -> tuple[Said | None, Marks]:
     """A message may have several texts. A search's link names the one that it means by its length, `of`."""
     meant = [one for one in said if len(one.text) == visit.number("of", 0)] or said
     return next(((one, marks) for one in meant if (marks := sought(visit, one.text))), (None, []))
+
+
+@dataclass(frozen=True)
+class Attachment:
+    text: str
+    session: int | None  # None if it wasn't logged
+
+
+def attached(project: Project, chat: str, numbers: Collection[int]) -> dict[int, list[Attachment]]:
+    """The attachments of these messages. The first release logged none, so only its latest session's are known."""
+    found = defaultdict(list)
+    for event in project.log.read(chat):
+        if event["event"] == "attachment" and isinstance(number := event.get("message"), int) and number in numbers:
+            found[number].append(Attachment(str(event.get("text", "")), event.get("session")))
+    for entry in load_entries(project.db, chat):
+        if entry.adjustments.attachment and entry.number in numbers:
+            found.setdefault(entry.number, [Attachment(entry.adjustments.attachment, None)])
+    return dict(found)

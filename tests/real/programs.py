@@ -82,7 +82,7 @@ def _keep_off_the_usual_ports(home: Path) -> None:
     (folder / "service.json").write_text(json.dumps({"port": free_port()}))
 
 
-class Desk:
+class Workstation:
     """A user with an empty home. `proxy` is a server of the test's own, which refuses whatever would go outside."""
 
     def __init__(self, home: Path, project: Path, proxy: str, *programs: str) -> None:

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.real.programs import DECISION, TASK, Desk, install, note, working, writing
+from tests.real.programs import DECISION, TASK, Workstation, install, note, working, writing
 from tests.support.gateway import REPO, documents, events
 from tests.support.models import by_tools
 from tests.support.upstream import Reply, call
@@ -22,10 +22,10 @@ UNATTENDED = {
 
 
 @pytest.fixture
-def desk(tmp_path, project, upstream):
-    def sit_down(*programs: str, window: int) -> Desk:
+def workstation(tmp_path, project, upstream):
+    def sit_down(*programs: str, window: int) -> Workstation:
         upstream.window, upstream.tells_window = window, True
-        made = Desk(tmp_path / "home", project, upstream.url, *programs)
+        made = Workstation(tmp_path / "home", project, upstream.url, *programs)
         made.environment["BATON_SERVERS"] = upstream.url
         return made
 
@@ -57,8 +57,8 @@ def opencode_config(gateway, limit, **more) -> str:
 
 
 @pytest.mark.parametrize(("window", "level"), [(8192, "floor"), (12288, "tools"), (16384, "tools")])
-def test_opencode_with_its_compaction_off_passes_handoffs(desk, launch, project, upstream, window, level):
-    user = desk("opencode", window=window)
+def test_opencode_with_its_compaction_off_passes_handoffs(workstation, launch, project, upstream, window, level):
+    user = workstation("opencode", window=window)
     notes = script_notes("opencode", project, upstream, count=24, tokens=700)
     limit = {"limit": {"context": window, "output": window // 4}}
     config = opencode_config(launch(), limit, compaction={"auto": False})
@@ -69,8 +69,8 @@ def test_opencode_with_its_compaction_off_passes_handoffs(desk, launch, project,
     assert not events(project, "compaction")
 
 
-def test_opencode_with_its_compaction_on_gets_its_summaries_from_the_brief(desk, launch, project, upstream):
-    user = desk("opencode", window=16384)
+def test_opencode_with_its_compaction_on_gets_its_summaries_from_the_brief(workstation, launch, project, upstream):
+    user = workstation("opencode", window=16384)
     notes = script_notes("opencode", project, upstream, count=24, tokens=700)
     config = opencode_config(launch(), {"limit": {"context": 16384, "output": 4096}})
     user.run("opencode", "run", typed=TASK, OPENCODE_CONFIG_CONTENT=config)
@@ -79,8 +79,8 @@ def test_opencode_with_its_compaction_on_gets_its_summaries_from_the_brief(desk,
     assert not any("<conversation>" in request.text for request in upstream.requests)
 
 
-def test_opencode_after_init_leaves_its_compaction_on_and_still_passes_handoffs(desk, launch, project, upstream):
-    user = desk("opencode", window=16384)
+def test_opencode_after_init_leaves_its_compaction_on_and_still_passes_handoffs(workstation, launch, project, upstream):
+    user = workstation("opencode", window=16384)
     notes = script_notes("opencode", project, upstream, count=24, tokens=700)
     user.run(*user.baton, "init", "--yes", "--port", launch().port)
     user.run("opencode", "run", typed=TASK)
@@ -89,11 +89,11 @@ def test_opencode_after_init_leaves_its_compaction_on_and_still_passes_handoffs(
     assert not events(project, "compaction")
 
 
-def test_the_installed_wheel_takes_opencode_from_an_empty_folder_to_a_handoff(desk, project, upstream, tmp_path):
+def test_the_installed_wheel_takes_opencode_from_an_empty_folder_to_a_handoff(workstation, project, upstream, tmp_path):
     install("uv", "build", "--wheel", "--out-dir", tmp_path / "dist", REPO)
     install("uv", "venv", tmp_path / "tool")
     install("uv", "pip", "install", "--python", tmp_path / "tool", *(tmp_path / "dist").glob("*.whl"))
-    user = desk("opencode", window=16384)
+    user = workstation("opencode", window=16384)
     notes = script_notes("opencode", project, upstream, count=14, tokens=700)
     user.run(tmp_path / "tool" / "bin" / "baton", "run", "opencode", "run", typed=TASK, PYTHONPATH="")
     assert_task_is_done_and_documented("opencode", project, upstream, notes)
@@ -103,8 +103,8 @@ def test_the_installed_wheel_takes_opencode_from_an_empty_folder_to_a_handoff(de
 
 
 @pytest.mark.parametrize("name", ["codex", "claude", "qwen"])
-def test_a_client_edits_files_across_a_handoff_and_keeps_its_context(desk, project, upstream, name):
-    user = desk(name, window=32768)
+def test_a_client_edits_files_across_a_handoff_and_keeps_its_context(workstation, project, upstream, name):
+    user = workstation(name, window=32768)
     (project / {"codex": "AGENTS.md", "claude": "CLAUDE.md", "qwen": "QWEN.md"}[name]).write_text("Indent by tabs.")
     notes = script_notes(name, project, upstream, count=14, tokens=2000)
     user.run(*user.baton, "run", "--", name, *UNATTENDED[name], typed=TASK)
@@ -117,8 +117,10 @@ def test_a_client_edits_files_across_a_handoff_and_keeps_its_context(desk, proje
 @pytest.mark.parametrize(
     ("name", "command"), [("claude", ["--continue", "--print"]), ("qwen", ["--continue", "--prompt"])]
 )
-def test_a_compaction_on_request_is_answered_by_baton_and_the_chat_goes_on(desk, project, upstream, name, command):
-    user = desk(name, window=65536)
+def test_a_compaction_on_request_is_answered_by_baton_and_the_chat_goes_on(
+    workstation, project, upstream, name, command
+):
+    user = workstation(name, window=65536)
     script_notes(name, project, upstream, count=4, tokens=4000)
     user.run(*user.baton, "run", "--", name, *UNATTENDED[name], typed=TASK)
     turns = len(upstream.turns)
@@ -130,8 +132,8 @@ def test_a_compaction_on_request_is_answered_by_baton_and_the_chat_goes_on(desk,
     assert (len(events(project, "chat")), events(project, "undo"), upstream.rejections) == (1, [], [])
 
 
-def test_claudes_own_settings_do_not_lead_past_the_gateway(desk, project, upstream):
-    user = desk("claude", window=32768)
+def test_claudes_own_settings_do_not_lead_past_the_gateway(workstation, project, upstream):
+    user = workstation("claude", window=32768)
     (project / ".claude").mkdir()
     elsewhere = {"ANTHROPIC_BASE_URL": f"{upstream.url}/elsewhere", "ANTHROPIC_MODEL": "other"}
     (project / ".claude" / "settings.json").write_text(json.dumps({"env": elsewhere}))
@@ -139,8 +141,8 @@ def test_claudes_own_settings_do_not_lead_past_the_gateway(desk, project, upstre
     assert [event["model"] for event in events(project, "turn")] == ["m"]
 
 
-def test_codexs_own_compaction_is_answered_by_baton(desk, project, upstream):
-    user = desk("codex", window=32768)
+def test_codexs_own_compaction_is_answered_by_baton(workstation, project, upstream):
+    user = workstation("codex", window=32768)
     notes = script_notes("codex", project, upstream, count=14, tokens=2000)
     early = ["-c", "model_auto_compact_token_limit=22000"]
     user.run(*user.baton, "run", "--", "codex", *early, *UNATTENDED["codex"], typed=TASK)
@@ -149,8 +151,8 @@ def test_codexs_own_compaction_is_answered_by_baton(desk, project, upstream):
     assert not any("CHECKPOINT COMPACTION" in request.text for request in upstream.requests)
 
 
-def test_aider_edits_in_plain_text_across_a_handoff(desk, project, upstream):
-    user = desk("aider", window=8192)
+def test_aider_edits_in_plain_text_across_a_handoff(workstation, project, upstream):
+    user = workstation("aider", window=8192)
     (project / "count.txt").write_text("step 0\n")
     steps = iter(range(10))
 
@@ -175,8 +177,8 @@ def test_aider_edits_in_plain_text_across_a_handoff(desk, project, upstream):
     assert all(said in upstream.turns[-1].text for said in (DECISION, "count.txt\n```\nstep 9\n```"))
 
 
-def test_a_decision_made_in_opencode_is_in_the_first_prompt_of_a_new_codex_chat(desk, project, upstream):
-    user = desk("opencode", "codex", window=32768)
+def test_a_decision_made_in_opencode_is_in_the_first_prompt_of_a_new_codex_chat(workstation, project, upstream):
+    user = workstation("opencode", "codex", window=32768)
     decide = call("baton_decide", decision="Dates are ISO 8601.", why="They sort.", quote=DECISION)
     upstream.model = working([decide])
     user.run(*user.baton, "run", "opencode", "run", typed=TASK)

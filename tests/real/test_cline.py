@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.real.programs import CACHE, TASK, Desk, install, note
+from tests.real.programs import CACHE, TASK, Workstation, install, note
 from tests.support.models import NONSENSE
 from tests.support.upstream import Reply, call
 
@@ -35,7 +35,7 @@ def test_cline_crosses_a_handoff_with_its_task_and_its_failure(cline, launch, pr
         return "All the notes are written."
 
     upstream.window, upstream.model = 16384, model
-    gateway, user = launch(), Desk(tmp_path / "home", project, upstream.url)
+    gateway, user = launch(), Workstation(tmp_path / "home", project, upstream.url)
     # Otherwise Cline starts a daemon on a fixed port, which outlives the run.
     user.environment["CLINE_SESSION_BACKEND_MODE"] = "local"
     user.run(cline, "auth", "-p", "openai-compatible", "-k", "none", "-m", "m", "-b", gateway.url)

@@ -13,7 +13,7 @@ from checkpoint.storage.tables import ChatState
 from gateway.cli import build
 from gateway.launch.recipes import Surroundings, set_up
 from gateway.launch.target import LaunchTarget
-from tests.real.programs import DECISION, TASK, Desk, working, writing
+from tests.real.programs import DECISION, TASK, Workstation, working, writing
 from tests.real.test_clients import UNATTENDED
 from tests.support.gateway import events
 from tests.support.upstream import call
@@ -51,7 +51,7 @@ def spoken(project):
 @pytest.mark.parametrize("name", RESUMING)
 def test_an_import_stores_what_the_gateway_would_have_and_the_chat_goes_on(tmp_path, project, upstream, launch, name):
     upstream.window = 200_000
-    user, gateway = Desk(tmp_path / "home", project, upstream.url, name), launch(capture=False)
+    user, gateway = Workstation(tmp_path / "home", project, upstream.url, name), launch(capture=False)
     target = LaunchTarget(gateway.root, {"m": upstream.window}, "m", "unused")
     program = name.removesuffix("2")
     setup = set_up(program, target, Surroundings(user.environment, project, tmp_path, [program]))

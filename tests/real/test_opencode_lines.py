@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from tests.real.programs import DECISION, TASK, Desk, note, working, writing
+from tests.real.programs import DECISION, TASK, Workstation, note, working, writing
 from tests.support.gateway import events
 from tests.support.upstream import Upstream, call
 
@@ -28,7 +28,7 @@ def native_provider(url):
 
 
 @pytest.fixture
-def desk(tmp_path, project, upstream):
+def workstation(tmp_path, project, upstream):
     """A user whose OpenCode talks straight to the model server. Nothing else tells Baton where that is."""
     upstream.window, upstream.tells_window = WINDOW, True
     models = {"big": {"id": "m", "limit": {"context": WINDOW, "output": 4096}, "options": {"top_k": 20}}}
@@ -40,7 +40,7 @@ def desk(tmp_path, project, upstream):
     with ExitStack() as stack:
 
         def sit_down(line, service=False):
-            user = Desk(tmp_path / "home", project, upstream.url, line)
+            user = Workstation(tmp_path / "home", project, upstream.url, line)
             user.environment["BATON_SERVERS"] = f"{upstream.url}/nothing"
             (project / "opencode.json").write_text(json.dumps({"model": "studio/big", **setups[line]}))
             if line == "opencode2":
@@ -77,8 +77,8 @@ def assert_handoff_kept_task_and_failure(project, upstream):
 
 
 @pytest.mark.parametrize(("line", "service"), [("opencode", False), ("opencode2", False), ("opencode2", True)])
-def test_a_run_crosses_a_handoff_and_a_second_run_goes_on(desk, project, upstream, line, service):
-    user = desk(line, service)
+def test_a_run_crosses_a_handoff_and_a_second_run_goes_on(workstation, project, upstream, line, service):
+    user = workstation(line, service)
     script_task(line, project, upstream)
     assert BYPASSED not in user.run(*user.baton, "run", "opencode", "run", typed=TASK)
     assert_handoff_kept_task_and_failure(project, upstream)
@@ -90,8 +90,8 @@ def test_a_run_crosses_a_handoff_and_a_second_run_goes_on(desk, project, upstrea
         assert is_serving(user) == service
 
 
-def test_a_protected_file_stays_as_it_is_and_the_task_goes_on(desk, project, upstream):
-    user = desk("opencode2")
+def test_a_protected_file_stays_as_it_is_and_the_task_goes_on(workstation, project, upstream):
+    user = workstation("opencode2")
     (core := project / "core.py").write_text("LIMIT = 1\n")
     user.run(*user.baton, "protect", "core.py")
     edit = call("edit", path=str(core), oldString="1", newString="2")
@@ -106,8 +106,8 @@ def test_a_protected_file_stays_as_it_is_and_the_task_goes_on(desk, project, ups
 
 
 @pytest.mark.parametrize("service", [False, True])
-def test_after_init_opencode_2_crosses_a_handoff(desk, launch, project, upstream, service):
-    user = desk("opencode2", service)
+def test_after_init_opencode_2_crosses_a_handoff(workstation, launch, project, upstream, service):
+    user = workstation("opencode2", service)
     user.run(*user.baton, "init", "--yes", "--port", launch().port)
     if service:
         user.run("opencode", "reload")
@@ -116,8 +116,8 @@ def test_after_init_opencode_2_crosses_a_handoff(desk, launch, project, upstream
     assert_handoff_kept_task_and_failure(project, upstream)
 
 
-def test_another_providers_summary_in_opencode_2_is_given_the_brief(desk, project, upstream):
-    user = desk("opencode2")
+def test_another_providers_summary_in_opencode_2_is_given_the_brief(workstation, project, upstream):
+    user = workstation("opencode2")
     script_task("opencode2", project, upstream)
     user.run(*user.baton, "run", "opencode", "run", typed=TASK)
     with Upstream(window=200_000) as other:
@@ -129,8 +129,8 @@ def test_another_providers_summary_in_opencode_2_is_given_the_brief(desk, projec
     assert BYPASSED in output
 
 
-def test_other_commands_of_opencode_2_run_and_start_no_service(desk):
-    user = desk("opencode2")
+def test_other_commands_of_opencode_2_run_and_start_no_service(workstation):
+    user = workstation("opencode2")
     output = user.run(*user.baton, "run", "opencode", "models")
     assert "baton/m" in output and BYPASSED in output
     user.run(*user.baton, "run", "opencode", "service", "status")  # refuses `--standalone`
@@ -170,16 +170,16 @@ def terminal(user, *arguments):
             os.close(theirs)
 
 
-def test_opencode_2s_terminal_goes_through_baton_beside_the_service(desk, project, upstream):
-    user = desk("opencode2", service=True)
+def test_opencode_2s_terminal_goes_through_baton_beside_the_service(workstation, project, upstream):
+    user = workstation("opencode2", service=True)
     script_task("opencode2", project, upstream)
     with terminal(user, "--prompt", TASK) as wait_for:
         wait_for("All done.")
     assert_handoff_kept_task_and_failure(project, upstream)
 
 
-def test_opencode_2s_terminal_warns_of_a_chat_that_goes_past_baton(desk):
-    user = desk("opencode2")
+def test_opencode_2s_terminal_warns_of_a_chat_that_goes_past_baton(workstation):
+    user = workstation("opencode2")
     with Upstream(window=WINDOW) as other:
         config = {"providers": {"elsewhere": native_provider(other.url)}}
         user.environment["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from gateway.launch import opencode
-from tests.real.programs import DECISION, TASK, Desk, note, working, writing
+from tests.real.programs import DECISION, TASK, Workstation, note, working, writing
 from tests.support.gateway import events, eventually, free_port
 from tests.support.upstream import Upstream
 
@@ -25,7 +25,7 @@ def other_provider():
 def served(tmp_path, project, upstream, other_provider, launch):
     """OpenCode's API, in a project that `baton init` has set up."""
     upstream.window, upstream.tells_window = 16384, True
-    user, port = Desk(tmp_path / "home", project, upstream.url, "opencode"), free_port()
+    user, port = Workstation(tmp_path / "home", project, upstream.url, "opencode"), free_port()
     user.run(*user.baton, "init", "--yes", "--upstream", upstream.url, "--port", launch().port)
     config = {"provider": {"other": opencode.provider(other_provider.url, {"m": other_provider.window})}}
     environment = user.environment | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.real.programs import Desk
+from tests.real.programs import Workstation
 from tests.support.gateway import events
 from tests.support.upstream import Reply, Upstream, call
 
@@ -35,9 +35,9 @@ def user(tmp_path, project, upstream):
     for path, text in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
-    desk = Desk(tmp_path / "home", project, upstream.url, "opencode")
-    desk.environment["BATON_SERVERS"] = upstream.url
-    return desk
+    workstation = Workstation(tmp_path / "home", project, upstream.url, "opencode")
+    workstation.environment["BATON_SERVERS"] = upstream.url
+    return workstation
 
 
 def fields_sent(user, upstream, *command):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
-from tests.real.programs import Desk, note, writing
+from tests.real.programs import Workstation, note, writing
 from tests.support.gateway import documents, eventually, free_port
 from tests.support.models import NONSENSE
 from tests.support.story import TODOS, meanwhile
@@ -55,7 +55,7 @@ def served(user, config):
 
 def test_a_task_crosses_three_handoffs_and_a_night(launch, project, upstream, tmp_path):
     upstream.window = 16384
-    gateway, user = launch(), Desk(tmp_path / "home", project, upstream.url, "opencode")
+    gateway, user = launch(), Workstation(tmp_path / "home", project, upstream.url, "opencode")
     model = {"limit": {"context": 16384, "output": 4096}}
     provider = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": gateway.url}, "models": {"m": model}}
     settings = {"model": "baton/m", "permission": {"*": "allow"}, "compaction": {"auto": False}}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.real.programs import TASK, Desk, writing
+from tests.real.programs import TASK, Workstation, writing
 from tests.real.test_clients import UNATTENDED
 from tests.support.models import by_tools
 from tests.support.upstream import Reply
@@ -15,7 +15,7 @@ SIGNED = {"extra_content": {"google": {"thought_signature": "c2lnbmVk"}}}
 @pytest.mark.parametrize("name", ["claude", "codex"])
 def test_the_fields_come_back_and_the_answer_is_shown(tmp_path, project, upstream, name):
     upstream.window, upstream.tells_window = 65536, True
-    user = Desk(tmp_path / "home", project, upstream.url, name)
+    user = Workstation(tmp_path / "home", project, upstream.url, name)
     write = writing(name, project / "note.txt", "A note.\n") | SIGNED
     replies = [Reply("Writing.", [write], "One file.", DETAILS), Reply("All done.", fields=DETAILS)]
     upstream.model = lambda request: by_tools(request) if request.purpose or not request.tools else replies.pop(0)

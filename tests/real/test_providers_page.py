@@ -32,7 +32,7 @@ def server():
 def visit(launch, server, page):  # noqa: F811
     def opened(*keys):
         provider = {"base_url": server.url, "keys": list(keys), "kind": "compatible"}
-        gateway = launch(upstream=None, config={"providers": {"desk": provider}, "models": {"m": {}}})
+        gateway = launch(upstream=None, config={"providers": {"workstation": provider}, "models": {"m": {}}})
         page.goto(f"{gateway.root}/providers")
         return gateway, page
 

@@ -80,6 +80,16 @@ def test_a_stored_chat_goes_on_where_it_was(project, upstream, resume, revision)
     assert gateway.events("failure") == gateway.events("undo") == []
 
 
+def test_a_request_that_the_first_release_pinned_stays_in_view_without_what_lay_between(project, upstream, resume):
+    shutil.copytree(STORED / "0001", project, dirs_exist_ok=True)
+    with closing(sqlite3.connect(project / "WORKING/LOGS/baton.db")) as database, database:
+        database.execute("UPDATE session_state SET pinned = 1 WHERE chat = 'orders' AND number = 2")
+    _, chat = resume()
+    chat.say("Go on.")
+    shown = json.dumps(upstream.turns[0].messages[1:])
+    assert "Build the order store." in shown and LASTING not in shown
+
+
 def raise_database(path):
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("UPDATE alembic_version SET version_num = '9999'")
@@ -140,7 +150,7 @@ def test_a_migrated_database_has_the_tables_of_a_new_one(tmp_path, revision):
 
 def test_a_session_comes_back_from_the_database_as_it_was(tmp_path):
     phase = Phase({"soft": "tools"}, {"hard": 2}, "undo")
-    session = SessionState("chat", 3, "2026-01-01", "handoff", 40, 12, 55, "The brief.", True, phase)
+    session = SessionState("chat", 3, "2026-01-01", "handoff", 40, 55, "The brief.", True, phase)
     with closing(Database(tmp_path / "state.db")) as database:
         with database.write() as connection:
             save_sessions(connection, [session])

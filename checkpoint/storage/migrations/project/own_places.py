@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from alembic import op
-from sqlalchemy import Column, Text, column, func, select, table
+from sqlalchemy import Column, Text, case, column, func, select, table
 
 revision = "0003"
 down_revision = "0002"
@@ -38,6 +38,7 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.alter_column("chat_entry", "dress", new_column_name="adjustments")
+    _unpin_requests()
     op.drop_index("archive_passages_by_shelf")
     op.alter_column("archive_passages", "shelf", new_column_name="category")
     op.create_index("archive_passages_by_category", "archive_passages", ["category"])
@@ -68,6 +69,22 @@ def _empty_the_indexes() -> None:
     sizes = table("archive_shelves", column("shelf"), column("passages"))
     counted = select(passages.c.shelf, func.count()).group_by(passages.c.shelf)
     op.execute(sizes.insert().from_select(["shelf", "passages"], counted))
+
+
+def _unpin_requests() -> None:
+    """Format 0001 showed one pinned message before a session's start. Now it starts there, and leaves the rest out."""
+    chats = table("chat_state", column("id"), column("session"))
+    sessions = table("session_state", column("chat"), column("number"), column("after"), column("pinned"))
+    slots = table("chat_entry", column("chat"), column("number"), column("adjustments"))
+    is_pinned = sessions.c.pinned <= sessions.c.after
+    is_current = (chats.c.id == sessions.c.chat) & (chats.c.session == sessions.c.number)
+    stored = case((func.json_valid(slots.c.adjustments) == 1, slots.c.adjustments), else_="{}")
+    left_out = func.json_set(stored, "$.left_out", func.json("true"))
+    for session in op.get_bind().execute(sessions.select().where(is_pinned, is_current)).all():
+        between = slots.c.number.between(session.pinned + 1, session.after)
+        op.execute(slots.update().where(slots.c.chat == session.chat, between).values(adjustments=left_out))
+    op.execute(sessions.update().where(is_pinned).values(after=sessions.c.pinned - 1))
+    op.drop_column("session_state", "pinned")
 
 
 def _divided(flat: dict[str, Any]) -> dict[str, dict[str, Any]]:
