@@ -6,6 +6,7 @@ from aams.records import Item, Passage, Source, Status, Voice
 from checkpoint.addons.file_trail import FileTrail
 from checkpoint.addons.working_state import WorkingState
 from checkpoint.chat.chat import Chat
+from checkpoint.chat.last_turn import LastTurn
 from checkpoint.conversation.entry import Slot
 from checkpoint.conversation.message import digest
 from checkpoint.project import Project, logger
@@ -55,9 +56,11 @@ def under_ritual(project: Project, chat: Chat, ritual: Ritual, written: Collecti
 
 
 def is_answered(project: Project, chat: Chat) -> bool:
-    """The person's latest request has its answer, and no todo is open."""
-    todos = WorkingState(project, chat).work.todos
-    return chat.in_memory and _answer(chat) is not None and all(todo.status == "done" for todo in todos)
+    """The person's latest request has its answer, no todo is open, and the last command did not fail."""
+    work = WorkingState(project, chat).work
+    if any(run.failed for run in work.latest[-1:]) or any(todo.status != "done" for todo in work.todos):
+        return False
+    return chat.in_memory and _answer(chat) is not None
 
 
 def settle(project: Project) -> None:
@@ -123,6 +126,8 @@ def _since(project: Project, chat: Chat, noted: int) -> str:
 
 def _answer(chat: Chat) -> Slot | None:
     """The reply that ended the work on the person's latest request, if there is one yet."""
+    if chat.part(LastTurn).state == "stopped":  # by Baton, for a rule or a loop
+        return None
     for entry in reversed(chat.live):
         if entry.number <= chat.seen.asked or not (message := entry.message):
             break

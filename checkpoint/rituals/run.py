@@ -82,7 +82,7 @@ def has_new_work(project: Project, chat: Chat) -> bool:
 
 
 async def write_notes(session: Session) -> bool:
-    """Ask for a quiet chat's notes while the server's cache still holds it. Returns whether the model wrote any."""
+    """Ask for a quiet chat's notes while the server's cache still holds it. Returns whether any were kept."""
     project, chat = session.project, session.chat
     if not has_new_work(project, chat) or session.marks.cramped or session.habits.keeps_failing:
         return False
@@ -90,7 +90,7 @@ async def write_notes(session: Session) -> bool:
     outcome = await _ask(session, "capture", recorder, for_notes=True)
     chat.part(_Coverage).noted = chat.seen.numbered
     await in_thread(lambda: _finish_aside(session, "notes", recorder, outcome, started))
-    return "resume" in recorder.kinds
+    return "resume" in recorder.kinds and bool(task.current_workpaper(project, chat))
 
 
 def _finish(

@@ -1,29 +1,10 @@
-"""How a chat's last turn ended, which says whether the chat needs its user."""
+"""Telling from a reply's form whether the chat needs its user."""
 
-from dataclasses import dataclass
-from typing import Literal
-
-from aams.secrets import redact
-from aams.text.plain import one_line, shorten
 from checkpoint.chat.chat import Chat
+from checkpoint.chat.last_turn import State
 from checkpoint.conversation.request import text_of
 from checkpoint.conversation.work import Work
 from checkpoint.model import Json
-from checkpoint.storage.parts import part
-from checkpoint.storage.tables import now
-
-State = Literal["working", "waiting", "stopped", "failed", "finished", ""]  # empty: an earlier release didn't note it
-
-
-@part("latest")
-@dataclass
-class LastTurn:
-    last_turn: str = ""  # when the model last answered or failed to; a chat is also stored after idle work
-    state: State = ""
-    detail: str = ""  # the question, the cause, or the call that the client runs
-
-    def end(self, state: State, detail: str) -> None:
-        self.last_turn, self.state, self.detail = now(), state, shorten(one_line(redact(detail[:4000])), 600)
 
 
 def how_it_ended(chat: Chat, reply: Json) -> tuple[State, str]:

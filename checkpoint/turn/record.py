@@ -4,13 +4,14 @@ import asyncio
 from functools import partial
 
 from checkpoint.addons.observing import observe
+from checkpoint.chat.last_turn import LastTurn
 from checkpoint.conversation.entry import Adjustments
 from checkpoint.model import ModelError
 from checkpoint.rituals import floor
 from checkpoint.session import Session
 from checkpoint.threads import in_thread, to_its_end
 from checkpoint.turn import usage
-from checkpoint.turn.ending import LastTurn, how_it_ended
+from checkpoint.turn.ending import how_it_ended
 from checkpoint.turn.forward import Forward
 from checkpoint.turn.intake import TurnRequest
 from checkpoint.turn.relay import Relay

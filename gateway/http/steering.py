@@ -8,12 +8,12 @@ from starlette.responses import Response
 
 from aams.records import DocumentError
 from checkpoint.chat.chat import Chat
+from checkpoint.chat.last_turn import LastTurn
 from checkpoint.model import AbsentModel, Json, ModelError
-from checkpoint.rituals.run import has_new_work, write_notes
+from checkpoint.rituals.run import capture, has_new_work, write_notes
 from checkpoint.session import Session
 from checkpoint.threads import in_thread, unless
 from checkpoint.turn.commands import carry_out
-from checkpoint.turn.ending import LastTurn
 from checkpoint.turn.opening import brief_for
 from gateway.dialects.chat import ChatExchange
 from gateway.errors import refusal
@@ -94,8 +94,11 @@ async def _notes(request: Request) -> Response:
             session = await _session(request, served, chat)
             with served.project.guarded(chat, "writing the notes"):
                 async with chat.lock:
-                    if await session.model.wait_idle(0) and await write_notes(session):
+                    if not await session.model.wait_idle(0):
+                        continue
+                    if await write_notes(session):
                         written.append(chat.id)
+                    await capture(session)  # no idle time will follow
 
     await unless(asyncio.create_task(write()), asyncio.ensure_future(request.receive()))
     return json_response({"chats": written})

@@ -77,7 +77,8 @@ def _write_notes(http: httpx.Client, root: str, tell: Callable[[str], None]) -> 
         if http.get(f"{root}/api/notes").raise_for_status().json()["chats"]:
             tell("baton: The model is writing its notes for the next chat. Ctrl-C skips that.")
             written = http.post(f"{root}/api/notes", json={}, timeout=None).raise_for_status().json()["chats"]
-            tell("baton: The notes are in the workpaper." if written else "baton: The model wrote no notes.")
+            none = "The model wrote no notes, or called the task finished."
+            tell(f"baton: {'The notes are in the workpaper.' if written else none}")
     except KeyboardInterrupt:
         tell("baton: Skipped. The workpaper has your words and the working state.")
     except httpx.HTTPError as error:

@@ -8,11 +8,11 @@ from sqlalchemy import ColumnElement, String
 from sqlalchemy.orm import aliased
 from sqlmodel import and_, col, exists, func, or_, select
 
+from checkpoint.chat.last_turn import LastTurn, State
 from checkpoint.chat.state import load_chat
 from checkpoint.model import Json
 from checkpoint.project import Project
 from checkpoint.storage.tables import ChatState, SessionRow
-from checkpoint.turn.ending import LastTurn, State
 from gateway.projects.timeline import FailureLog, sessions_in
 
 # `updated` is when the chat was last stored, which idle work does too. The first release kept nothing better.

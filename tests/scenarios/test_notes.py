@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import httpx
 import pytest
 
 from aams.documents import Documents
@@ -93,6 +94,27 @@ def test_a_quiet_chat_gets_notes_once_and_the_next_chat_is_shown_them(launch, up
     Chat(gateway).say("Go on.")
     assert (CAUSE in upstream.turns[-1].system) == is_offered
     assert "FINISHED" not in gateway.written()
+
+
+@pytest.mark.parametrize(("times", "result"), [(1, "AssertionError\n\nCommand exited with code 1"), (6, "Waiting.")])
+def test_the_model_cant_call_a_task_finished_after_a_failure_or_a_loop(gateway, upstream, times, result):
+    upstream.model = lambda request: f"{NOTES}\nFINISHED" if "your successor" in request.last else "Noted."
+    upstream.queue(*(Reply(calls=[bash("pytest")]) for _ in range(times)))
+    Chat(gateway, tools=True, run=lambda call: result).say("Fix the totals.")
+    assert httpx.post(f"{gateway.root}/api/notes", json={}, trust_env=False).json()["chats"]
+    Chat(gateway).say("Go on.")
+    assert CAUSE in upstream.turns[-1].system
+
+
+def test_a_look_up_leaves_no_notes_and_the_end_of_a_run_records_its_decision(gateway, upstream):
+    def model(request):
+        return "It is in money.py.\nFINISHED" if "your successor" in request.last else decides(DECISION)
+
+    upstream.queue(reads(), "In money.py.")
+    Chat(gateway, tools=True).say(f"Where do we round? {DECISION}")
+    upstream.model = model
+    assert httpx.post(f"{gateway.root}/api/notes", json={}, trust_env=False).json()["chats"] == []
+    assert len(gateway.events("decision")) == 1 and not paper(gateway).handover
 
 
 def test_a_clone_gets_the_whole_request(gateway, launch, upstream, chat, tmp_path):
