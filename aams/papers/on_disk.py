@@ -165,9 +165,12 @@ class Papers:
                 shown.append(word)
             elif not shown and not _ASSIGNMENT.fullmatch(word):
                 break
+            elif shown and shown[-1] != "…":  # or what is left would read as another command
+                shown.append("…")
         if " ".join(shown) == text or self.quotes() == "local":
             return self.verbatim(text)
-        return f"{escape(' '.join(shown))} {self._local.hide(text)}".strip()
+        outline = " ".join(shown).removesuffix(" …")
+        return f"{escape(outline)} {self._local.hide(text)}".strip()
 
     def worded(self, text: str, quote: str) -> str:
         """A decision that only repeats the chat's words is as verbatim as its quote."""

@@ -10,7 +10,7 @@ from aams.tree import Tree
 
 _TITLE = "# Local quotes\n\nWhat the marks `(local ...)` in the documents stand for.\n\n"
 _LINE = re.compile(r"^- `([0-9a-f]{12})` (.*)", re.MULTILINE)
-_MARK = re.compile(r"(?:[\w./ -]+ )?\(local ([0-9a-f]{12})\)")  # a command's mark follows its program
+_MARK = re.compile(r"(?:[\w./ …-]+ )?\(local ([0-9a-f]{12})\)")  # a command's mark follows its program
 
 
 class LocalQuotes:

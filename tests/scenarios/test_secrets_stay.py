@@ -23,6 +23,16 @@ def test_a_commands_arguments_stay_in_the_logs(gateway, upstream, command):
     assert command.split()[-1] in hand_off(chat, upstream).system
 
 
+def test_what_git_sees_of_a_command_does_not_read_as_another(gateway, upstream):
+    (gateway.project / "test_money.py").touch()
+    chat, command = Chat(gateway, tools=True), "cat money.py; python3 test_money.py -v"
+    step(chat, upstream, todos("pending", "pending", "pending"), "ok")
+    step(chat, upstream, call("bash", command=command), "No.\n\nCommand exited with code 1")
+    assert "**Failing:** cat … test_money.py (local" in gateway.written()
+    Chat(gateway).say("Go on.")
+    assert command in upstream.turns[-1].system
+
+
 def test_a_password_goes_only_to_the_provider_that_it_was_said_to(launch, upstream):
     said = "Log in to the router with Tr0ub4dor&3 from now on."
     with Upstream(nonsense, name="other") as second:
