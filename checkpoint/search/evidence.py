@@ -129,6 +129,7 @@ def _in_message(archive: Archive, source: Source, quote: str) -> _Place | None:
 
 
 def _places(archive: Archive, chat: str, quote: str) -> Iterator[_Place]:
+    archive.indexer.catch_up()  # or an older message that is only alike would stand in for the newest
     query = Query(archive, quote)
     for category in CHATS:
         for hit, _ in query.matches([category], _HITS, [chat], by_meaning=False, by_pairs=False):

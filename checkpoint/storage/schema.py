@@ -61,12 +61,13 @@ class Schema:
         if self.stored(connection) == self.revisions[-1]:
             return
         connection.exec_driver_sql("BEGIN IMMEDIATE")
-        if self.stored(connection):
-            self._upgrade(connection)
-        else:
+        found = self.stored(connection)  # another thread or process may have been first
+        if not found:
             self.tables.create_all(connection)
             _VERSION.create(connection, checkfirst=True)
             connection.execute(_VERSION.insert().values(version_num=self.revisions[-1]))
+        elif found != self.revisions[-1]:
+            self._upgrade(connection)
         connection.commit()
 
     def _upgrade(self, connection: Connection) -> None:

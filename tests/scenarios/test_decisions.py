@@ -196,3 +196,11 @@ def test_hard_promotes_a_lasting_decision_even_if_the_model_does_not(gateway, up
 
     assert LASTING in gateway.written("WHITEPAPER")
     assert baton("check", cwd=gateway.project).returncode == 0
+
+
+def test_a_quote_is_found_in_a_message_that_still_waits_to_be_indexed(launch, upstream, monkeypatch):
+    monkeypatch.setattr("checkpoint.archive.indexer._SETTLE", 60)
+    gateway, said = launch(), "We decided that the export queue holds 155 jobs."
+    upstream.queue(decides(said))
+    Chat(gateway, tools=True).say(f"{said} It was too short last week, when the nightly run stalled.")
+    assert [event["quote"] for event in gateway.events("decision")] == [said]
