@@ -202,5 +202,5 @@ def test_a_quote_is_found_in_a_message_that_still_waits_to_be_indexed(launch, up
     monkeypatch.setattr("checkpoint.archive.indexer._SETTLE", 60)
     gateway, said = launch(), "We decided that the export queue holds 155 jobs."
     upstream.queue(decides(said))
-    Chat(gateway, tools=True).say(f"{said} It was too short last week, when the nightly run stalled.")
+    Chat(gateway, tools=True).say(f"{said}\n\n{filler(4200)}")
     assert [event["quote"] for event in gateway.events("decision")] == [said]
