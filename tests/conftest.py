@@ -1,3 +1,5 @@
+import gc
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -8,6 +10,18 @@ import pytest
 from tests.support.gateway import Gateway
 from tests.support.models import by_tools
 from tests.support.upstream import Upstream
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers() -> int:
+    """More than there are cores, since a test waits for its servers a third of the time."""
+    return min(2 * (os.cpu_count() or 1), 12)
+
+
+def pytest_collection_finish() -> None:
+    """What is imported stays for good, and every full collection of garbage would walk it."""
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
 
 
 @pytest.fixture(autouse=True)
