@@ -102,12 +102,11 @@ class Session:
             chat.view = build_view(self.frame, chat.session, chat.live, self.own_tools)
         return chat.view
 
-    async def counting(self, work: Callable[[], T]) -> T:
-        """Do work that counts the view's new text: at once if that is little, else in a thread."""
+    async def counting(self, work: Callable[[], T], may_wait: bool = False) -> T:
+        """Do work that counts the view's new text. It goes into a thread if that is much, or if it may wait."""
         after, new = self.chat.session.after, [entry for entry in self.chat.live[-256:] if entry.piece is None]
         uncounted = sum(len(entry.message.text) for entry in new if entry.message and entry.number > after)
-        may_wait = uncounted > MUCH_TEXT or self.project.archive.indexer.vectors  # for the encoder
-        return await in_thread(work) if may_wait else work()
+        return await in_thread(work) if uncounted > MUCH_TEXT or may_wait else work()
 
     def predict(self, view: View) -> int:
         return self.meter.predict(view.tokens + self.extra)

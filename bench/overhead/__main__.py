@@ -3,6 +3,7 @@
 import argparse
 import gzip
 import json
+import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -31,6 +32,7 @@ async def measure(arms, chat, options, start):
         run = Run(http, arms, chat, options, start)
         for name, section in SECTIONS.items():
             if name in options.only:
+                print(f"{name} …", file=sys.stderr)
                 await section(run)
     return run.rows
 

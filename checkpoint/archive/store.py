@@ -151,8 +151,10 @@ class Archive:
 
     def said_by(self, chat: str, voice: Voice, most: int) -> list[Said]:
         """A voice's first message in the chat and its `most` newest, without what was undone. Oldest first."""
-        first = self._said(_BY_VOICE.order_by(_NUMBER, _ID).limit(1), chat=chat, voice=voice)
         newest = self._said(_BY_VOICE.order_by(_NUMBER.desc(), _ID.desc()).limit(most), chat=chat, voice=voice)
+        if len(newest) < most:
+            return newest[::-1]
+        first = self._said(_BY_VOICE.order_by(_NUMBER, _ID).limit(1), chat=chat, voice=voice)
         return list(dict.fromkeys([*first, *reversed(newest)]))
 
     def beside(self, source: Source, step: int) -> Said | None:

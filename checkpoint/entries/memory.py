@@ -140,10 +140,10 @@ class Memory:
         return problems + [self.failure] * bool(self.failure)
 
     def _read(self) -> _Loaded:
-        self._recover()
         stores = [*filter(None, [self._personal]), self.store]
-        current = " | ".join(store.fingerprint() for store in stores)
-        if current != self._reading.fingerprint:
+        if _fingerprint(stores) != self._reading.fingerprint:
+            self._recover()  # the change may be half of a run
+            current = _fingerprint(stores)
             records: dict[str, MemoryRecord] = {}
             problems: list[str] = []
             for store in stores:
@@ -291,3 +291,7 @@ def _with_words(entry: MemoryRecord, entries: dict[str, MemoryRecord]) -> Memory
     if entry.basis is not Origin.USER or entry.quote or not below or entry.text in below:
         return entry
     return replace(entry, quote=below[-1])
+
+
+def _fingerprint(stores: Iterable[Store]) -> str:
+    return " | ".join(store.fingerprint() for store in stores)

@@ -96,7 +96,8 @@ class Turn(Reply):
             self.in_ritual = False
         if stop := await handoff.move_on(session, overflowed):
             return stop
-        self.expect(await session.counting(lambda: annotate(session)))
+        has_encoder = session.project.archive.indexer.vectors is not None
+        self.expect(await session.counting(lambda: annotate(session), may_wait=has_encoder))
         return None
 
     async def _say(self, text: str) -> Chunks:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from checkpoint.model import Json
-from gateway.clients.calls import arguments_of, name_of, questions_in, step_of
+from gateway.clients.calls import arguments_of, name_of, purpose_of, questions_in, step_of
 from gateway.clients.results import ClientResult, divided, ends_as_clients, is_clients_own
 from gateway.clients.statuses import command_status
 from gateway.codec import dig, object_in, string
@@ -33,12 +33,16 @@ _FREE_TEXT = re.compile(r"<answer>(.*)</answer>\s*|The user responded: (.*)", re
 
 def answer_in(call: Json, text: str, frames_output: tuple[str, ...]) -> str:
     """A file, a page or a program can imitate any text, so words count only where no such output can stand."""
-    step, result, name = step_of(call, None), divided(text), name_of(call)
+    result = divided(text)
+    feedback = _feedback(result)
+    if not (feedback or result.reminders or purpose_of(call) == "question"):
+        return ""  # as most are, which spares reading the call
+    step, name = step_of(call, None), name_of(call)
     marked_by_claude = result.marked and name[:1].isupper()
     said = []
     unframed = name in frames_output and not command_status(result.text)
     if is_clients_own(step) or unframed or marked_by_claude:
-        if feedback := _feedback(result):
+        if feedback:
             said.append(feedback)
         elif step.kind == "question":
             for question, answer in _answers(questions_in(arguments_of(call)), result.text):
