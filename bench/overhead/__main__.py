@@ -26,10 +26,10 @@ TARGETS = (
 )
 
 
-async def measure(arms, chat, options, start):
+async def measure(arms, chat, options):
     connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=3)
     async with aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout(1800)) as http:
-        run = Run(http, arms, chat, options, start)
+        run = Run(http, arms, chat, options)
         for name, section in SECTIONS.items():
             if name in options.only:
                 print(f"{name} …", file=sys.stderr)
@@ -54,7 +54,7 @@ def main():
     parser.add_argument("--peers", type=Path, default=REPO / ".cache/peers", help="where LiteLLM and Portkey go")
     parser.add_argument("--without", nargs="+", default=[], choices=GATEWAYS[:-1], help="peers to leave out")
     parser.add_argument("--only", nargs="+", default=SECTIONS, choices=SECTIONS, help="the sections to run")
-    parser.add_argument("--requests", type=int, default=300)
+    parser.add_argument("--requests", type=int, default=200)
     parser.add_argument("--seconds", type=float, default=4)
     parser.add_argument("--cold-chats", type=int, default=7)
     options = parser.parse_args()
@@ -74,7 +74,7 @@ def main():
 
         direct = start("direct")
         arms = [direct, *(start(name, direct.url) for name in names)]
-        rows = uvloop.run(measure(arms, chat, options, start))
+        rows = uvloop.run(measure(arms, chat, options))
     print(f"| | {' | '.join(rows)} |\n|---|{'--:|' * len(rows)}")
     for figure in rows["baton"]:
         print(f"| {figure} | {' | '.join(shown(row.get(figure)) for row in rows.values())} |")

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 import secrets
 import socket
 import subprocess
@@ -41,18 +40,15 @@ class Arm:
     def megabytes(self):
         return sum(each.memory_info().rss for each in self.family()) / 1e6
 
-    def peak_megabytes(self):
-        """The most that its process has ever held. Only Linux tells."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024 / 1e6
+    async def is_busy(self, share=0.15, seconds=0.2):
+        """Whether it and its children take `share` of a core in the next `seconds`."""
+        before = self.cpu_seconds()
+        await asyncio.sleep(seconds)
+        return self.cpu_seconds() - before >= share * seconds
 
-    async def settled(self, share=0.15, seconds=0.2):
-        """Wait until it and its children take less than `share` of a core."""
-        while True:
-            before = self.cpu_seconds()
-            await asyncio.sleep(seconds)
-            if self.cpu_seconds() - before < share * seconds:
-                return
+    async def settled(self):
+        while await self.is_busy():
+            pass
 
 
 def install_peers(folder: Path, names: list[str]) -> None:

@@ -1,7 +1,6 @@
 """The loads. Arms take turns request by request, so that they all meet the same noise."""
 
 import asyncio
-import itertools
 import random
 import statistics
 import time
@@ -136,25 +135,6 @@ def unseen_chat(messages, mark):
     return next(growing_chat([marked(message) for message in messages], 1))
 
 
-def tool_result(messages, size, mark, ascii_only=False):
-    """A request of just under `size` bytes, nearly all in one tool result: the chat's own, with numbered lines."""
-    lines = [line for message in messages if message["role"] == "tool" for line in message["content"].splitlines()]
-    if ascii_only:
-        lines = [line.encode("ascii", "replace").decode() for line in lines]
-    numbered, room = [], size - 1000
-    for number, line in enumerate(itertools.cycle(lines)):
-        numbered.append(f"{mark}:{number} {line}")
-        if (room := room - len(orjson.dumps(numbered[-1]))) < 0:
-            break
-    call = {"id": "call_1", "type": "function", "function": {"name": "bash", "arguments": '{"command": "cat log"}'}}
-    chat = [
-        {"role": "user", "content": f"What does log {mark} say?"},
-        {"role": "assistant", "content": "", "tool_calls": [call]},
-        {"role": "tool", "tool_call_id": call["id"], "content": "\n".join(numbered[:-1])},
-    ]
-    return body(chat, tools=TOOLS)
-
-
 async def lateness(http, arm, data, chat):
     """The most ms by which another chat's first token is late, from when `data` is sent until the arm is at rest."""
     history = []
@@ -165,14 +145,12 @@ async def lateness(http, arm, data, chat):
         history.append({"role": "assistant", "content": text_in(stream)})
         return first
 
-    async def large():
-        await ask(http, arm, data, chat)
-        await arm.settled(share=0.5)  # the other chat's turns take far less than that
-
     usual = statistics.median([await other_turn() for _ in range(7)])
-    working, waits = asyncio.create_task(large()), []
+    working, waits = asyncio.create_task(ask(http, arm, data, chat)), []
     while not working.done():
         waits.append(await other_turn())
         await asyncio.sleep(0.05)
     await working
+    while await arm.is_busy(share=0.5):  # between the other chat's turns, which would keep it busy for ever
+        waits.append(await other_turn())
     return 1000 * (max(waits) - usual)

@@ -1,15 +1,13 @@
 """The sections of a run, in their order. Each adds its figures to the gateways' rows."""
 
 import statistics
-import time
 
 from bench.overhead import loads
-from gateway.config import Limits
 
 
 class Run:
-    def __init__(self, http, arms, chat, options, start):
-        self.http, self.arms, self.chat, self.options, self.start = http, arms, chat, options, start
+    def __init__(self, http, arms, chat, options):
+        self.http, self.arms, self.chat, self.options = http, arms, chat, options
         self.direct, *self.gateways = arms
         self.rows = {arm.name: {"start-up s": arm.start_seconds} for arm in self.gateways}
 
@@ -67,26 +65,4 @@ async def cold(run):
         row["cold: added ms, p50"] = statistics.median(times[arm.name]) - statistics.median(times[run.direct.name])
 
 
-async def big(run):
-    for arm, row in run.each():
-        late = [
-            await loads.lateness(run.http, arm, loads.tool_result(run.chat, 6_000_000, n), f"big {n}") for n in range(3)
-        ]
-        row["beside 6 MB: ms late"] = statistics.median(late)
-
-
-async def largest(run):
-    """Python keeps a text with one emoji in four bytes a character, so that is measured apart from ASCII."""
-    row = run.rows["baton"]
-    for name, mark in (("ASCII", "largest"), ("emoji", "🙂")):
-        arm = run.start("baton", run.direct.url)  # one of its own, which has no freed memory to use again
-        data = loads.tool_result(run.chat, Limits().body_bytes, mark, ascii_only=True)
-        await loads.ask(run.http, arm, loads.tool_result(run.chat, 20_000, "warm-up"), "warm-up")
-        await arm.settled()
-        before, started = arm.megabytes(), time.perf_counter()
-        row[f"largest, {name}: ms late beside it"] = await loads.lateness(run.http, arm, data, "largest")
-        row[f"largest, {name}: s until at rest"] = time.perf_counter() - started
-        row[f"largest, {name}: memory over its size"] = (arm.peak_megabytes() - before) / (len(data) / 1e6)
-
-
-SECTIONS = {section.__name__: section for section in (small, long, chunks, load, memory, cold, big, largest)}
+SECTIONS = {section.__name__: section for section in (small, long, chunks, load, memory, cold)}

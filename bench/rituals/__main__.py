@@ -1,6 +1,6 @@
 """A real model's rituals on short labelled chats.
 
-python -m bench.rituals --upstream http://127.0.0.1:8080/v1 --thinking
+python -m bench.rituals --upstream http://127.0.0.1:8080/v1
 """
 
 import argparse
@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from bench.rituals.chats import Script, read_scripts, score
-from bench.rituals.outside import coding, mentored
+from bench.rituals.coding import coding
 from bench.rituals.stage import Played, Slot, play
 from bench.stage.chats import CannotMeasure
 from checkpoint.conversation.request import calls_of
@@ -22,14 +22,14 @@ def show(played: Played) -> None:
     print(f"\n# {played.script.name}")
     for purpose, answer in played.answers:
         calls = [f"{call['function']['name']} {call['function']['arguments']}" for call in calls_of(answer.message)]
-        print(f"\n{purpose}, after {answer.thinking_tokens} tokens of thought:", answer.text, *calls, sep="\n")
+        print(f"\n{purpose}:", answer.text, *calls, sep="\n")
     print()
     for entry in played.ledger:
         print(f"{entry.id} {entry.status}: {entry.text} | {entry.why} | {entry.passage.voice}: {entry.passage.text}")
     print(dict(score(played.script, played.ledger)))
 
 
-def report(title: str, chats: list[Played]) -> None:
+def report(chats: list[Played]) -> None:
     counts = sum((score(played.script, played.ledger) for played in chats), Counter[str]())
     rituals = [event for played in chats for event in played.rituals]
     shared = [pair for played in chats for pair in played.shared]
@@ -44,18 +44,15 @@ def report(title: str, chats: list[Played]) -> None:
         "open questions recorded": f"{counts['questions_kept']} of {counts['questions']}",
         "other entries marked open": counts["false_questions"],
         "tokens written per ritual": sum(event["tokens"] for event in rituals) // len(rituals),
-        "of those, thinking": sum(a.thinking_tokens for played in chats for _, a in played.answers) // len(rituals),
         "least share of the turn before in the cache": (
             f"{min(cached / turn for turn, cached in shared):.1%}" if shared else "not reported"
         ),
     }
-    print(f"\n| | {title} |\n|---|---|", *(f"| {name} | {value} |" for name, value in rows.items()), sep="\n")
+    print("\n| | |\n|---|---|", *(f"| {name} | {value} |" for name, value in rows.items()), sep="\n")
 
 
 def scripts_for(options: argparse.Namespace) -> Iterable[Script]:
-    if options.coding_chat:
-        return coding(options.coding_chat)
-    return mentored(options.memorycode) if options.memorycode else read_scripts(options.part)
+    return coding(options.coding_chat) if options.coding_chat else read_scripts(options.part)
 
 
 def play_all(scripts: list[Script], options: argparse.Namespace) -> list[Played]:
@@ -63,7 +60,7 @@ def play_all(scripts: list[Script], options: argparse.Namespace) -> list[Played]
         model = Slot(options.upstream, options.model, options.replies)
         model.number = number
         share = scripts[number :: options.slots]
-        return [play(script, model, options.thinking, options.budget, not options.no_tools) for script in share]
+        return [play(script, model, not options.no_tools) for script in share]
 
     with ThreadPoolExecutor(options.slots) as pool:
         return [played for share in pool.map(play_in, range(options.slots)) for played in share]
@@ -76,10 +73,7 @@ def main() -> None:
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--part", choices=("reported", "tuning"), default="reported", help="of the project's own chats")
     source.add_argument("--coding-chat", type=Path, help="the real coding chat, in their place")
-    source.add_argument("--memorycode", type=Path, help="MemoryCode's clone, in their place")
     parser.add_argument("--chats", type=int, help="only the first so many")
-    parser.add_argument("--thinking", action="store_true", help="ask the model to think")
-    parser.add_argument("--budget", type=int, help="tokens after which llama.cpp ends its thinking")
     parser.add_argument("--no-tools", action="store_true", help="offer none, so that rituals start with the form")
     parser.add_argument("--slots", type=int, default=1, help="chats side by side, as llama-server's -np")
     parser.add_argument("--replies", type=Path, default=Path(".cache/rituals"), help="keeps replies, to resume a run")
@@ -91,7 +85,7 @@ def main() -> None:
         sys.exit(str(error))
     for played in chats if options.show else ():
         show(played)
-    report("thinking" if options.thinking else "not thinking", chats)
+    report(chats)
 
 
 if __name__ == "__main__":

@@ -19,9 +19,7 @@ from tests.support.gateway import Gateway
 from tests.support.upstream import Reply, Request, Upstream, call
 
 WINDOW = 16_384
-# SmolLM3 reads its mode from the system prompt, and thinks only under the headings that it was trained with.
-_THINK = "## Metadata\n\nKnowledge Cutoff Date: June 2025\nReasoning Mode: /think\n\n## Custom Instructions"
-_NO_THINK = "Reasoning Mode: /no_think"
+_SYSTEM = "You are a coding assistant."
 _SETTINGS: Json = {"capture": False, "recall": False, "ritual_seconds": 3600}
 
 
@@ -71,22 +69,20 @@ class _Relay:
         return Reply(extra=completion)
 
 
-def play(script: Script, model: Slot, thinking: bool, budget: int | None, tools: bool) -> Played:
+def play(script: Script, model: Slot, tools: bool) -> Played:
     played = Played(script)
     relay = _Relay(model, played)
-    system = f"{_THINK if thinking else _NO_THINK}\n\nYou are a coding assistant."
-    fields = {"chat_template_kwargs": {"enable_thinking": thinking}, "temperature": 0.6, "seed": 1}
-    if thinking and budget:
-        fields["thinking_budget_tokens"] = budget
     with (
         tempfile.TemporaryDirectory() as folder,
         Upstream(relay.answer, WINDOW) as server,
         Gateway(Path(folder), server.url, WINDOW, config={"memory": {"curate": False}}, **_SETTINGS) as gateway,
     ):
-        chat = Chat(gateway, id=script.name, system=system, tools={"bash": ["command"]} if tools else False, **fields)
+        chat = Chat(
+            gateway, id=script.name, system=_SYSTEM, tools={"bash": ["command"]} if tools else False, temperature=0
+        )
         for exchanges, order in ((script.early, "checkpoint"), (script.late, "handoff")):
             for exchange in exchanges:
-                _exchange(chat, server, exchange, thinking)
+                _exchange(chat, server, exchange)
             relay.unread = server.turns[-1].body
             url = f"{gateway.root}/api/chats/{chat.id}/{order}"
             httpx.post(url, json={}, timeout=None, trust_env=False).raise_for_status()
@@ -97,11 +93,11 @@ def play(script: Script, model: Slot, thinking: bool, budget: int | None, tools:
     return played
 
 
-def _exchange(chat: Chat, server: Upstream, exchange: list[str], thinking: bool) -> None:
+def _exchange(chat: Chat, server: Upstream, exchange: list[str]) -> None:
     said, *steps, answer = exchange
     for number, command in enumerate(steps[::2], len(chat.history)):
         server.queue(Reply(calls=[{**call("bash", command=command), "id": f"call{number:05}"}]))
     outputs = iter(steps[1::2])
     chat.run = lambda _: next(outputs)
-    server.queue(Reply(answer, reasoning="I will answer briefly." if thinking else ""))
+    server.queue(Reply(answer))
     chat.say(said)
