@@ -66,7 +66,7 @@ class Recorder:
         doc, kind, topic, text = given.doc, given.kind, given.topic, given.text
         if kind == "conflict":
             return self._guard(f"{given.decision} {given.replaces} {topic}", text)
-        if doc == "whitepaper" and kind != "done":
+        if doc == "whitepaper":
             return self._state(given)
         self._check(text)
         if doc == "memory":
@@ -75,11 +75,8 @@ class Recorder:
             return self._notes(text, is_prose=True)
         # A diary line's topic is a day's work, not the task.
         name = task.workpaper(self.project, self.chat, topic if doc == "workpaper" or not self._has_task else "")
-        if kind == "done" and self.chat.state.parent:
-            kind = "note"  # the task is its parent's, and goes on
-        if kind == "done" and self.instruction and not floor.is_answered(self.project, self.chat):
-            kind = "note"  # a side turn interrupts the work, and can't end it
-        if kind == "done":
+        # A sub-agent's task is its parent's. A side turn doesn't ask to end one, and small models mark any entry done.
+        if kind == "done" and not (self.chat.state.parent or self.instruction):
             return self.close(name, text)
         if doc == "diary":
             self.documents.diary(name, text)

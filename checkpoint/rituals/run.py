@@ -67,7 +67,7 @@ async def _hold(session: Session, ritual: Ritual, recorder: Recorder, ending: bo
     chat, outcome = session.chat, SideTurnResult()
     if chat.seen.asked > chat.part(_Coverage).covered and not session.habits.keeps_failing:
         outcome = await _ask(session, ritual, recorder, ending)
-    if outcome.failure or "closed" in recorder.kinds:
+    if outcome.failure:
         return outcome
     notes = await _ask(session, ritual, recorder, ending, for_notes=True, after=outcome)
     chat.part(_Coverage).noted = chat.seen.numbered

@@ -102,6 +102,18 @@ def test_an_id_is_no_entry_and_a_ritual_closes_no_task_that_is_under_way(gateway
     assert gateway.written("WORKPAPER/closed") == ""
 
 
+@pytest.mark.parametrize("doc", ["workpaper", "diary", "whitepaper"])
+def test_a_rituals_entry_that_is_marked_done_is_written_and_closes_no_task(gateway, upstream, doc):
+    chat = Chat(gateway, tools=True)
+    chat.say("We are rewriting the library's loans.")
+    entry = call("baton_write", doc=doc, topic="Labels", text="Labels carry bar codes.", kind="done")
+    upstream.queue(Reply(calls=[entry]), "Done.", purpose="soft")
+    upstream.model = nonsense
+    chat.say("baton: checkpoint")
+    assert "Labels carry bar codes." in gateway.written(doc.upper())
+    assert gateway.written("WORKPAPER/closed") == ""
+
+
 @pytest.mark.parametrize(
     "edited", ["don't use Redis for the cache.", "use Redis for the cache.\nBut not for sessions.", "use Redis."]
 )
