@@ -40,10 +40,10 @@ def torn_log_lines(project: Path) -> Iterator[str]:
                 yield f"torn log line: {line[:60]!r}"
 
 
-def litter(project: Path) -> Iterator[str]:
+def drafts(project: Path) -> list[Path]:
     """Drafts of an atomic write, where git would see them."""
     logs = project / "WORKING/LOGS"
-    return (f"draft left behind: {path.parent.name}" for path in project.rglob("*.tmp") if logs not in path.parents)
+    return [path for path in project.rglob("*.tmp") if logs not in path.parents]
 
 
 def ledger_faults(project: Path, acknowledged: dict[str, str]) -> Iterator[str]:

@@ -148,13 +148,15 @@ class _Life:
         wanted = {PREFERENCE.search(message(number))[0] for number in range(1, self.said + 1)}
         with suppress(AssertionError):
             eventually(lambda: wanted <= set(self._memories()), seconds=20)
-        for draft in gateway.project.rglob("*.tmp"):
-            os.utime(draft, (0, 0))  # a start sweeps only old drafts: a fresh one may be another gateway's
-        gateway.restart()
         gateway.stop()
+        drafts = audit.drafts(gateway.project)
+        for draft in drafts:
+            os.utime(draft, (0, 0))  # a start sweeps only old drafts: a fresh one may be another gateway's
+        gateway.start()
+        gateway.stop()  # a kill too, which may leave a new draft
 
         yield from self.faults_after_a_kill()
-        yield from audit.litter(gateway.project)
+        yield from (f"draft left behind: {draft.parent.name}" for draft in drafts if draft.exists())
         for ritual in set(in_order(session)) - set(gateway.rituals()):
             done = ritual in audit.rituals_on_record(gateway.project, self.chat.id)
             yield f"ritual {'finished but not logged' if done else 'never completed'}: {ritual}"

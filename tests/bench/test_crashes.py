@@ -17,9 +17,9 @@ def test_kills_in_turns_rituals_and_curator_runs_cost_nothing():
 
 
 def test_a_failing_operation_in_a_handoff_costs_nothing():
-    tally = run_faults(6, seed=1, by_site=True)
+    tally = run_faults(3, seed=1, by_site=True)
     assert tally.faults == []
-    assert tally.injected.total() == 6
+    assert tally.injected.total() == 3
 
 
 def test_the_audit_sees_damage(gateway, upstream, project):

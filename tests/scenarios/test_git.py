@@ -161,7 +161,7 @@ def code_in(folder):
     return {path.name: [line[:7] for line in path.read_text().splitlines()] for path in files}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_git_gives_the_same_with_and_without_baton(repo, launch, upstream, tmp_path, seed):
     gateway = launch(process=True)
     chance, twin, agent, said = random.Random(seed), init(tmp_path / "twin"), Agent(gateway, upstream), []

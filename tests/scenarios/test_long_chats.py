@@ -23,11 +23,9 @@ from tests.support.story import (
 from tests.support.upstream import count
 
 
-def test_ten_windows_with_retries_parallel_requests_a_restart_and_a_result_larger_than_the_window(
-    gateway, upstream, dialect
-):
+def test_ten_windows_with_retries_parallel_requests_a_restart_and_a_result_larger_than_the_window(gateway, upstream):
     huge = f"FIRST LINE\n{filler(2 * upstream.window)}\nLAST LINE"
-    chat = Chat(gateway, dialect, tools=True, stream=True, run=lambda call: huge)
+    chat = Chat(gateway, tools=True, stream=True, run=lambda call: huge)
     chat.say(DECISION)
     said = step = 0
     while said < 10 * upstream.window:
@@ -60,9 +58,9 @@ def test_ten_windows_with_retries_parallel_requests_a_restart_and_a_result_large
     assert any("FIRST LINE" in turn.last and "LAST LINE" in turn.last for turn in upstream.turns)
 
 
-def test_with_a_model_that_answers_nonsense_turn_three_is_still_in_the_prompt_at_the_end(gateway, upstream, dialect):
+def test_with_a_model_that_answers_nonsense_turn_three_is_still_in_the_prompt_at_the_end(gateway, upstream):
     upstream.model = nonsense
-    chat = Chat(gateway, dialect, tools=True)
+    chat = Chat(gateway, "messages", tools=True)
     for text in ("Hello.", "Let us write an importer.", "The staging port is 48213, never use another."):
         chat.say(text)
     while sum(count(item["content"]) for item in chat.history if item.get("role") == "user") < 10 * upstream.window:

@@ -32,7 +32,10 @@ def silent_truncation(request):
     return "I have no idea what you mean."
 
 
-@pytest.mark.parametrize("form", [None, llama_cpp, without_figures, inside_a_200], ids=lambda f: f and f.__name__)
+@pytest.mark.parametrize(
+    ("form", "stream"),
+    [(None, False), (llama_cpp, True), (without_figures, False), (inside_a_200, True), (inside_a_200, False)],
+)
 def test_a_refusal_corrects_the_window_hands_off_and_retries(launch, upstream, form, stream):
     upstream.on_overflow = form
     gateway = launch(window=32768)

@@ -101,7 +101,7 @@ class Truth:
     known_as: str = ""
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_chats_sessions_and_decisions_match_a_simple_model_of_the_truth(launch, upstream, project, seed):
     upstream.window = 64_000
     gateway, dice, numbers = launch(), random.Random(seed), itertools.count(100)

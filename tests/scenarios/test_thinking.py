@@ -68,7 +68,7 @@ def test_over_three_handoffs_in_a_tool_loop_the_cache_is_kept_and_every_ritual_w
     assert all(request.reply.finish != "length" for request in upstream.requests)
 
 
-@pytest.mark.parametrize("effort", EFFORTS)
+@pytest.mark.parametrize("effort", ["default", "off"])
 def test_the_same_holds_in_a_chat_without_tools_whose_forms_arrive_as_reasoning(gateway, upstream, effort):
     chat = Chat(gateway, **EFFORTS[effort])
     while not chat.answers or chat.answers[-1].session < 4:

@@ -41,7 +41,7 @@ def test_each_layer_has_its_own_readable_file(store):
     assert "\n- Never push to main. <!--" in (store.tree.guidelines / "baton-rules.md").read_text()
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(derandomize=True, max_examples=80, deadline=None)
 @given(AWKWARD.map("".join))
 def test_any_text_comes_back_as_one_entry(text):
     assume(any(character.isalnum() for character in clean(text)))

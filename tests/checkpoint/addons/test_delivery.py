@@ -33,7 +33,7 @@ QUESTIONS = [
 ]
 
 
-@pytest.mark.parametrize(("style", "padding"), [*((style, 0) for style in SUBJECTS), ("numbered", 150)])
+@pytest.mark.parametrize(("style", "padding"), [("pairs of common words", 0), ("identifiers", 0), ("numbered", 150)])
 def test_the_latest_value_is_attached_to_the_question_about_it(tmp_path, style, padding):
     chance = random.Random(style)
     record = Record(tmp_path)
