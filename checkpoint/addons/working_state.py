@@ -79,6 +79,8 @@ class WorkingState(Addon):
                 work.failure = CommandRun(item.text, text[-1500:], 0)
             elif item.kind in ("failing", "tried"):
                 work.tried.insert(0, CommandRun(item.text, text[-300:], 0))
+            elif item.kind == "ran" and not work.latest:
+                work.latest.append(CommandRun(item.text, text[-1500:], 0, failed=None))
             elif item.kind == "did":
                 work.deeds.insert(0, CommandRun(item.text, text[-300:], 0, failed=False))
             elif item.kind == "plan" and not work.approval:

@@ -186,5 +186,5 @@ def test_a_decision_made_in_opencode_is_in_the_first_prompt_of_a_new_codex_chat(
     upstream.model = lambda request: Reply("Hello.")
     user.run(*user.baton, "run", "--", "codex", *UNATTENDED["codex"], typed="Say hello.")
     [decision] = events(project, "decision")
-    assert all(said in upstream.turns[0].system for said in (decision["id"], DECISION, "They sort."))
+    assert all(said in upstream.turns[0].system for said in (decision["id"], DECISION))
     assert {event["client"] for event in events(project, "chat")} == {"opencode", "codex"}

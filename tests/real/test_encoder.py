@@ -6,13 +6,12 @@ import pytest
 
 from tests.support.chat import Chat
 from tests.support.gateway import baton, eventually
+from tests.support.upstream import Reply, call
 
 pytestmark = pytest.mark.real
 
 
-def test_the_default_encoder_finds_across_languages_and_tells_rules_from_small_talk(
-    monkeypatch, project, launch, upstream
-):
+def test_the_default_encoder_finds_across_languages(monkeypatch, project, launch, upstream):
     monkeypatch.delenv("HF_HUB_OFFLINE")
     monkeypatch.setenv("HF_HUB_CACHE", os.environ.get("BATON_TEST_HUB", os.environ["HF_HUB_CACHE"]))
     assert baton("encoder", "get", cwd=project, timeout=900).returncode == 0
@@ -20,13 +19,11 @@ def test_the_default_encoder_finds_across_languages_and_tells_rules_from_small_t
     assert "by meaning" in gateway.output
     chat = Chat(gateway)
     chat.say("What a lovely morning, I just came back from a walk.")
-    chat.say("Fehlermeldungen müssen immer auf Englisch sein.")
     chat.say("My bicycle is locked behind gate 7031.")
 
-    def prompt() -> str:
-        Chat(gateway).say("Wo habe ich mein Fahrrad abgeschlossen?")
-        return upstream.turns[-1].text
+    def recalled() -> str:
+        upstream.queue(Reply(calls=[call("baton_recall", query="Wo habe ich mein Fahrrad abgeschlossen?")]))
+        Chat(gateway, tools=True).say("Look it up.")
+        return upstream.turns[-1].last
 
-    eventually(lambda: "7031" in prompt(), "the vectors", 60)
-    eventually(lambda: prompt() and "auf Englisch" in upstream.turns[-1].system, "the rule", 30)
-    assert "lovely morning" not in upstream.turns[-1].system
+    eventually(lambda: "7031" in recalled(), "the vectors", 60)

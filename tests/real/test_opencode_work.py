@@ -87,7 +87,8 @@ def test_a_task_crosses_three_handoffs_and_a_night(launch, project, upstream, tm
     gateway.restart()
     night = len(upstream.turns)
     upstream.model = scripted([writing("opencode", project / "money.py", "cents = 100\n")])
-    user.run("opencode", "run", typed="Go on.", OPENCODE_CONFIG_CONTENT=config)
+    user.run("opencode", "run", typed="baton: continue", OPENCODE_CONFIG_CONTENT=config)
+    user.run("opencode", "run", "--continue", typed="Go on.", OPENCODE_CONFIG_CONTENT=config)
     morning = next(turn for turn in upstream.turns[night:] if turn.tools)
     assert [text for text in held if text not in morning.system] == []
     [paper] = (text for name, text in documents(project, "WORKPAPER").items() if "/WP-" in name)

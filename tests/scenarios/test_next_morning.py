@@ -93,6 +93,19 @@ def test_a_new_chat_that_goes_on_joins_the_workpaper(evening, gateway, launch, u
     assert TODOS[2] in brief and "Build the order export." in brief
 
 
+def test_a_chat_that_joins_gets_the_last_command_though_the_client_told_no_exit_status(gateway, upstream):
+    upstream.model = nonsense
+    evening = Chat(gateway, tools=True)
+    step(evening, upstream, todos("completed", "in_progress", "pending"), "ok", "Build the order export.")
+    step(evening, upstream, call("bash", command="pytest | tail -1"), "1 failed, 3 passed")
+    gateway.restart()
+    morning = Chat(gateway, tools=True)
+    morning.say("baton: continue")
+    morning.say("Go on.")
+    assert "exit status unknown, in an earlier chat" in upstream.turns[-1].system
+    assert "1 failed, 3 passed" in upstream.turns[-1].system
+
+
 def test_no_count_of_words_joins_a_task(evening, gateway, upstream, project):
     step(Chat(gateway, tools=True), upstream, call("write", filePath="logo.svg", content="x"), "ok", "Logo!")
     assert len(workpapers(project)) == 2
