@@ -8,7 +8,7 @@ from aams.text.plain import one_line, shorten
 from checkpoint.addons.addon import Addon
 from checkpoint.brief.sections import SHORTEST, Rank, Section, cut_to, first_that_fit, quoted, size
 from checkpoint.conversation.step import Step, Todo
-from checkpoint.conversation.work import CommandRun, Text, Work
+from checkpoint.conversation.work import OUTPUT_KEPT, CommandRun, Text, Work
 
 _BOXES = {"open": "[ ]", "active": "[ ] (in progress)", "done": "[x]"}
 _OUTCOMES = {True: "failed", False: "passed", None: "exit status unknown"}
@@ -76,11 +76,11 @@ class WorkingState(Addon):
             said = self.project.archive.read(item.source) if item.source else []
             text = said[-1].text if said else ""
             if item.kind == "failing" and not work.failure:
-                work.failure = CommandRun(item.text, text[-1500:], 0)
+                work.failure = CommandRun(item.text, text[-OUTPUT_KEPT:], 0)
             elif item.kind in ("failing", "tried"):
                 work.tried.insert(0, CommandRun(item.text, text[-300:], 0))
             elif item.kind == "ran" and not work.latest:
-                work.latest.append(CommandRun(item.text, text[-1500:], 0, failed=None))
+                work.latest.append(CommandRun(item.text, text[-OUTPUT_KEPT:], 0, failed=None))
             elif item.kind == "did":
                 work.deeds.insert(0, CommandRun(item.text, text[-300:], 0, failed=False))
             elif item.kind == "plan" and not work.approval:

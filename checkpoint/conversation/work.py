@@ -7,7 +7,7 @@ from aams.text.plain import one_line
 from checkpoint.conversation.step import Outcome, Step, Todo
 from checkpoint.storage.parts import part
 
-_OUTPUT = 1500  # characters kept of a command's end
+OUTPUT_KEPT = 1500  # characters kept of a command's end
 _TEXT = 12_000  # of a report, a skill, a plan or instructions
 _LINE = 600  # of a command or a todo
 _MOST_TODOS = 100
@@ -96,7 +96,7 @@ class Work:
         if step.job and outcome.failed is None:
             self.jobs = dict([*self.jobs.items(), (step.job, command)][-_MOST_TRIED:])
             return
-        output = redact(outcome.text[-4 * _OUTPUT :]).rstrip()[-_OUTPUT:]
+        output = redact(outcome.text[-4 * OUTPUT_KEPT :]).rstrip()[-OUTPUT_KEPT:]
         called = self.called if step.command and step.call else 0
         run = CommandRun(command, output, number, (), outcome.failed, tuple(map(redact, step.programs)), called)
         self.latest = [*(old for old in self.latest if not _overtakes(run, old)), run][-_MOST_LATEST:]

@@ -46,8 +46,6 @@ def keep_current(project: Project, chat: Chat) -> None:
 
 def under_ritual(project: Project, chat: Chat, ritual: Ritual, written: Collection[str]) -> list[str]:
     """`written` are the kinds of entry that the model wrote. Returns the promotions that code made."""
-    if "closed" in written:
-        return []
     name = write_floor(project, chat)
     promoted = promote_lasting(project, chat, name) if ritual != "soft" else []
     if ritual == "hard" and "diary" not in written:

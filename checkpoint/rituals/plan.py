@@ -83,7 +83,7 @@ def plan(
         thinking=session.thinking.need(session.habits),
         constrained=not session.habits.schema_in_prompt,
         seconds=settings.ritual_seconds,
-        finished=(lambda: bool(recorder.kinds & {"resume", "closed"})) if for_notes else None,
+        finished=(lambda: "resume" in recorder.kinds) if for_notes else None,
         from_prose=as_notes if for_notes or purpose != "capture" else lambda prose: None,
         wants_prose=for_notes,
     )
